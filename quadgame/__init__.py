@@ -1,0 +1,1 @@
+"""A control daemon for playing games on real robots."""

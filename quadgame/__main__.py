@@ -1,0 +1,5 @@
+import sys
+
+from quadgame.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,59 @@
+"""The `kernel` decorator: numba compilation with a cache that no edit can leave stale."""
+
+import ast
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast, overload
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parent.parent
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(**options: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, **options: Any) -> Any:
+    """`numba.njit` with caching. Options go to numba: `@kernel(inline="always")`."""
+    if function is None:
+        return functools.partial(kernel, **options)
+    # numba reads this setting while it decorates, so other people's kernels keep their own folder.
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder(function.__module__))
+    try:
+        return cast(Any, numba.njit(function, **{"cache": True, "error_model": "numpy", **options}))
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+@functools.cache
+def _cache_folder(module: str) -> Path:
+    """numba misses edits to a callee in another file, so the name covers all that the module imports."""
+    modules, pending = set(), [module]
+    while pending:
+        if (name := pending.pop()) not in modules:
+            modules.add(name)
+            pending += _imports(name)
+    digest = hashlib.sha256(b"".join(_source(name) for name in sorted(modules))).hexdigest()
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(home, "quadgame", digest[:16])
+
+
+@functools.cache
+def _source(module: str) -> bytes:
+    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    return path.read_bytes() if module.startswith("quadgame.") and path.is_file() else b""
+
+
+@functools.cache
+def _imports(module: str) -> list[str]:
+    names = []
+    for node in ast.parse(_source(module)).body:
+        if isinstance(node, ast.ImportFrom) and node.module:
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return names

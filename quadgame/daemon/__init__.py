@@ -1,0 +1,1 @@
+"""The control core and the process round it."""

@@ -1,0 +1,1 @@
+"""Motion-capture sources and the pose message."""

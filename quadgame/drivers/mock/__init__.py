@@ -1,0 +1,1 @@
+"""Emulators that stand behind the real drivers in mock mode."""

@@ -1,0 +1,1 @@
+"""Robot protocols and the links that carry them."""

@@ -1,0 +1,1 @@
+"""Rules, state estimation and safety shields. Pure: no I/O and no clock."""

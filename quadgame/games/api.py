@@ -1,0 +1,175 @@
+"""What the daemon needs from a game. It sees every game through these types alone."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadgame.settings import Settings
+
+SIDES = ("blue", "red")
+
+Array = NDArray[np.float64]
+Action = int | tuple[float, ...]
+Pose = Sequence[float]  # x, y, z in metres, then qx, qy, qz, qw where the body has an attitude
+
+
+class Phase(StrEnum):
+    """The supervisor's state."""
+
+    IDLE = auto()
+    STARTING = auto()  # taking off, or homing
+    PLAYING = auto()
+    HOLDING = auto()
+    LANDING = auto()  # or parking
+    STOPPED = auto()
+    FAULT = auto()
+
+
+ARMED = frozenset({Phase.STARTING, Phase.PLAYING, Phase.HOLDING, Phase.LANDING})
+
+
+class Mode(StrEnum):
+    """What a robot is told to do."""
+
+    OFF = auto()  # disarmed: nothing may move
+    RUN = auto()  # take off or home if need be, then follow the target
+    HALT = auto()  # stay armed, and stop on the spot
+    LAND = auto()  # come down over the target
+    ESTOP = auto()
+
+
+class RobotPhase(StrEnum):
+    """What a driver knows of its robot."""
+
+    NOT_READY = auto()  # cannot be armed
+    READY = auto()  # can be armed
+    STARTING = auto()  # armed, but not following targets yet
+    ACTIVE = auto()
+    BLOCKED = auto()  # stopped by its own guard; the game holds until `resume`
+    LOST = auto()  # out of our control for the rest of this game
+
+
+class Hazard(StrEnum):
+    """What a game can notice. The supervisor's table gives each its consequence."""
+
+    TRACKING_LOST = auto()
+    NOT_FOLLOWING = auto()
+    UNCOMMANDED_DESCENT = auto()
+    START_FAILED = auto()
+    NEEDS_OPERATOR = auto()  # a person may reach in: hold until `resume`
+    TIME_UP = auto()
+
+
+class Alarm(NamedTuple):
+    hazard: Hazard
+    cause: str
+
+
+class Setpoint(NamedTuple):
+    """One robot's orders, after the shield, in the mocap's frame. All numbers are Python floats."""
+
+    mode: Mode
+    target: tuple[float, ...]  # a drone's x, y, z, yaw; a mallet's x, y
+    velocity: tuple[float, ...]  # a drone's: of the target. A mallet's: the speed limit on each axis
+    pose: tuple[float, ...] | None  # measured: x, y, z, roll, pitch, yaw, or x, y. None: not tracked
+    shielded: bool  # the shield changed what was asked for
+
+
+class Envelope(NamedTuple):
+    """Where and how fast a robot may be sent, per axis, for drivers to check their machine against."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    speed: tuple[float, ...]
+    acceleration: tuple[float, ...]
+
+
+class Body(NamedTuple):
+    """What a believable pose of a tracked body looks like."""
+
+    max_speed: float  # m/s; a faster jump is not seen
+    max_turn_rate: float | None = None  # rad/s; None where the game reads no attitude
+
+
+class Rules(Settings):
+    """A game's parameters."""
+
+    def seen_by(self, side: str) -> Self:
+        """The rules as a planner gets them: those of a game in which it plays blue."""
+        raise NotImplementedError
+
+    def envelope(self, side: str) -> Envelope:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """Who takes part."""
+
+    driven: tuple[str, ...]  # sides with a planner and a robot
+    tracked: tuple[str, ...]  # sides with a body in the mocap, driven or not
+    self_flying: tuple[str, ...]  # driven sides whose robot closes its own position loop
+    real: bool  # False in mock mode and in simulation
+
+
+class Arena(Protocol):
+    """One game on robots: estimator, shield, fallback and score. It reads no clock and opens nothing.
+
+    Times are seconds on the daemon's clock. On every tick the core calls `see`, `alarms`, `settled` and,
+    while playing, `plan_due`; then for each driven side `state`, `executed` and `choose` if a plan is due,
+    and `setpoint` in any case. Equal calls give equal results, bit for bit.
+    """
+
+    def see(self, now: float, captured: float, poses: Mapping[str, Pose]) -> None:
+        """Take the believable poses by role ("blue", "red", "puck"). Empty when frames have stopped."""
+
+    def robot_changed(self, now: float, side: str, phase: RobotPhase) -> None: ...
+
+    def refusals(self, now: float) -> list[str]:
+        """Why arming would be unsafe, each reason with its remedy."""
+
+    def enter(self, now: float, phase: Phase) -> None:
+        """The supervisor changed state. STARTING begins a new game."""
+
+    def alarms(self, now: float) -> Sequence[Alarm]:
+        """All that is wrong now. Called only while armed; `resume` is refused while there is any."""
+
+    def settled(self, now: float) -> bool:
+        """While STARTING: everyone is in position. While LANDING: everyone is down or parked."""
+
+    def plan_due(self, now: float) -> bool:
+        """Whether this tick begins a step of the game."""
+
+    def state(self, side: str) -> Array:
+        """The planner's view."""
+
+    def executed(self, side: str) -> Action:
+        """What really went out in the last step, in the planner's terms."""
+
+    def choose(self, side: str, action: Action | None) -> None:
+        """Set the action that stands until the next call. None is the fallback."""
+
+    def setpoint(self, now: float, side: str) -> Setpoint:
+        """The orders for this tick, in every phase. The core itself turns the mode into ESTOP."""
+
+    def score(self) -> dict[str, dict[str, float]]:
+        """Figures by side, for `status` and the summary."""
+
+
+@dataclass(frozen=True)
+class Game:
+    """A game's entry in the registry. Its module imports no numba, so that `check` stays quick."""
+
+    name: str
+    rules: type[Rules]
+    deadline_ms: float
+    waits_for_plan: bool  # a frame is answered with its own plan, rather than forwarded at once
+    bodies: Mapping[str, Body]  # by role; a role that is no side is also the body's name
+    optional_sides: tuple[str, ...]
+    arena: str  # "module:Class", built with (rules, lineup)
+    check_action: Callable[[object], Action]  # plain Python numbers, or ValueError
+    example_state: Callable[[Any], Array]  # from the rules; warms planners up

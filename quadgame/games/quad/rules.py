@@ -1,0 +1,92 @@
+"""The quadrotor game's parameters, in SI units."""
+
+import math
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from quadgame.games.api import Envelope, Rules
+from quadgame.settings import NonNegative, Positive, Settings, Share
+
+
+class Limits(Settings):
+    """One player's limits of motion."""
+
+    acceleration: tuple[Positive, Positive, Positive] = (0.2, 0.2, 0.1)
+    speed: tuple[Positive, Positive, Positive] = (0.2, 0.2, 0.1)
+    yaw_rate: Positive = math.pi / 9
+
+
+class Obstacle(Settings):
+    """A box on the floor as measured, and the room that a drone's centre keeps from it."""
+
+    centre: tuple[float, float] = (0.0, 0.0)
+    size: tuple[Positive, Positive, Positive] = (0.1, 0.8, 0.5)
+    side_clearance: NonNegative = 0.35
+    top_clearance: NonNegative = 0.2
+
+    @property
+    def keep_out(self) -> tuple[float, float, float, float, float]:
+        """Least x, greatest x, least y, greatest y, and z_safe."""
+        x, y = self.centre
+        half_x, half_y = (length / 2 + self.side_clearance for length in self.size[:2])
+        return x - half_x, x + half_x, y - half_y, y + half_y, self.size[2] + self.top_clearance
+
+
+class Costs(Settings):
+    """The constants of S_R and S_H."""
+
+    near_range: Positive = 0.9
+    near_weight: NonNegative = 5.0
+    far_range: Positive = 1.2
+    far_weight: NonNegative = 1.0
+    obstacle_band: NonNegative = 0.1
+    height_band: NonNegative = 0.05
+
+
+class Flight(Settings):
+    """What only matters with drones in the air; the abstract game reads none of it."""
+
+    separation: Positive = 0.7
+    margin: NonNegative = 0.04  # the shield's extra room sideways, for noise and gusts
+    lag_s: NonNegative = 0.2  # how long a drone keeps its speed after it is told to brake
+    takeoff_height: Annotated[float, Field(ge=0.3)] = 0.4  # lower trips a QDrone's ground check
+    max_flight_s: Positive = 300.0
+
+
+class QuadRules(Rules):
+    step_s: Positive = 0.25
+    x_range: tuple[float, float] = (-1.5, 1.5)
+    y_range: tuple[float, float] = (-1.5, 1.5)
+    z_range: tuple[Positive, Positive] = (0.2, 1.0)
+    obstacle: Obstacle = Obstacle()
+    blue: Limits = Limits()
+    red: Limits = Limits()
+    disturbances: tuple[float, ...] = (-0.2, -0.15, 0.0, 0.15, 0.2)
+    disturbance_prior: tuple[Share, ...] = (0.05, 0.10, 0.70, 0.10, 0.05)
+    costs: Costs = Costs()
+    discount: Annotated[float, Field(gt=0, lt=1)] = 0.95
+    game_s: Positive = 60.0
+    flight: Flight = Flight()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name in ("x_range", "y_range", "z_range"):
+            low, high = getattr(self, name)
+            if low >= high:
+                raise ValueError(f"{name} is empty; write it as [least, greatest]")
+        if len(self.disturbance_prior) != len(self.disturbances):
+            raise ValueError("disturbance_prior needs one probability for each of the disturbances")
+        if not math.isclose(sum(self.disturbance_prior), 1):
+            raise ValueError("disturbance_prior must add up to 1")
+        if not self.z_range[0] <= self.flight.takeoff_height <= self.z_range[1]:
+            raise ValueError("flight.takeoff_height lies outside z_range; change one of them")
+        return self
+
+    def seen_by(self, side: str) -> Self:
+        return self if side == "blue" else self.model_copy(update={"blue": self.red, "red": self.blue})
+
+    def envelope(self, side: str) -> Envelope:
+        low, high = zip(self.x_range, self.y_range, self.z_range, strict=True)
+        limits = self.seen_by(side).blue
+        return Envelope(low, high, limits.speed, limits.acceleration)

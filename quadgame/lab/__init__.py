@@ -1,0 +1,1 @@
+"""Work round the daemon: training, matches and replay."""

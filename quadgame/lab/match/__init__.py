@@ -1,0 +1,1 @@
+"""Simulated games, faster than real time."""

@@ -1,0 +1,1 @@
+"""The planner API, the registry and the built-in planners."""

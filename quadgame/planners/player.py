@@ -1,0 +1,84 @@
+"""A planner as the daemon's workers, `match` and `replay` all call it."""
+
+import contextlib
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import ConfigDict, Field, model_validator
+
+from quadgame.games.api import Action, Array, Game, Rules
+from quadgame.planners.budget import DEFAULT_WORK_CAP, Budget
+from quadgame.planners.registry import BUILT_IN, find_planner, options_model
+from quadgame.planners.resources import Resources
+from quadgame.settings import Settings
+
+_WARM_UP_CALLS = 2
+
+
+class PlannerSpec(Settings):
+    """The `planner:` entry of a configuration. Further keys are the planner's options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    work_cap: Annotated[int, Field(ge=0)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name(cls, value: object) -> object:
+        return {"name": value} if isinstance(value, str) else value
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class Player:
+    """Builds a planner for one side, and checks all that it returns.
+
+    Besides `plan`, a planner may have `observe(state, executed, dt)`, `reset()`, `save()` (the daemon calls
+    it after each game; `match` and `replay` never do), a `diagnostics` dict and an int `work_cap`.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        rules: Rules,
+        side: str,
+        spec: PlannerSpec,
+        seed: int | list[int],
+        folder: Path = Path(),  # what the paths among the options are relative to
+        resources: Resources | None = None,
+    ) -> None:
+        self._game = game
+        self._rules = rules.seen_by(side)
+        self.resources = resources or Resources()
+        with self.resources.in_use(), contextlib.chdir(folder):
+            planner_class, options = find_planner(game.name, spec.name), spec.options
+            if spec.name in BUILT_IN[game.name]:
+                options = dict(options_model(planner_class).model_validate(options))
+            self.planner = planner_class(self._rules, np.random.default_rng(seed), **options)
+        own_cap = getattr(self.planner, "work_cap", DEFAULT_WORK_CAP)
+        self.work_cap: int = own_cap if spec.work_cap is None else spec.work_cap
+        self._observe = getattr(self.planner, "observe", None)
+
+    def decide(self, state: Array, executed: Action | None, dt: float, budget: Budget) -> Action:
+        """`executed` led to `state` over the last `dt` seconds; it is None for a game's first decision."""
+        if executed is not None and self._observe:
+            self._observe(state.copy(), executed, dt)
+        return self._game.check_action(self.planner.plan(state, budget))
+
+    def warm_up(self) -> None:
+        """Get imports and compilation over with. Nothing is observed, so nothing false is learned."""
+        for _ in range(_WARM_UP_CALLS):
+            self.decide(self._game.example_state(self._rules), None, 0.0, Budget(min(self.work_cap, 2)))
+        self.reset()
+
+    def reset(self) -> None:
+        if hasattr(self.planner, "reset"):
+            self.planner.reset()
+
+    def save(self) -> None:
+        if hasattr(self.planner, "save"):
+            self.planner.save()

@@ -1,0 +1,87 @@
+"""The only way by which planners read models and import users' code.
+
+Live, everything read is noted for the session log. In a replay, models come from the log, and code that
+the log names is refused.
+"""
+
+import contextlib
+import inspect
+import pkgutil
+import sys
+import types
+from collections.abc import Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from quadgame.errors import InputError
+
+
+class UntrustedCodeError(InputError):
+    """A log names code that the user has not named."""
+
+
+@dataclass
+class Resources:
+    models: dict[str, bytes] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
+    from_log: bool = False  # read no file
+    trusted: bool = True  # import what is named
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+
+_current: ContextVar[Resources | None] = ContextVar("resources", default=None)
+SHIPPED_MODELS = Path(__file__).parent.parent / "models"
+
+
+def read_model(name: str) -> bytes:
+    """A shipped model (`lspe-quad`) or a file (`out/mine.npz`). Call it in a planner's constructor."""
+    resources = _current.get() or Resources()
+    if name in resources.models:
+        return resources.models[name]
+    if resources.from_log:
+        raise InputError(f"the log does not hold the model '{name}'")
+    shipped = SHIPPED_MODELS / f"{name}.npz"
+    path = shipped if Path(name).name == name and shipped.is_file() else Path(name).absolute()
+    try:
+        resources.models[name] = path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"cannot read the model {path}: {error.strerror}. Check the path, or make it with `quadgame train`"
+        ) from None
+    return resources.models[name]
+
+
+def import_named(reference: str) -> Any:
+    """The object that `package.module:name` or `file.py:name` stands for."""
+    resources = _current.get() or Resources()
+    if not resources.trusted:
+        raise UntrustedCodeError(f"'{reference}' is code that only the log names")
+    location, _, attribute = reference.rpartition(":")
+    module = (
+        _run_file(Path(location).absolute()) if location.endswith(".py") else pkgutil.resolve_name(location)
+    )
+    with contextlib.suppress(OSError, TypeError):  # a compiled module has no source
+        resources.sources[location] = inspect.getsource(module)
+    if not hasattr(module, attribute):
+        raise InputError(f"{location} has no '{attribute}'; check the name after the colon")
+    return getattr(module, attribute)
+
+
+def _run_file(path: Path) -> types.ModuleType:
+    # Compiled afresh: Python's bytecode cache misses an edit of equal size within the same second.
+    module = types.ModuleType(f"quadgame_plugin_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # so that it can import the files beside it
+    exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    return module
