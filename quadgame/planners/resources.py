@@ -55,7 +55,7 @@ def read_model(name: str) -> bytes:
         resources.models[name] = path.read_bytes()
     except OSError as error:
         raise InputError(
-            f"cannot read the model {path}: {error.strerror}. Check the path, or make it with `quadgame train`"
+            f"cannot read the model {path}: {error.strerror}. Check the path, or `quadgame train` one"
         ) from None
     return resources.models[name]
 
