@@ -1,5 +1,6 @@
 """The pose message: one msgpack map in one ZeroMQ frame."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -13,12 +14,21 @@ class Frame(NamedTuple):
     time: float  # of capture, on the publisher's clock
     synthetic: bool
     poses: Mapping[str, Sequence[float]]  # by role; three or seven numbers each, not yet judged
+    latency: float = 0.0  # s that had passed since capture when it was published, as far as the source knows
 
 
-def encode(number: int, time: float, bodies: Mapping[str, Sequence[float]], synthetic: bool = False) -> bytes:
+def encode(
+    number: int,
+    time: float,
+    bodies: Mapping[str, Sequence[float]],
+    synthetic: bool = False,
+    latency: float = 0.0,
+) -> bytes:
     message = {"frame": number, "time": time, "bodies": bodies}
     if synthetic:
         message["synthetic"] = True
+    if latency:
+        message["latency"] = latency
     data: bytes = msgpack.packb(message)
     return data
 
@@ -35,6 +45,9 @@ def decode(data: bytes, roles: Mapping[str, str]) -> Frame:
         number = int(message["frame"])
         if abs(number) >= 1 << 63:
             raise ValueError("the frame number is out of range")
-        return Frame(number, float(message["time"]), bool(message.get("synthetic")), poses)
+        latency = float(message.get("latency", 0.0))
+        if not 0 <= latency < math.inf:
+            raise ValueError("the latency is negative or not finite")
+        return Frame(number, float(message["time"]), bool(message.get("synthetic")), poses, latency)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
         raise ValueError(f"not a msgpack map with frame, time and bodies ({error!r:.80})") from None

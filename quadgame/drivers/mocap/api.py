@@ -1,0 +1,73 @@
+"""A mocap source is a settings class that can read its own wire; a bridge publishes what it reads."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
+
+from pydantic import Field
+
+from quadgame.drivers.mocap.transform import Placement
+
+if TYPE_CHECKING:
+    import zmq
+
+SILENCE_S = 1.0  # sat out before a source is taken for gone
+
+
+class Capture(NamedTuple):
+    """One frame, in the source's own axes and units."""
+
+    number: int
+    time: float  # s, on any clock that advances with the cameras
+    bodies: Sequence[tuple[str, Sequence[float]]]  # name; x y z, then qx qy qz qw if known. Not yet judged
+    latency: float = 0.0  # s from exposure to `time`, as the source reports it
+    synthetic: bool = False
+
+
+class Emulator(Protocol):
+    """The far end of a source's wire. No call blocks."""
+
+    def publish(self, number: int, time: float, bodies: Mapping[str, Sequence[float]]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class MocapSettings(Placement):
+    """The `mocap:` entry of a configuration, and the factory of its source."""
+
+    driver: str
+    latency_ms: float = Field(0.0, ge=0, le=500)  # known delay beyond what the source reports
+
+    def endpoint(self, folder: Path) -> str:
+        """What the daemon subscribes to. `folder` is private to it."""
+        return f"ipc://{folder}/poses"
+
+    def secure(self, socket: "zmq.Socket[bytes]") -> None:
+        """Set the CURVE options, if any, of the socket that will connect to `endpoint`."""
+
+    def bridge_command(self, folder: Path, base: Path) -> list[str] | None:
+        """The process that publishes at `endpoint`, if one is needed. It ends when its stdin closes.
+
+        Relative paths start at `base`. Raises InputError where the source cannot work.
+        """
+        settings = self.prepared(base).model_dump_json()
+        return [sys.executable, "-P", "-m", "quadgame.drivers.mocap.bridge", settings, self.endpoint(folder)]
+
+    def mocked(self, folder: Path) -> "MocapSettings":
+        """A source that reads `emulator(folder)` and nothing else, untransformed and marked synthetic."""
+        from quadgame.drivers.mocap.zmq_source import ZmqSettings
+
+        return ZmqSettings(driver="zmq", connect=f"ipc://{folder}/poses")
+
+    def emulator(self, folder: Path) -> Emulator:
+        """Called on what `mocked` returned. It takes poses in the field's frame."""
+        raise NotImplementedError
+
+    def prepared(self, base: Path) -> Self:
+        """The same with absolute paths. Raises InputError for a missing package or file."""
+        return self
+
+    def captures(self) -> Iterator[Capture | None]:
+        """Connect and read; None says "alive, no frame yet". May block, spin or raise: it is supervised."""
+        raise NotImplementedError

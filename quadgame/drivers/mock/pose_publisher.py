@@ -1,0 +1,19 @@
+"""An emulated mocap system that publishes pose messages itself."""
+
+from collections.abc import Mapping, Sequence
+
+import zmq
+
+from quadgame.drivers.mocap.message import encode
+
+
+class PosePublisher:
+    def __init__(self, endpoint: str) -> None:
+        self._socket = zmq.Context.instance().socket(zmq.PUB)
+        self._socket.bind(endpoint)
+
+    def publish(self, number: int, time: float, bodies: Mapping[str, Sequence[float]]) -> None:
+        self._socket.send(encode(number, time, bodies, synthetic=True))
+
+    def close(self) -> None:
+        self._socket.close(linger=0)
