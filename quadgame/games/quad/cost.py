@@ -1,0 +1,73 @@
+"""The cost per stage (the paper's equations 5 to 9), for the player whose drone comes first."""
+
+import math
+
+from quadgame.compiled import kernel
+from quadgame.games.api import Array
+from quadgame.games.quad.constants import OTHER, OWN, Constants
+from quadgame.games.quad.dynamics import Drone, box_gap, drone_in
+
+_TAIL_OWN_ANGLE = math.radians(30)
+_TAIL_OTHER_ANGLE = math.radians(60)
+_TAIL_RANGE = 1.2  # m
+
+
+@kernel
+def wrap(angle: float) -> float:
+    """Into [-pi, pi)."""
+    return angle - math.tau * math.floor(angle * (1 / math.tau) + 0.5)
+
+
+@kernel
+def range_between(own: Drone, other: Drone) -> float:
+    """R, in the x-y plane."""
+    return math.sqrt((other.x - own.x) ** 2 + (other.y - own.y) ** 2)
+
+
+@kernel
+def train_angles(own: Drone, other: Drone) -> tuple[float, float]:
+    """Each nose's angle (ATA) against the line of sight from `own` to `other`."""
+    bearing = math.atan2(other.y - own.y, other.x - own.x)
+    return wrap(own.yaw - bearing), wrap(other.yaw - bearing)
+
+
+@kernel
+def angle_cost(own_angle: float, other_angle: float) -> float:
+    """S_A: -1 on the opponent's tail, +1 with the opponent on ours, 0 nose to nose."""
+    return (abs(own_angle) + abs(other_angle)) * (1 / math.pi) - 1
+
+
+@kernel
+def range_cost(distance: float, constants: Constants) -> float:
+    """S_R."""
+    too_near = constants.near_weight * max(0.0, constants.near_range - distance)
+    return float(too_near + constants.far_weight * max(0.0, distance - constants.far_range))
+
+
+@kernel
+def height_cost(own: Drone, other_z: float, constants: Constants) -> float:
+    """S_H: climb when at the obstacle, and match the opponent's height elsewhere."""
+    if box_gap(own.x, own.y, constants) < constants.obstacle_band:
+        return 0.0 if own.z >= constants.z_safe else float(max(constants.z_safe, other_z) - own.z)
+    return float(max(0.0, abs(own.z - other_z) - constants.height_band))
+
+
+@kernel(forceinline=True)
+def cost_of(own: Drone, other: Drone, constants: Constants) -> float:
+    own_angle, other_angle = train_angles(own, other)
+    placing = range_cost(range_between(own, other), constants) + height_cost(own, other.z, constants)
+    return angle_cost(own_angle, other_angle) + placing
+
+
+@kernel
+def stage_cost(state: Array, constants: Constants) -> float:
+    return cost_of(drone_in(state, OWN), drone_in(state, OTHER), constants)
+
+
+@kernel
+def on_tail(state: Array) -> bool:
+    """Whether the owner is behind the opponent, facing it, within 1.2 m."""
+    own, other = drone_in(state, OWN), drone_in(state, OTHER)
+    own_angle, other_angle = train_angles(own, other)
+    facing = abs(own_angle) < _TAIL_OWN_ANGLE and abs(other_angle) < _TAIL_OTHER_ANGLE
+    return facing and range_between(own, other) < _TAIL_RANGE
