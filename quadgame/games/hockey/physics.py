@@ -1,0 +1,190 @@
+"""How the puck and the mallets move: the one physics of the table, the tracker and the planners.
+
+Every function is free of loops and keeps its arguments' precision. So the same source steps the true
+table in float64, and vectorises over a planner's float32 rollouts. Contacts are swept: no step tunnels.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quadgame.compiled import kernel
+from quadgame.games.hockey.layout import VX, VY, X, Y
+from quadgame.games.hockey.rules import HockeyRules
+
+# A numpy record. Kernels read `record.field` and change it in place; Python reads `record["field"]`.
+Record = Any
+
+# A float32 constant does not widen the expression that it is in.
+ZERO, HALF, ONE, TWO, TINY = np.array([0, 0.5, 1, 2, 1e-12], np.float32)
+
+inlined = kernel(forceinline=True, fastmath={"contract", "nsz", "nnan", "arcp"})
+
+
+class Disc(NamedTuple):
+    """The puck or a mallet."""
+
+    x: float
+    y: float
+    vx: float
+    vy: float
+
+
+def _constants(rules: HockeyRules) -> dict[str, float]:
+    back, front, side = rules.reach
+    return {
+        "half_length": rules.length / 2,
+        "half_width": rules.width / 2,
+        "half_goal": rules.mouth / 2,
+        "puck_radius": rules.puck_radius,
+        "contact": rules.puck_radius + rules.mallet_radius,  # between the centres
+        "reach_back": back,
+        "reach_front": front,
+        "reach_side": side,
+        "home_x": rules.home[0],
+        "speed_x": rules.top_speed[0],
+        "speed_y": rules.top_speed[1],
+        "acceleration": rules.acceleration,
+        "wall_restitution": rules.wall_restitution,
+        "wall_tangential": rules.wall_tangential,
+        "mallet_restitution": rules.mallet_restitution,
+        "drag": rules.drag,
+        "max_puck_speed": rules.max_puck_speed,
+        "noise": rules.noise,
+        "lag": rules.lag_s,
+        "frame": 1 / rules.frame_rate_hz,
+        "stall_speed": rules.stall_speed,
+    }
+
+
+PHYSICS = np.dtype([(name, "f8") for name in _constants(HockeyRules())])
+PHYSICS_32 = np.dtype([(name, "f4") for name in _constants(HockeyRules())])
+
+
+def physics_of(rules: HockeyRules) -> Record:
+    """The rules as kernels read them."""
+    return np.array([tuple(_constants(rules).values())], PHYSICS)[0]
+
+
+def new_record(dtype: np.dtype[Any], **fields: Any) -> Record:
+    """Zeros, but for the fields given."""
+    record = np.zeros(1, dtype)[0]
+    for name, value in fields.items():
+        record[name] = value
+    return record
+
+
+@inlined
+def load(slots: Any, first: int = 0) -> Disc:
+    return Disc(slots[first + X], slots[first + Y], slots[first + VX], slots[first + VY])
+
+
+@inlined
+def store(slots: Any, disc: Disc, first: int = 0) -> None:
+    slots[first + X], slots[first + Y], slots[first + VX], slots[first + VY] = disc
+
+
+@inlined
+def clamp(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@inlined
+def norm(x: float, y: float) -> float:
+    return math.sqrt(x * x + y * y)
+
+
+@inlined
+def _drive_axis(
+    position: float, velocity: float, target: float, speed: float, acceleration: float, dt: float
+) -> tuple[float, float]:
+    change = acceleration * dt
+    gap = target - position - HALF * velocity * dt
+    can_stop_from = math.sqrt(HALF * HALF * change * change + TWO * acceleration * abs(gap)) - HALF * change
+    wanted = math.copysign(min(speed, can_stop_from, abs(gap) / dt), gap)
+    reached = clamp(wanted, velocity - change, velocity + change)
+    return position + HALF * (velocity + reached) * dt, reached
+
+
+@inlined
+def drive(physics: Record, mallet: Disc, order: tuple[float, float, float, float], dt: float) -> Disc:
+    """A gantry's mallet after `dt`: each axis heads for its target as fast as it may, and stops there."""
+    target_x, target_y, speed_x, speed_y = order
+    x, vx = _drive_axis(mallet.x, mallet.vx, target_x, speed_x, physics.acceleration, dt)
+    y, vy = _drive_axis(mallet.y, mallet.vy, target_y, speed_y, physics.acceleration, dt)
+    return Disc(x, y, vx, vy)
+
+
+@inlined
+def sweep(before: Disc, after: Disc, dt: float) -> Disc:
+    """A mallet's steady motion between two of its positions."""
+    return Disc(before.x, before.y, (after.x - before.x) / dt, (after.y - before.y) / dt)
+
+
+@inlined
+def _turned(puck: Disc, change_x: float, change_y: float, when: float) -> Disc:
+    """Changes the velocity `when` into a step, by moving the step's start to where the new path points."""
+    return Disc(puck.x - change_x * when, puck.y - change_y * when, puck.vx + change_x, puck.vy + change_y)
+
+
+@inlined
+def _meet(puck: Disc, other: Disc, distance: float, dt: float) -> tuple[bool, float, float, float]:
+    """Whether and when two discs close to `distance`, and their relative velocity along the normal then."""
+    x, y, vx, vy = puck.x - other.x, puck.y - other.y, puck.vx - other.vx, puck.vy - other.vy
+    closing = -(x * vx + y * vy)
+    speed_squared = vx * vx + vy * vy + TINY
+    discriminant = closing * closing - speed_squared * (x * x + y * y - distance * distance)
+    when = clamp((closing - math.sqrt(max(discriminant, ZERO))) / speed_squared, ZERO, dt)
+    x, y = x + vx * when, y + vy * when
+    along = (x * vx + y * vy) / (x * x + y * y + TINY)
+    return (closing > ZERO) & (discriminant > ZERO) & (when < dt), when, along * x, along * y
+
+
+@inlined
+def strike(physics: Record, puck: Disc, mallet: Disc, dt: float) -> tuple[Disc, bool]:
+    """The puck to `glide` through this step with, after any contact with the mallet; and whether one came."""
+    hit, when, normal_x, normal_y = _meet(puck, mallet, physics.contact, dt)
+    gain = -(ONE + physics.mallet_restitution) if hit else ZERO
+    return _turned(puck, gain * normal_x, gain * normal_y, when), hit
+
+
+@inlined
+def _off_post(physics: Record, puck: Disc, dt: float) -> Disc:
+    post_x, post_y = math.copysign(physics.half_length, puck.x), math.copysign(physics.half_goal, puck.y)
+    still = puck.x - puck.x
+    hit, when, normal_x, normal_y = _meet(puck, Disc(post_x, post_y, still, still), physics.puck_radius, dt)
+    hit &= abs(puck.y + puck.vy * when) <= physics.half_goal  # further out, the wall comes first
+    gain = -(ONE + physics.wall_restitution) if hit else ZERO
+    return _turned(puck, gain * normal_x, gain * normal_y, when)
+
+
+@inlined
+def _wall_ahead(position: float, velocity: float, limit: float, dt: float) -> tuple[bool, float]:
+    room = limit - math.copysign(ONE, velocity) * position
+    when = clamp(room / (abs(velocity) + TINY), ZERO, dt)
+    return when < dt, when
+
+
+@inlined
+def glide(physics: Record, puck: Disc, dt: float) -> Disc:
+    """The puck after `dt` among the walls and posts. Once in a goal, it stays there."""
+    moving = ZERO if abs(puck.x) > physics.half_length else ONE
+    puck = _off_post(physics, Disc(puck.x, puck.y, moving * puck.vx, moving * puck.vy), dt)
+    across, along = -(ONE + physics.wall_restitution), physics.wall_tangential - ONE
+
+    hit, when = _wall_ahead(puck.y, puck.vy, physics.half_width - physics.puck_radius, dt)
+    puck = _turned(puck, along * puck.vx if hit else ZERO, across * puck.vy if hit else ZERO, when)
+
+    hit, when = _wall_ahead(puck.x, puck.vx, physics.half_length - physics.puck_radius, dt)
+    hit &= abs(puck.y + puck.vy * when) > physics.half_goal
+    puck = _turned(puck, across * puck.vx if hit else ZERO, along * puck.vy if hit else ZERO, when)
+
+    kept = ONE - physics.drag * dt
+    return Disc(puck.x + puck.vx * dt, puck.y + puck.vy * dt, kept * puck.vx, kept * puck.vy)
+
+
+@inlined
+def in_goal(physics: Record, puck: Disc) -> bool:
+    """Whether its centre is over either goal line."""
+    return bool(abs(puck.x) > physics.half_length)
