@@ -5,6 +5,7 @@ the log names is refused.
 """
 
 import contextlib
+import importlib.util
 import inspect
 import pkgutil
 import sys
@@ -66,22 +67,29 @@ def import_named(reference: str) -> Any:
     if not resources.trusted:
         raise UntrustedCodeError(f"'{reference}' is code that only the log names")
     location, _, attribute = reference.rpartition(":")
-    module = (
-        _run_file(Path(location).absolute()) if location.endswith(".py") else pkgutil.resolve_name(location)
-    )
-    with contextlib.suppress(OSError, TypeError):  # a compiled module has no source
-        resources.sources[location] = inspect.getsource(module)
+    if location.endswith(".py"):
+        module = _run_file(location, resources)
+    else:
+        module = pkgutil.resolve_name(location)
+        with contextlib.suppress(OSError, TypeError):  # a compiled module has no source
+            resources.sources[location] = inspect.getsource(module)
     if not hasattr(module, attribute):
         raise InputError(f"{location} has no '{attribute}'; check the name after the colon")
     return getattr(module, attribute)
 
 
-def _run_file(path: Path) -> types.ModuleType:
-    # Compiled afresh: Python's bytecode cache misses an edit of equal size within the same second.
+def _run_file(location: str, resources: Resources) -> types.ModuleType:
+    """Runs the text that is noted, so that a worker's replacement ignores edits that were never reloaded."""
+    path = Path(location).absolute()
+    if location not in resources.sources:
+        try:
+            resources.sources[location] = importlib.util.decode_source(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}. Check the path") from None
     module = types.ModuleType(f"quadgame_plugin_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # so that it can import the files beside it
-    exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    exec(compile(resources.sources[location], path, "exec"), module.__dict__)
     return module

@@ -1,0 +1,19 @@
+# The quadrotor game on two QDrone 2. Try it with emulated ones: quadgame run quad --mock
+game: quad
+mock: false           # true emulates every device, but still waits for `quadgame arm`
+rules: {}             # overrides of the standard field, obstacle and limits
+deadline_ms: 100      # from a frame's arrival to the command that it leads to
+
+mocap: {driver: zmq, connect: "tcp://127.0.0.1:5556"}
+
+# To swap a planner in flight, edit its line and run `quadgame reload`.
+# For real drones, `listen` is this computer's address on their network, and `peer` is the drone's.
+players:
+  blue:
+    body: blue        # the rigid body's name in the mocap
+    planner: {name: lspe}
+    robot: {driver: qdrone2, listen: "127.0.0.1:18001", peer: 127.0.0.1}
+  red:
+    body: red
+    planner: {name: star_minimax, depth: 4}
+    robot: {driver: qdrone2, listen: "127.0.0.1:18002", peer: 127.0.0.1}
