@@ -24,6 +24,7 @@ COMMANDS = {
     "check": ("check", "validate a configuration"),
     "init": ("init", "copy a shipped configuration"),
     "replay": ("replay", "run a log through the core and planners again"),
+    "bridge": ("bridge", "publish a mocap source or a recording as pose messages"),
     "match": ("match", "play simulated games, faster than real time"),
     "train": ("train", "learn a model"),
 }
