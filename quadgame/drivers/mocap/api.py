@@ -1,7 +1,8 @@
 """A mocap source is a settings class that can read its own wire; a bridge publishes what it reads."""
 
+import importlib.util
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
@@ -21,8 +22,11 @@ class Capture(NamedTuple):
     number: int
     time: float  # s, on any clock that advances with the cameras
     bodies: Sequence[tuple[str, Sequence[float]]]  # name; x y z, then qx qy qz qw if known. Not yet judged
-    latency: float = 0.0  # s from exposure to `time`, as the source reports it
+    latency: float = 0.0  # s from exposure to sending, as the source reports it
     synthetic: bool = False
+
+
+Captures = Generator[Capture | None, None, None]
 
 
 class Emulator(Protocol):
@@ -37,7 +41,8 @@ class MocapSettings(Placement):
     """The `mocap:` entry of a configuration, and the factory of its source."""
 
     driver: str
-    latency_ms: float = Field(0.0, ge=0, le=500)  # known delay beyond what the source reports
+    latency_ms: float = Field(default=0.0, ge=0, le=500)  # known delay beyond what the source reports
+    synthetic: bool = False  # mark its poses so that no real robot arms on them
 
     def endpoint(self, folder: Path) -> str:
         """What the daemon subscribes to. `folder` is private to it."""
@@ -49,25 +54,39 @@ class MocapSettings(Placement):
     def bridge_command(self, folder: Path, base: Path) -> list[str] | None:
         """The process that publishes at `endpoint`, if one is needed. It ends when its stdin closes.
 
-        Relative paths start at `base`. Raises InputError where the source cannot work.
+        Relative paths start at `base`. It reads files, and raises InputError where the source cannot work.
         """
-        settings = self.prepared(base).model_dump_json()
-        return [sys.executable, "-P", "-m", "quadgame.drivers.mocap.bridge", settings, self.endpoint(folder)]
+        from quadgame.drivers.mocap.bridge import Job
+
+        job = Job.of(self.prepared(base), self.endpoint(folder))
+        return [sys.executable, "-P", "-m", "quadgame.drivers.mocap.bridge", job.model_dump_json()]
 
     def mocked(self, folder: Path) -> "MocapSettings":
-        """A source that reads `emulator(folder)` and nothing else, untransformed and marked synthetic."""
+        """A source that reads `emulator(folder)` and nothing else. Each call may pick another free port."""
         from quadgame.drivers.mocap.zmq_source import ZmqSettings
 
         return ZmqSettings(driver="zmq", connect=f"ipc://{folder}/poses")
 
     def emulator(self, folder: Path) -> Emulator:
-        """Called on what `mocked` returned. It takes poses in the field's frame."""
+        """Called on what `mocked` returned. The poses that it is given come out at `endpoint`, synthetic."""
         raise NotImplementedError
 
     def prepared(self, base: Path) -> Self:
-        """The same with absolute paths. Raises InputError for a missing package or file."""
+        """The same, ready for `captures`. Raises InputError for a missing package or an unreadable file."""
         return self
 
-    def captures(self) -> Iterator[Capture | None]:
-        """Connect and read; None says "alive, no frame yet". May block, spin or raise: it is supervised."""
+    def captures(self) -> Captures:
+        """Connect and read. None says "alive, no frame yet"; OSError asks for a reconnect.
+
+        It may also block or spin, as the bridge then replaces the process.
+        """
         raise NotImplementedError
+
+
+def installed(package: str) -> bool:
+    return importlib.util.find_spec(package) is not None
+
+
+def complain(text: str) -> None:
+    """From `captures`: tell the user of something that needs no reconnect. The bridge thins out repeats."""
+    print(text, file=sys.stderr, flush=True)

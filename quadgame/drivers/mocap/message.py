@@ -1,8 +1,9 @@
 """The pose message: one msgpack map in one ZeroMQ frame."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgpack
 
@@ -33,12 +34,12 @@ def encode(
     return data
 
 
-def decode(data: bytes, roles: Mapping[str, str]) -> Frame:
-    """Keep the bodies that `roles` names. Raises ValueError for anything that is not a pose message."""
+def decode(data: bytes, roles: Mapping[str, str] | None = None) -> Frame:
+    """Keep the bodies that `roles` names, or all by name. Raises ValueError if it is no pose message."""
     try:
-        message = msgpack.unpackb(data, use_list=False)
+        message = msgpack.unpackb(data, use_list=False, object_pairs_hook=_without_repeats)
         bodies, poses = message["bodies"], {}
-        for role, name in roles.items():
+        for role, name in zip(bodies, bodies, strict=True) if roles is None else roles.items():
             pose = bodies.get(name)
             if type(pose) is tuple and len(pose) in (3, 7):
                 poses[role] = tuple(map(float, pose))
@@ -51,3 +52,12 @@ def decode(data: bytes, roles: Mapping[str, str]) -> Frame:
         return Frame(number, float(message["time"]), bool(message.get("synthetic")), poses, latency)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
         raise ValueError(f"not a msgpack map with frame, time and bodies ({error!r:.80})") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of two bodies with one name, neither can be trusted."""
+    mapping = dict(pairs)
+    if len(mapping) == len(pairs):
+        return mapping
+    counts = Counter(key for key, _ in pairs)
+    return {key: value for key, value in pairs if counts[key] == 1}

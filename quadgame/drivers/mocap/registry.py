@@ -1,5 +1,9 @@
 """The motion-capture sources, by name."""
 
+import pkgutil
+
+from quadgame.drivers.mocap.api import MocapSettings
+
 SOURCES = {
     "zmq": "quadgame.drivers.mocap.zmq_source:ZmqSettings",
     "vicon": "quadgame.drivers.mocap.vicon:ViconSettings",
@@ -7,3 +11,8 @@ SOURCES = {
     "natnet": "quadgame.drivers.mocap.optitrack:NatNetSettings",
     "file": "quadgame.drivers.mocap.playback:FileSettings",
 }
+
+
+def find_source(driver: str) -> type[MocapSettings]:
+    settings: type[MocapSettings] = pkgutil.resolve_name(SOURCES[driver])
+    return settings

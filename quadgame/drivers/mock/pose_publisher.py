@@ -9,7 +9,7 @@ from quadgame.drivers.mocap.message import encode
 
 class PosePublisher:
     def __init__(self, endpoint: str) -> None:
-        self._socket = zmq.Context.instance().socket(zmq.PUB)
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.PUB)
         self._socket.bind(endpoint)
 
     def publish(self, number: int, time: float, bodies: Mapping[str, Sequence[float]]) -> None:

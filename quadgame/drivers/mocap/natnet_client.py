@@ -1,0 +1,139 @@
+"""A NatNet client round the `natnet` package's decoders.
+
+The package's own client listens on every interface, answers each frame with a keep-alive and decodes every
+frame of a backlog, so the sockets are kept here.
+"""
+
+import contextlib
+import socket
+import struct
+import time
+from typing import Any
+
+from natnet import DataDescriptions, DataFrame, NatNetError, ServerInfo, Version
+from natnet.packet_buffer import PacketBuffer
+
+from quadgame.drivers.mocap import network
+from quadgame.drivers.mocap.api import SILENCE_S, Capture, Captures, complain
+
+HEADER = struct.Struct("<HH")  # kind, bytes that follow
+CONNECT, SERVER_INFO, REQUEST_MODELS, MODELS, FRAME, KEEP_ALIVE = 0, 1, 4, 5, 7, 10
+CONNECTION = struct.Struct("<QH?4s")  # ends the server info: clock in Hz, data port, multicast or not, group
+REQUEST_PERIOD_S = 0.5
+
+
+class _Buffer(PacketBuffer):  # type: ignore[misc]
+    pointer: int
+
+    def read(self, layout: str) -> tuple[Any, ...]:
+        layout = "<" + layout.replace("L", "Q")  # the package asks for a C long, which has 4 bytes on Windows
+        values = struct.unpack_from(layout, self.data, self.pointer)
+        self.pointer += struct.calcsize(layout)
+        return values
+
+    def read_float32_array(self, count: int) -> tuple[float, ...]:
+        return self.read(f"{count}f")  # the package would first build a format of `count` letters
+
+
+class Decoder:
+    """What Motive has said so far. I/O-free."""
+
+    def __init__(self) -> None:
+        self.version: Version | None = None
+        self.group: tuple[str, int] | None = None  # where Motive multicasts, if it does
+        self._clock_hz = 0
+        self._models = b""
+        self._names: dict[int, str] | None = None
+
+    def add(self, datagrams: list[bytes]) -> Capture | None:
+        """The newest frame among these, once the bodies have names."""
+        newest = {
+            HEADER.unpack_from(data)[0]: data[HEADER.size :] for data in datagrams if len(data) >= HEADER.size
+        }
+        try:
+            if SERVER_INFO in newest:
+                self._read_server_info(newest[SERVER_INFO])
+            if self.version is not None and newest.get(MODELS, self._models) != self._models:
+                models = DataDescriptions.read_from_buffer(_Buffer(newest[MODELS]), self.version)
+                self._names = {body.id_num: body.name for body in models.rigid_bodies}
+                self._models = newest[MODELS]
+            if FRAME in newest and self._names is not None:
+                return self._read_frame(newest[FRAME], self._names)
+        except (struct.error, ValueError, NatNetError) as error:
+            complain(f"cannot decode a NatNet {self.version} packet ({type(error).__name__}): update natnet")
+        return None
+
+    def _read_server_info(self, data: bytes) -> None:
+        buffer = _Buffer(data)
+        version = ServerInfo.read_from_buffer(buffer, None).nat_net_protocol_version
+        if version.major < 3:
+            raise ConnectionError(f"this Motive speaks NatNet {version}: 3.0 (Motive 2.0) or later is needed")
+        self._clock_hz, port, multicast, group = CONNECTION.unpack_from(data, buffer.pointer)
+        self.version, self.group = version, (socket.inet_ntoa(group), port) if multicast else None
+
+    def _read_frame(self, data: bytes, names: dict[int, str]) -> Capture:
+        frame = DataFrame.read_from_buffer(_Buffer(data), self.version)
+        bodies = [
+            (names[body.id_num], body.pos + body.rot if body.tracking_valid else (0.0, 0.0, 0.0))
+            for body in frame.rigid_bodies
+            if body.id_num in names
+        ]
+        exposed, sent = frame.suffix.stamp_camera_mid_exposure, frame.suffix.stamp_transmit
+        latency = (sent - exposed) / self._clock_hz if exposed and self._clock_hz else 0.0
+        return Capture(frame.prefix.frame_number, frame.suffix.timestamp, bodies, latency)
+
+
+def stream(address: str, multicast: bool) -> Captures:
+    """Until Motive falls silent."""
+    decoder = Decoder()
+    try:
+        host, port = network.split(address)
+        server = (socket.gethostbyname(host), port)
+        with contextlib.ExitStack() as stack:
+            interface = _interface_towards(server)
+            sockets = [stack.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))]
+            sockets[0].bind((interface, 0))  # not connected, as frames may come from another port
+            sockets[0].setblocking(False)
+            heard, asked, greeted = time.perf_counter(), 0.0, False
+            while (now := time.perf_counter()) - heard < SILENCE_S:
+                if now - asked > REQUEST_PERIOD_S or (decoder.version is not None and not greeted):
+                    asked, greeted = now, decoder.version is not None
+                    for request in _requests(greeted):
+                        sockets[0].sendto(request, server)
+                if multicast and decoder.group and len(sockets) == 1:
+                    sockets.append(stack.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM)))
+                    join(sockets[1], decoder.group, interface)
+                capture = decoder.add(network.receive(sockets, 0.1, server[0]))
+                if capture:
+                    heard = time.perf_counter()
+                yield capture
+    except OSError as error:
+        raise ConnectionError(f"cannot use Motive at {address}: {error}") from None
+    if decoder.version is None:
+        raise ConnectionError(f"Motive does not answer at {address}: enable streaming, and check the address")
+    if decoder.group and not multicast:
+        raise ConnectionError(
+            "Motive multicasts: set its Transmission Type to Unicast, or `multicast: true` here"
+        )
+    raise ConnectionError(f"Motive at {address} sends no frames: is it live, and is a firewall in the way?")
+
+
+def _requests(greeted: bool) -> list[bytes]:
+    """The models are asked for again and again, as bodies can be added or renamed at any time."""
+    if not greeted:
+        return [HEADER.pack(CONNECT, 5) + b"Ping\0"]
+    return [HEADER.pack(kind, 1) + b"\0" for kind in (KEEP_ALIVE, REQUEST_MODELS)]
+
+
+def _interface_towards(server: tuple[str, int]) -> str:
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        probe.connect(server)  # sends nothing
+        return str(probe.getsockname()[0])
+
+
+def join(listener: socket.socket, group: tuple[str, int], interface: str) -> None:
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    listener.bind(("", group[1]))
+    membership = socket.inet_aton(group[0]) + socket.inet_aton(interface)
+    listener.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, membership)
+    listener.setblocking(False)

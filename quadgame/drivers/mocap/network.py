@@ -1,0 +1,46 @@
+"""Addresses and datagram sockets, as the sources share them."""
+
+import re
+import select
+import socket
+
+ADDRESS = re.compile(r"(?:(?:tcp|udp)://)?([\w.-]+)(?::(\d{1,5}))?", re.ASCII)
+MAX_DATAGRAM_BYTES = 65535
+MAX_DRAIN = 4096  # datagrams at a time, so that a flood cannot keep the reader in here
+
+
+def with_port(address: str, default_port: int) -> str:
+    """`address` as host:port. Raises ValueError if it is neither that nor a host."""
+    match = ADDRESS.fullmatch(address)
+    if not match or not 0 < (port := int(match[2] or default_port)) < 65536:
+        raise ValueError(
+            f"write a host name or IPv4 address, and perhaps a port, as in 127.0.0.1:{default_port}"
+        )
+    if not all(0 < len(label) < 64 for label in match[1].split(".")):
+        raise ValueError(f"'{match[1]}' is no host name or IPv4 address")
+    return f"{match[1]}:{port}"
+
+
+def split(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    return host, int(port)
+
+
+def free_address(kind: socket.SocketKind) -> str:
+    with socket.socket(socket.AF_INET, kind) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+def receive(sockets: list[socket.socket], timeout_s: float, peer: str | None) -> list[bytes]:
+    """Wait for a datagram, then take all that wait. The sockets are non-blocking; `peer` is an IP address."""
+    datagrams = []
+    for ready in select.select(sockets, [], [], timeout_s)[0]:
+        for _ in range(MAX_DRAIN):
+            try:
+                data, (sender, _) = ready.recvfrom(MAX_DATAGRAM_BYTES)
+            except BlockingIOError:
+                break
+            if peer in (None, sender):
+                datagrams.append(data)
+    return datagrams

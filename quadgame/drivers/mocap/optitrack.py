@@ -1,0 +1,45 @@
+"""OptiTrack's NatNet stream from Motive."""
+
+import socket
+from pathlib import Path
+from typing import Self
+
+from pydantic import field_validator
+
+from quadgame.drivers.mocap import network
+from quadgame.drivers.mocap.api import Captures, Emulator, MocapSettings, installed
+from quadgame.drivers.mocap.transform import Y_UP, Z_UP, Axes
+from quadgame.errors import InputError
+
+
+class NatNetSettings(MocapSettings):
+    connect: str = "127.0.0.1:1510"  # Motive's command port
+    multicast: bool = False  # join the group that Motive names
+    axes: Axes | None = Y_UP
+
+    @field_validator("connect")
+    @classmethod
+    def _address(cls, connect: str) -> str:
+        return network.with_port(connect, 1510)
+
+    def prepared(self, base: Path) -> Self:
+        if not installed("natnet"):
+            raise InputError("the natnet source needs its decoder: pip install natnet")
+        return self
+
+    def mocked(self, folder: Path) -> MocapSettings:
+        if not installed("natnet"):
+            return super().mocked(folder)
+        address = network.free_address(socket.SOCK_DGRAM)
+        return NatNetSettings(driver="natnet", connect=address, axes=Z_UP, synthetic=True)
+
+    def emulator(self, folder: Path) -> Emulator:
+        from quadgame.drivers.mock.motive import MotiveServer
+
+        return MotiveServer(network.split(self.connect))
+
+    def captures(self) -> Captures:
+        from quadgame.drivers.mocap.natnet_client import stream
+
+        yield None
+        yield from stream(self.connect, self.multicast)

@@ -1,0 +1,99 @@
+"""The bridge's child: reads one source, places its poses and publishes them."""
+
+import ctypes
+import math
+import signal
+import sys
+import time
+from collections.abc import Iterator
+
+import zmq
+
+from quadgame.drivers.mocap.api import SILENCE_S, Capture, MocapSettings, complain
+from quadgame.drivers.mocap.bridge import BEAT_S, FINISHED, NEWS, REFUSED, RETRY_S, STREAMING, WAITING, Job
+from quadgame.drivers.mocap.gaps import GapReport
+from quadgame.drivers.mocap.keys import read_secret_key
+from quadgame.drivers.mocap.message import encode
+from quadgame.drivers.mocap.transform import Transform
+from quadgame.errors import InputError
+
+PR_SET_PDEATHSIG = 1
+MAX_LATENCY_S = 1.0  # a longer one is no latency: Motive reports the age of a take that it plays back
+
+
+def publish(job: Job, socket: "zmq.Socket[bytes]") -> None:
+    settings = job.settings()
+    place, gaps = Transform(settings), GapReport()
+    extra_latency = settings.latency_ms / 1000
+    last_sign, last_beat, last_frame = "", 0.0, -math.inf
+    for capture in _reconnecting(settings):
+        if capture:
+            poses = place(capture.bodies)
+            latency = extra_latency + (capture.latency if 0 < capture.latency < MAX_LATENCY_S else 0.0)
+            synthetic = capture.synthetic or settings.synthetic
+            socket.send(encode(capture.number, capture.time - extra_latency, poses, synthetic, latency))
+        now = time.perf_counter()
+        if capture:
+            if now - last_frame > SILENCE_S:
+                _tell(f"{NEWS}{settings.driver} frames arrive, with {', '.join(poses) or 'no body in view'}")
+            last_frame = now
+            if job.report_gaps:
+                for line in gaps.add(capture.time, poses.keys(), capture.bodies):
+                    _tell(NEWS + line)
+        sign = STREAMING if capture else WAITING
+        if sign != last_sign or now - last_beat > BEAT_S:
+            _tell(sign)
+            last_sign, last_beat = sign, now
+    for line in gaps.finish() if job.report_gaps else []:
+        _tell(NEWS + line)
+    _tell(f"{NEWS}the recording has ended")
+
+
+def _reconnecting(settings: MocapSettings) -> Iterator[Capture | None]:
+    while True:
+        try:
+            yield from settings.captures()
+        except OSError as error:
+            complain(str(error))
+            yield None
+            time.sleep(RETRY_S)
+        else:
+            return
+
+
+def _tell(line: str) -> None:
+    print(line, flush=True)  # raises, and so ends this process, once the bridge has gone
+
+
+def _bind(job: Job, socket: "zmq.Socket[bytes]") -> None:
+    socket.linger = 500  # ms, for the last frames of a recording
+    if job.key:
+        socket.curve_secretkey, socket.curve_server = read_secret_key(job.key), True
+    try:
+        socket.bind(job.bind)
+    except zmq.ZMQError as error:
+        raise InputError(
+            f"cannot publish at {job.bind} ({zmq.strerror(error.errno or 0)}): "
+            "give a free port at an address of this computer, as in tcp://127.0.0.1:5556"
+        ) from None
+    if job.source["driver"] == "file":  # a subscriber that already waits should get the first frame
+        socket.poll(1000)
+
+
+def main() -> int:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the bridge hears Ctrl-C too, and ends this process
+    if sys.platform == "linux":  # even a spinning client must not outlive a bridge that was killed
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    job = Job.model_validate_json(sys.argv[1])
+    with zmq.Context() as context, context.socket(zmq.XPUB) as socket:
+        try:
+            _bind(job, socket)
+            publish(job, socket)
+        except InputError as error:
+            complain(str(error))
+            return REFUSED
+    return FINISHED
+
+
+if __name__ == "__main__":
+    sys.exit(main())

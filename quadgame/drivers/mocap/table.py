@@ -1,0 +1,122 @@
+"""A text table, whatever its separator and decimal mark. It knows nothing of poses."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadgame.errors import InputError
+
+MAX_BYTES = 200 << 20
+TOP_ROWS = 200  # in which the header must lie
+SEPARATORS = "\t;|, "  # a tie goes to the earlier; the last stands for any run of white space
+NUMBER = re.compile(r"[-+]?(\d+[.,]\d+|\d+\.?|\.\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+WORDS = dict.fromkeys(["", "-", "na", "n/a", "#n/a", "null", "none"], "nan") | {"true": "1", "false": "0"}
+
+
+class Table:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            if not path.is_file():
+                raise InputError(f"{path}: no such file")
+            if path.stat().st_size > MAX_BYTES:
+                raise InputError(
+                    f"{path}: over {MAX_BYTES >> 20} MiB; export rigid bodies only, or less time"
+                )
+            lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+        filled = [index for index, line in enumerate(lines) if line.strip(SEPARATORS + '"')]
+        self._lines = [lines[index] for index in filled]
+        self._line_numbers = [index + 1 for index in filled]
+        top = [line.lstrip(" ").lstrip("#%") for line in self._lines[:TOP_ROWS]]
+        scores = {mark: sum(map(count_numbers, _split(top, mark))) for mark in SEPARATORS}
+        self._separator = max(scores, key=scores.__getitem__)
+        if not scores[self._separator] or "\0" in "".join(top):
+            raise InputError(f"{path}: holds no table of numbers; save the recording as CSV text in UTF-8")
+        self.top = [[cell.strip() for cell in row] for row in _split(top, self._separator)]  # comments too
+
+    def is_comment(self, row: int) -> bool:
+        return self._lines[row].lstrip(" ").startswith(("#", "%"))
+
+    def read(self, first_row: int, width: int, columns: Iterable[int]) -> "Cells":
+        """The given columns from `first_row` on, without comments and repeats of the rows above it."""
+        above = set(self._lines[:first_row])
+        rows = [
+            row
+            for row in range(first_row, len(self._lines))
+            if not self.is_comment(row) and self._lines[row] not in above
+        ]
+        texts: dict[int, list[str]] = {column: [] for column in columns}
+        for row, cells in zip(rows, _split((self._lines[row] for row in rows), self._separator), strict=True):
+            if len(cells) != width:
+                shifted = len(cells) < width and self._separator == " " and row != rows[-1]
+                if shifted or any(map(str.strip, cells[width:])):
+                    raise InputError(
+                        f"{self.path}:{self._line_numbers[row]}: {len(cells)} values for {width} columns; "
+                        "mend the line, or with decimal commas separate the columns by semicolons"
+                    )
+                cells += [""] * (width - len(cells))
+            for column, text in texts.items():
+                text.append(cells[column].strip())
+        return Cells(self.path, np.array([self._line_numbers[row] for row in rows]), texts)
+
+
+class Cells:
+    def __init__(self, path: Path, lines: NDArray[np.int64], texts: dict[int, list[str]]) -> None:
+        self.path, self.lines, self.texts = path, lines, texts
+
+    def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
+        """A row for each line, with NaN for what is empty. One decimal mark must serve all the columns."""
+        try:
+            return np.array([self.texts[column] for column in columns], dtype=float).T
+        except ValueError:
+            self._check_commas(columns)
+        return np.array(
+            [[self._number(column, row) for row in range(len(self.lines))] for column in columns]
+        ).T
+
+    def _number(self, column: int, row: int) -> float:
+        text = self.texts[column][row]
+        try:
+            return float(WORDS.get(text.lower()) or text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        except ValueError:
+            raise self._error(column, row, "is not a number; mend or delete the line") from None
+
+    def _check_commas(self, columns: Sequence[int]) -> None:
+        commas = [
+            (column, row) for column in columns for row, text in enumerate(self.texts[column]) if "," in text
+        ]
+        if commas and (
+            any("." in text for column in columns for text in self.texts[column])
+            or all(THOUSANDS.fullmatch(self.texts[column][row]) for column, row in commas)
+        ):
+            reason = (
+                "may have a decimal comma or a thousands separator; save the file with decimal points only"
+            )
+            raise self._error(*commas[0], reason)
+
+    def _error(self, column: int, row: int, text: str) -> InputError:
+        return InputError(
+            f"{self.path}:{self.lines[row]}: {self.texts[column][row]!r:.40} in column {column + 1} {text}"
+        )
+
+
+def count_numbers(cells: Iterable[str]) -> int:
+    return sum(bool(NUMBER.fullmatch(cell.strip())) for cell in cells)
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Line by line, so that a stray quote cannot swallow the rest."""
+    for line in lines:
+        if separator == " ":
+            yield re.split(r"\s+(?![\s(\[])", line.strip())  # "x [mm]" is one cell
+        elif '"' in line and len(line) < csv.field_size_limit():
+            yield next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        else:
+            yield line.split(separator)
