@@ -1,0 +1,146 @@
+"""An emulated air-hockey table: the game's own physics, with a robot or a person behind each mallet."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import msgpack
+
+from quadgame.drivers.mock.evo import EmulatedEvo
+from quadgame.drivers.mock.gantry import EmulatedGantry
+from quadgame.drivers.mock.grbl import EmulatedGrbl
+from quadgame.drivers.mock.table import Fault, TableSettings
+from quadgame.drivers.robots.api import RobotSettings
+from quadgame.drivers.robots.evo import EvoSettings
+from quadgame.drivers.robots.grbl import GrblSettings
+from quadgame.games.api import SIDES, Mode, Pose
+from quadgame.games.hockey.layout import TURN, VX, VY, X, Y
+from quadgame.games.hockey.rules import HockeyRules
+from quadgame.games.hockey.table import Table
+
+ADAPTER_S = 0.001  # a USB serial adapter's delay, each way
+REACTION_S = 0.15  # a person's
+_BRAKE = (0.0, 0.0)
+
+
+class ZmqMallet:
+    """An ideal gantry behind the `zmq` driver: it does what the rules say, after their lag."""
+
+    wire: Literal["tcp", "pty", "zmq"] = "zmq"
+    plugged = True
+
+    def __init__(self, table: Table, side: str) -> None:
+        self._table, self._side, self._jammed = table, side, False
+
+    def opened(self, now: float) -> None: ...
+
+    def receive(self, now: float, data: bytes) -> None:
+        message = msgpack.unpackb(data)
+        if not self._jammed:
+            driven = message["mode"] in (Mode.RUN, Mode.LAND)
+            self._table.follow(self._side, message["target"], message["speed"] if driven else _BRAKE)
+
+    def transmit(self, now: float) -> bytes:
+        return b""
+
+    def suffer(self, now: float, fault: str, begins: bool) -> None:
+        if fault == "jam":
+            self._jammed = begins
+            self._table.place(self._side, self._table.mallets[self._side][:2].tolist())
+
+
+class Person:
+    """A casual player, who looks a few times a second: shadows the puck, and swipes at a slow one."""
+
+    def __init__(self, table: Table, side: str, rules: HockeyRules) -> None:
+        self._table, self._side, self._rules, self._looks_at = table, side, rules, 0.0
+
+    def advance(self, now: float) -> None:
+        if now < self._looks_at:
+            return
+        self._looks_at = now + REACTION_S
+        turn, rules = TURN[SIDES.index(self._side)], self._rules
+        puck, own_x = turn * self._table.puck, turn * self._table.mallets[self._side][X]
+        back, front, across = rules.reach
+        x, y = puck[X] + puck[VX] * REACTION_S, puck[Y] + puck[VY] * REACTION_S
+        if not (own_x < x < front and math.hypot(puck[VX], puck[VY]) < rules.length):
+            x, y = rules.home[X], min(max(y, -rules.mouth / 2), rules.mouth / 2)
+        self._table.follow(self._side, (turn * max(x, back), turn * min(max(y, -across), across)))
+
+
+class TableWorld:
+    def __init__(
+        self, settings: TableSettings, rules: HockeyRules, robots: Mapping[str, RobotSettings | None]
+    ) -> None:
+        truth = rules.model_copy(update=settings.plant.model_dump(exclude_none=True))
+        self.table = Table(truth, settings.seed, tuple(robots))
+        self.devices: dict[str, EmulatedGantry | ZmqMallet] = {}
+        self._people: list[Person] = []
+        delay_s = ADAPTER_S + max(0.0, truth.lag_s - rules.lag_s)
+        for side, robot in robots.items():
+            if isinstance(robot, GrblSettings):
+                x, y = self.table.mallets[side][:2].tolist()
+                self.devices[side] = EmulatedGrbl(robot, rules.envelope(side), (x, y), settings.grbl, delay_s)
+            elif isinstance(robot, EvoSettings):
+                self.devices[side] = EmulatedEvo(robot, rules.envelope(side), delay_s)
+            elif robot:
+                self.devices[side] = ZmqMallet(self.table, side)
+            else:
+                self._people.append(Person(self.table, side, rules))
+        self._gantries = {
+            side: device for side, device in self.devices.items() if isinstance(device, EmulatedGantry)
+        }
+        for side, gantry in self._gantries.items():
+            self.table.place(side, gantry.position, jump=True)
+        self._now = 0.0
+        self._changes: list[tuple[float, bool, Fault]] = []  # latest first; True where the fault begins
+        self._active: list[Fault] = []
+        for fault in settings.faults:
+            self.schedule(fault)
+        self.table.advance(1e-6)  # compiles now, rather than in the first frames
+        self.poses()
+
+    def schedule(self, fault: Fault) -> None:
+        self._changes.append((fault.at_s, True, fault))
+        if fault.for_s:
+            self._changes.append((fault.at_s + fault.for_s, False, fault))
+        self._changes.sort(key=lambda change: -change[0])
+
+    def advance(self, now: float) -> None:
+        if (duration := now - self._now) <= 0:
+            return
+        self._now = now
+        while self._changes and self._changes[-1][0] <= now:
+            self._change(*self._changes.pop()[1:])
+        for side, gantry in self._gantries.items():
+            gantry.advance(now, duration)
+            self.table.place(side, gantry.position)
+        for person in self._people:
+            person.advance(now)
+        self.table.advance(duration)
+
+    def poses(self) -> dict[str, Pose]:
+        poses: dict[str, Pose] = dict(self.table.poses())
+        for fault in self._active:
+            if fault.kind in ("hide_puck", "hide_mallet"):
+                poses.pop("puck" if fault.kind == "hide_puck" else fault.side, None)
+        return poses
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "goals": self.table.goals,
+            "serves": int(self.table.record["serves"]),
+            "overflowed_bytes": {side: gantry.overflows for side, gantry in self._gantries.items()},
+        }
+
+    def _change(self, begins: bool, fault: Fault) -> None:
+        if begins:
+            self._active.append(fault)
+        else:
+            self._active.remove(fault)
+        if fault.kind == "stall_puck":
+            self.table.serving = not begins
+            if begins:
+                self.table.put_puck(0.0, 0.0)
+        elif fault.side in self.devices:
+            self.devices[fault.side].suffer(self._now, fault.kind, begins)

@@ -1,0 +1,277 @@
+"""The conversation with GRBL: greeting, homing, flow control, stopping, and every way in which it fails."""
+
+import math
+from collections import deque
+from enum import Enum, auto
+
+from quadgame.drivers.robots import grbl_replies as replies
+from quadgame.drivers.robots.api import Command, RobotStatus
+from quadgame.drivers.robots.gantry import Point
+from quadgame.drivers.robots.grbl_jogs import LONGEST_JOG_BYTES, JogStream
+from quadgame.drivers.robots.grbl_machine import Machine
+from quadgame.games.api import Mode, RobotPhase
+
+# These act at once, and take no room in the receive buffer.
+ASK_STATUS, CANCEL_JOG, RESET = b"?", b"\x85", b"\x18"
+
+BANNER_S = 2.5  # an Arduino's bootloader takes up to 2 s
+HOMING_S = 180.0  # GRBL is silent while it homes, and raises its own alarm if it finds no switch
+POLL_S, SETTLING_POLL_S = 0.2, 0.02
+MAX_IN_FLIGHT_BYTES = 160  # in a bigger receive buffer, jogs would only grow old
+
+_WAITING = "waiting for GRBL to start"
+_NO_BANNER = "GRBL sends no greeting: check `port`, `baud` and the board's power"
+_DOOR = "GRBL's safety door is open: close it"
+_HOLD = "GRBL's feed hold was pressed"
+
+
+class Stage(Enum):
+    CLOSED = auto()
+    BOOTING = auto()  # until the banner
+    SETTLING = auto()  # until it stands still and has answered every line
+    READING = auto()  # its settings
+    RESTING = auto()
+    HOMING = auto()
+    STREAMING = auto()
+
+
+class GrblCodec:
+    def __init__(self, machine: Machine, stream: JogStream, timeout_s: float) -> None:
+        self._machine, self._stream, self._timeout_s = machine, stream, timeout_s
+        self._lines = replies.Lines()
+        self._unanswered: deque[bytes] = deque()
+        self._stage, self._mode = Stage.CLOSED, Mode.OFF
+        self._position: Point = (0.0, 0.0)
+        self._answered_at = self._reported_at = 0.0
+        self._checked = False  # its settings were read, and nothing has gone wrong since
+        self._armed = self._homed = self._located = False  # located: the mocap agreed after homing
+        self._problem = _WAITING  # why it cannot be armed
+        self._guard = ""  # why it has stopped itself
+        self._fault = ""  # what ended this game
+        self.wake_at = math.inf
+        self._update_status()
+
+    def opened(self, now: float) -> None:
+        self._lines, self._problem = replies.Lines(), _WAITING
+        self._await_banner(now)  # opening resets most boards; `poll` resets the others
+        self._update_status()
+
+    def closed(self, now: float, reason: str) -> None:
+        self._fail(now, reason)
+        self._stage, self.wake_at = Stage.CLOSED, math.inf
+        self._update_status()
+
+    def receive(self, now: float, data: bytes) -> bytes:
+        answer = b""
+        for line in self._lines.take(data):
+            if line == b"ok" and self._stage is Stage.STREAMING and self._unanswered:
+                self._unanswered.popleft()
+                self._answered_at = now
+            else:
+                answer += self._hear(now, line)
+                self._update_status()
+        return answer
+
+    def command(self, now: float, command: Command) -> bytes:
+        if self._stage is Stage.STREAMING and command.mode is self._mode:
+            return self._jog(now, command)
+        answer = self._change_mode(now, command.mode) if command.mode is not self._mode else b""
+        if self._armed and self._stage is Stage.RESTING and not self._guard:
+            answer += self._set_off(now, command)
+        self._update_status()
+        return answer
+
+    def poll(self, now: float) -> bytes:
+        answer = self._poll(now) if now >= self.wake_at else b""
+        self._update_status()
+        return answer
+
+    def _poll(self, now: float) -> bytes:
+        if self._stage is Stage.BOOTING:
+            if self._problem == _WAITING and now - self._answered_at > 1.5 * BANNER_S:
+                self._problem = _NO_BANNER
+            if self._checked:
+                return self._fail(now, _NO_BANNER)
+            self.wake_at = now + BANNER_S
+            return RESET
+        if self._stage is Stage.HOMING:
+            return self._fail(now, f"GRBL has not homed in {HOMING_S:g} s: check the switches and the cable")
+        if now - self._reported_at > self._timeout_s + POLL_S:
+            return self._fail(now, "GRBL has stopped answering: check the cable and the board's power")
+        if self._unanswered and not self._guard and now - self._answered_at > self._timeout_s:
+            return self._fail(
+                now, "GRBL left a line unanswered, so its buffer is full or a byte was lost: check the cable"
+            )
+        self.wake_at = now + (
+            SETTLING_POLL_S if self._stage is Stage.SETTLING and not self._guard else POLL_S
+        )
+        return ASK_STATUS
+
+    def _change_mode(self, now: float, mode: Mode) -> bytes:
+        self._mode = mode
+        if mode in (Mode.OFF, Mode.ESTOP):
+            self._armed = self._homed = self._located = False
+            if mode is Mode.OFF:
+                self._fault = ""
+        elif mode is Mode.RUN and not self._armed and not self._fault:
+            self._armed = self.status.phase is RobotPhase.READY
+            self._fault = "" if self._armed else self.status.reason
+        # Only a reset ends homing. For an e-stop it also stops the steps at once and empties both buffers.
+        moving = self._stage in (Stage.STREAMING, Stage.SETTLING)
+        if (self._stage is Stage.HOMING and mode is not Mode.RUN) or (moving and mode is Mode.ESTOP):
+            return self._reset(now)
+        if self._stage is Stage.STREAMING and mode in (Mode.OFF, Mode.HALT):
+            return CANCEL_JOG + self._settle(now)
+        return b""
+
+    def _set_off(self, now: float, command: Command) -> bytes:
+        """The next step from rest towards following targets."""
+        if not self._homed:
+            if command.mode is not Mode.RUN:
+                return b""
+            self._stage, self.wake_at = Stage.HOMING, now + HOMING_S
+            return self._send(now, b"$H\n")
+        if not self._located:
+            if command.pose is None:
+                return b""
+            if misplaced := self._machine.misplaced(self._position, command.pose):
+                return self._fail(now, misplaced)
+            self._located = True
+        if command.mode is not Mode.HALT:
+            self._stage = Stage.STREAMING
+            self._stream.start(now, self._machine.mount, self._position, self._machine.work_offset)
+        return b""
+
+    def _jog(self, now: float, command: Command) -> bytes:
+        free = min(self._machine.receive_bytes, MAX_IN_FLIGHT_BYTES) - sum(map(len, self._unanswered))
+        return self._send(
+            now, *self._stream.jogs(now, command.target, command.velocity, free // LONGEST_JOG_BYTES)
+        )
+
+    def _send(self, now: float, *lines: bytes) -> bytes:
+        if not self._unanswered:
+            self._answered_at = now
+        self._unanswered.extend(lines)
+        return b"".join(lines)
+
+    def _hear(self, now: float, line: bytes) -> bytes:
+        if banner := replies.BANNER.search(line):
+            return self._greeted(now, float(banner[1]))
+        if self._stage in (Stage.BOOTING, Stage.CLOSED):
+            return b""  # from before the reset
+        if line == b"ok":
+            return self._acknowledged(now)
+        if report := replies.parse_report(line):
+            return self._reported(now, report)
+        if replies.CODE.fullmatch(line):
+            return self._fail(now, replies.explain(line.decode()))
+        if line == replies.DOOR_MESSAGE:
+            return self._blocked(now, _DOOR)
+        if self._machine.learn(line) or replies.OF_NO_INTEREST.fullmatch(line):
+            return b""
+        # Jogs have no checksum, so a cable that garbles replies cannot be trusted with them.
+        return self._fail(now, "GRBL sent a garbled line: check `baud`, and shield the cable from the motors")
+
+    def _greeted(self, now: float, version: float) -> bytes:
+        if version < 1.1:
+            return self._fail(now, f"GRBL {version} cannot jog: install 1.1 or grblHAL")
+        if self._stage is not Stage.BOOTING:
+            self._fail(now, "GRBL restarted and lost its position: check the board's power and the cable")
+        self._reported_at = now
+        return self._settle(now)
+
+    def _acknowledged(self, now: float) -> bytes:
+        if not self._unanswered:
+            return self._fail(
+                now, "GRBL answered a line that was not sent: check that nothing else uses the port"
+            )
+        self._unanswered.popleft()
+        self._answered_at = now
+        if self._stage is Stage.SETTLING:
+            return CANCEL_JOG  # a jog that was still in the receive buffer has set it off again
+        if self._unanswered:
+            return b""
+        if self._stage is Stage.HOMING:
+            self._homed, self._reported_at = True, now
+        elif problem := self._machine.check():
+            return self._fail(now, problem)
+        else:
+            self._checked = True
+        return self._settle(now)
+
+    def _reported(self, now: float, report: replies.Report) -> bytes:
+        self._reported_at, state = now, report.state
+        self._machine.work_offset = report.work_offset or self._machine.work_offset
+        if self._stage is Stage.HOMING:
+            return b""
+        if state == "Alarm" and self._homed:
+            return self._fail(now, "GRBL is locked by an alarm: check the limit switches")
+        if state.startswith(("Door", "Hold")) or report.door_open:
+            self._blocked(now, _HOLD if state.startswith("Hold") else _DOOR)
+            # Cycle start would run the jogs in its receive buffer. A reset at rest drops them and keeps
+            # the position.
+            released = state in ("Door:0", "Hold:0")
+            return self._reset(now) if released or (state == "Door:1" and self._unanswered) else b""
+        if self._stage is Stage.STREAMING and report.free_blocks is not None:
+            self._stream.queued(self._machine.planner_blocks - report.free_blocks)
+        if self._stage is not Stage.SETTLING:
+            return b""
+        if state == "Jog":
+            return CANCEL_JOG
+        return self._settled(now, report) if state in ("Idle", "Alarm") and not self._unanswered else b""
+
+    def _settled(self, now: float, report: replies.Report) -> bytes:
+        if self._guard and self._armed and self._mode in (Mode.RUN, Mode.LAND):
+            return b""  # stay blocked until the core has heard of it
+        self._guard = ""
+        if not self._checked:
+            self._stage = Stage.READING
+            self._machine.forget()
+            return self._send(now, b"$I\n", b"$$\n")
+        blocks, stream = self._machine.planner_blocks, self._stream
+        if report.free_blocks is None and blocks * stream.period > stream.max_queue_s:
+            return self._fail(
+                now,
+                f"GRBL could queue {blocks} jogs, more than `max_queue_ms`, "
+                "and does not say how many it has: set $10=3",
+            )
+        self._stage, self._problem, self._position = Stage.RESTING, "", self._machine.position(report)
+        return b""
+
+    def _blocked(self, now: float, reason: str) -> bytes:
+        self._guard = reason
+        return self._settle(now) if self._stage in (Stage.RESTING, Stage.STREAMING) else b""
+
+    def _settle(self, now: float) -> bytes:
+        self._stage, self.wake_at = Stage.SETTLING, now + SETTLING_POLL_S
+        return ASK_STATUS
+
+    def _reset(self, now: float) -> bytes:
+        self._await_banner(now)
+        return RESET
+
+    def _await_banner(self, now: float) -> None:
+        self._stage, self._answered_at, self.wake_at = Stage.BOOTING, now, now + BANNER_S
+        self._unanswered.clear()
+
+    def _fail(self, now: float, reason: str) -> bytes:
+        """Ends the game, if there is one. Otherwise the reset waits for `poll`, so that retries are slow."""
+        answer = RESET if self._armed else b""
+        if self._armed:
+            self._fault = reason
+        self._problem, self._guard = reason, ""
+        self._checked = self._armed = self._homed = self._located = False
+        self._await_banner(now)
+        return answer
+
+    def _update_status(self) -> None:
+        if self._fault:
+            self.status = RobotStatus(RobotPhase.LOST, self._fault)
+        elif self._armed and self._guard:
+            self.status = RobotStatus(RobotPhase.BLOCKED, self._guard)
+        elif self._armed:
+            self.status = RobotStatus(RobotPhase.ACTIVE if self._located else RobotPhase.STARTING)
+        elif reason := self._guard or self._problem:
+            self.status = RobotStatus(RobotPhase.NOT_READY, reason)
+        else:
+            self.status = RobotStatus(RobotPhase.READY)
