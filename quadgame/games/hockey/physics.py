@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quadgame.compiled import kernel
-from quadgame.games.hockey.layout import VX, VY, X, Y
+from quadgame.games.hockey.layout import TURN, VX, VY, X, Y
 from quadgame.games.hockey.rules import HockeyRules
 
 # A numpy record. Kernels read `record.field` and change it in place; Python reads `record["field"]`.
 Record = Any
+Order = tuple[float, float, float, float]  # a mallet's target x and y, and its speed limit on each axis
 
 # A float32 constant does not widen the expression that it is in.
 ZERO, HALF, ONE, TWO, TINY = np.array([0, 0.5, 1, 2, 1e-12], np.float32)
@@ -75,6 +76,11 @@ def new_record(dtype: np.dtype[Any], **fields: Any) -> Record:
     return record
 
 
+def boxed(record: Record) -> Record:
+    """A record as an array of one, which Python hands to a kernel 3 us sooner. The kernel takes `box[0]`."""
+    return record.base
+
+
 @inlined
 def load(slots: Any, first: int = 0) -> Disc:
     return Disc(slots[first + X], slots[first + Y], slots[first + VX], slots[first + VY])
@@ -108,7 +114,7 @@ def _drive_axis(
 
 
 @inlined
-def drive(physics: Record, mallet: Disc, order: tuple[float, float, float, float], dt: float) -> Disc:
+def drive(physics: Record, mallet: Disc, order: Order, dt: float) -> Disc:
     """A gantry's mallet after `dt`: each axis heads for its target as fast as it may, and stops there."""
     target_x, target_y, speed_x, speed_y = order
     x, vx = _drive_axis(mallet.x, mallet.vx, target_x, speed_x, physics.acceleration, dt)
@@ -188,3 +194,26 @@ def glide(physics: Record, puck: Disc, dt: float) -> Disc:
 def in_goal(physics: Record, puck: Disc) -> bool:
     """Whether its centre is over either goal line."""
     return bool(abs(puck.x) > physics.half_length)
+
+
+@inlined
+def seen_from(side: int, disc: Disc) -> Disc:
+    """From table coordinates to those with the side's own goal at -x, or back."""
+    turn = TURN[side]
+    return Disc(turn * disc.x, turn * disc.y, turn * disc.vx, turn * disc.vy)
+
+
+@inlined
+def within_reach(physics: Record, x: float, y: float) -> tuple[float, float]:
+    """The nearest place that blue's mallet can take."""
+    return clamp(x, physics.reach_back, physics.reach_front), clamp(
+        y, -physics.reach_side, physics.reach_side
+    )
+
+
+@inlined
+def beyond_reach(physics: Record, puck: Disc) -> float:
+    """How far the puck is from where blue's mallet could touch it; negative where it can."""
+    x, y = within_reach(physics, puck.x, puck.y)
+    distance: float = norm(puck.x - x, puck.y - y) - physics.contact
+    return distance

@@ -1,0 +1,25 @@
+"""Guarding the goal at -x: the fallback, and the defence of simple planners."""
+
+from quadgame.compiled import kernel
+from quadgame.games.hockey.physics import Disc, Record, clamp, glide
+
+_STEP = 0.025  # s
+_STEPS = 24
+
+
+@kernel
+def guard_y(physics: Record, puck: Disc, line_x: float) -> float:
+    """Where to stand on a line across the table: in the path of a shot, else between puck and goal."""
+    ahead, crossing, crossed = puck, puck.y, puck.x < line_x
+    for _ in range(_STEPS):
+        if ahead.vx >= 0:
+            break
+        before, ahead = ahead, glide(physics, ahead, _STEP)
+        if not crossed and before.x + before.vx * _STEP < line_x:
+            crossing, crossed = glide(physics, before, (line_x - before.x) / before.vx + 1e-9).y, True
+        if crossed and (ahead.x < -physics.half_length or ahead.vx > 0):
+            if abs(ahead.y) < physics.half_goal + physics.contact:
+                return clamp(crossing, -physics.half_goal, physics.half_goal)
+            break
+    share = (line_x + physics.half_length) / max(puck.x + physics.half_length, 2 * physics.contact)
+    return clamp(share * puck.y, -physics.half_goal / 2, physics.half_goal / 2)

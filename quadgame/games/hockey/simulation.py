@@ -1,0 +1,128 @@
+"""A simulated game as the daemon would play it: table, noise, tracker, shield and lag, in one record.
+
+Kernels call `act` for each side and then `step`; an array of SIMULATION records is a batch of games.
+Python uses `Simulation`.
+"""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from quadgame.compiled import kernel
+from quadgame.games.api import SIDES, Array
+from quadgame.games.hockey.layout import BLUE, RED, SPEED_X, SPEED_Y, STATE_SIZE, TURN, X, Y
+from quadgame.games.hockey.physics import Record, boxed, in_goal, load, new_record, seen_from
+from quadgame.games.hockey.rules import HockeyRules
+from quadgame.games.hockey.shield import FULL_SPEED, SHIELD, protect, rest
+from quadgame.games.hockey.table import TABLE, advance, measure, new_table, send_order
+from quadgame.games.hockey.tracker import PUCK_ROW, TRACKER, new_tracker, track, write_state
+
+SIMULATION = np.dtype(
+    [
+        ("table", TABLE),  # the truth, with the true physics
+        ("tracker", TRACKER),  # with the physics of the rules
+        ("shields", SHIELD, 2),  # `shields[side].order` is what last went out
+        ("states", "f8", (2, STATE_SIZE)),  # what each side's planner sees
+    ]
+)
+
+
+def new_simulation(
+    rules: HockeyRules,
+    seed: int | list[int],
+    truth: HockeyRules | None = None,
+    sides: Collection[str] = SIDES,
+    tracked: Collection[str] | None = None,
+) -> Record:
+    """`truth` is the real table where it differs from the rules. `sides` have a mallet on it."""
+    simulation = new_record(
+        SIMULATION,
+        table=new_table(truth or rules, seed, sides),
+        tracker=new_tracker(rules, sides if tracked is None else tracked),
+    )
+    _begin(boxed(simulation))
+    return simulation
+
+
+@kernel
+def _look(simulation: Record) -> None:
+    table, tracker = simulation.table, simulation.tracker
+    for side in (BLUE, RED):
+        mallet = table.mallets[side]
+        tracker.measured[side, X], tracker.measured[side, Y] = measure(table, mallet[X], mallet[Y])
+    x, y = measure(table, table.puck[X], table.puck[Y])
+    tracker.measured[PUCK_ROW, X] = math.nan if in_goal(table.physics, load(table.puck)) else x
+    tracker.measured[PUCK_ROW, Y] = y
+    track(tracker, table.time)
+    for side in (BLUE, RED):
+        write_state(tracker, side, simulation.states[side])
+
+
+@kernel
+def _begin(box: Record) -> None:
+    simulation = box[0]
+    for side in (BLUE, RED):
+        rest(simulation.shields[side], 0.0, seen_from(side, load(simulation.table.mallets[side])))
+    _look(simulation)
+
+
+@kernel
+def act(simulation: Record, side: int, x: float, y: float, speed_x: float, speed_y: float) -> bool:
+    """A planner's action, in its own coordinates. Says whether the shield changed it."""
+    shield, table, turn = simulation.shields[side], simulation.table, TURN[side]
+    shielded = protect(shield, simulation.tracker.physics, table.time, x, y, speed_x, speed_y, FULL_SPEED)
+    order = shield.order
+    send_order(table, side, turn * order[X], turn * order[Y], order[SPEED_X], order[SPEED_Y])
+    return shielded
+
+
+@kernel
+def step(simulation: Record, serving: bool) -> None:
+    """On to the next frame."""
+    advance(simulation.table, simulation.table.physics.frame, serving)
+    _look(simulation)
+
+
+@kernel
+def _act(box: Record, side: int, x: float, y: float, speed_x: float, speed_y: float) -> bool:
+    return act(box[0], side, x, y, speed_x, speed_y)
+
+
+@kernel
+def _step(box: Record, serving: bool) -> None:
+    step(box[0], serving)
+
+
+class Simulation:
+    """Sides are BLUE and RED here, not names. The arguments are those of `new_simulation`."""
+
+    def __init__(
+        self,
+        rules: HockeyRules,
+        seed: int | list[int],
+        truth: HockeyRules | None = None,
+        sides: Collection[str] = SIDES,
+        tracked: Collection[str] | None = None,
+    ) -> None:
+        self.record = new_simulation(rules, seed, truth, sides, tracked)
+        self.table: Record = self.record["table"]
+        self.dt = 1 / (truth or rules).frame_rate_hz
+        self.serving = True
+        self._box = boxed(self.record)
+        self._states: list[Array] = list(self.record["states"])
+        self._orders: list[Array] = list(self.record["shields"]["order"])
+
+    def state(self, side: int) -> Array:
+        return self._states[side].copy()
+
+    def executed(self, side: int) -> tuple[float, ...]:
+        return tuple(self._orders[side].tolist())
+
+    def act(
+        self, side: int, x: float, y: float, speed_x: float = FULL_SPEED, speed_y: float = FULL_SPEED
+    ) -> bool:
+        return _act(self._box, side, x, y, speed_x, speed_y)
+
+    def step(self) -> None:
+        _step(self._box, self.serving)

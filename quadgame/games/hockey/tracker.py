@@ -1,0 +1,211 @@
+"""From noisy positions to the planners' state.
+
+The puck's Kalman filter predicts with the table's physics, and grows less sure at each wall and mallet.
+A position that it cannot explain starts a rival filter. One outlier leaves it at that. If the next frames
+agree with the rival, it takes over: the puck was struck by an untracked mallet, or put back by hand.
+"""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from quadgame.compiled import kernel
+from quadgame.games.api import SIDES, Array
+from quadgame.games.hockey.layout import BLUE, OPPONENT, OWN, PUCK, RED, TURN, VX, VY, X, Y
+from quadgame.games.hockey.physics import (
+    PHYSICS,
+    Disc,
+    Record,
+    glide,
+    in_goal,
+    load,
+    new_record,
+    norm,
+    physics_of,
+    seen_from,
+    store,
+    strike,
+)
+from quadgame.games.hockey.rules import HockeyRules
+
+PUCK_ROW = 2  # of `measured`, after the two mallets
+NOBODY = -1
+
+_GATE = 16.0  # squared standard deviations
+_PUCK_WANDER = 0.002  # m^2/s^3: tilt, air and spin
+_MALLET_WANDER = 4.0
+_WALL_DOUBT = 0.05  # of a bounce's change of velocity
+_MALLET_DOUBT = 0.12
+_CLOCK_JITTER = 5e-5  # s
+_STEP = 0.0051  # s at most between contact tests
+_PUCK_COAST = 1.0  # s for which a hidden body is thought to move on
+_MALLET_COAST = 0.05
+_GOAL_UNSEEN = 0.3  # s for which the puck may have been hidden when it enters a goal,
+_GOAL_STAY = 0.2  # and for which it must then stay there
+
+# Both axes share one covariance of position and velocity.
+_FILTER = np.dtype(
+    [
+        ("disc", "f8", 4),
+        ("position_variance", "f8"),
+        ("covariance", "f8"),
+        ("velocity_variance", "f8"),
+        ("seen_at", "f8"),
+    ]
+)
+
+TRACKER = np.dtype(
+    [
+        ("physics", PHYSICS),
+        ("time", "f8"),
+        ("measured", "f8", (3, 2)),  # the next frame, in table coordinates; NaN where a body is hidden
+        ("tracked", "i8", 2),  # by side
+        ("mallets", _FILTER, 2),
+        ("puck", _FILTER),
+        ("rival", _FILTER),
+        ("rival_needs", "i8"),  # more frames before it takes over; 0 while there is no rival
+        ("goal_due_at", "f8"),
+    ]
+)
+
+
+def new_tracker(rules: HockeyRules, tracked: Collection[str] = SIDES) -> Record:
+    tracker = new_record(TRACKER, physics=physics_of(rules), measured=math.nan, goal_due_at=math.inf)
+    tracker["tracked"] = [side in tracked for side in SIDES]
+    tracker["mallets"]["disc"][:, X] = np.multiply(TURN, rules.home[0])
+    tracker["time"] = tracker["mallets"]["seen_at"] = tracker["puck"]["seen_at"] = -math.inf
+    return tracker
+
+
+@kernel
+def _begin(body: Record, time: float, disc: Disc, variance: float, speed_doubt: float) -> None:
+    store(body.disc, disc)
+    body.position_variance, body.covariance, body.velocity_variance = variance, 0.0, speed_doubt**2
+    body.seen_at = time
+
+
+@kernel
+def _age(body: Record, dt: float, wander: float, kick: float) -> None:
+    """`kick` is the deviation of a change of velocity at some time within the step."""
+    added = wander * dt + kick * kick
+    body.position_variance += dt * (2 * body.covariance + dt * (body.velocity_variance + added / 3))
+    body.covariance += dt * (body.velocity_variance + added / 2)
+    body.velocity_variance += added
+
+
+@kernel
+def _surprise(body: Record, x: float, y: float, variance: float) -> float:
+    return float(((x - body.disc[X]) ** 2 + (y - body.disc[Y]) ** 2) / (body.position_variance + variance))
+
+
+@kernel
+def _correct(body: Record, time: float, x: float, y: float, variance: float) -> None:
+    total = body.position_variance + variance
+    position_gain, velocity_gain = body.position_variance / total, body.covariance / total
+    error_x, error_y = x - body.disc[X], y - body.disc[Y]
+    body.disc[X] += position_gain * error_x
+    body.disc[Y] += position_gain * error_y
+    body.disc[VX] += velocity_gain * error_x
+    body.disc[VY] += velocity_gain * error_y
+    body.velocity_variance -= velocity_gain * body.covariance
+    body.covariance *= 1 - position_gain
+    body.position_variance *= 1 - position_gain
+    body.seen_at = time
+
+
+@kernel
+def _follow_mallet(tracker: Record, side: int, dt: float, variance: float) -> None:
+    mallet, x, y = tracker.mallets[side], tracker.measured[side, X], tracker.measured[side, Y]
+    lost = tracker.time - mallet.seen_at > _MALLET_COAST + tracker.physics.frame
+    if lost:
+        mallet.disc[VX] = mallet.disc[VY] = 0.0
+    mallet.disc[X] += mallet.disc[VX] * dt
+    mallet.disc[Y] += mallet.disc[VY] * dt
+    _age(mallet, dt, _MALLET_WANDER, 0.0)
+    if math.isnan(x):
+        return
+    if lost:
+        _begin(mallet, tracker.time, Disc(x, y, 0.0, 0.0), variance, 1.0)
+    else:
+        _correct(mallet, tracker.time, x, y, variance)
+
+
+@kernel
+def _predict_puck(tracker: Record, body: Record, dt: float) -> None:
+    physics, puck, steps = tracker.physics, load(body.disc), math.ceil(dt / _STEP)
+    for done in range(steps):
+        step, before, kick = dt / steps, puck, 0.0
+        for side in (BLUE, RED):
+            if tracker.time - tracker.mallets[side].seen_at <= _MALLET_COAST:
+                now, ago = load(tracker.mallets[side].disc), min(dt - done * step, _MALLET_COAST)
+                mallet = Disc(now.x - now.vx * ago, now.y - now.vy * ago, now.vx, now.vy)
+                puck, hit = strike(physics, puck, mallet, step)
+                if hit:
+                    kick = 0.1 + _MALLET_DOUBT * norm(puck.vx - before.vx, puck.vy - before.vy)
+        struck, puck = puck, glide(physics, puck, step)
+        kick += _WALL_DOUBT * norm(puck.vx - struck.vx, puck.vy - struck.vy)
+        _age(body, step, _PUCK_WANDER, kick)
+    store(body.disc, puck)
+
+
+@kernel
+def _follow_puck(tracker: Record, dt: float, variance: float) -> None:
+    physics, time, puck, rival = tracker.physics, tracker.time, tracker.puck, tracker.rival
+    x, y = tracker.measured[PUCK_ROW, X], tracker.measured[PUCK_ROW, Y]
+    unseen = time - puck.seen_at
+    if unseen > _PUCK_COAST:
+        puck.disc[VX] = puck.disc[VY] = 0.0
+    _predict_puck(tracker, puck, dt)
+    if time - rival.seen_at > 4 * max(dt, physics.frame):
+        tracker.rival_needs = 0
+    if tracker.rival_needs:
+        _predict_puck(tracker, rival, dt)
+    margin = physics.puck_radius
+    if not (abs(x) < physics.half_length + margin and abs(y) < physics.half_width + margin):
+        return  # hidden, or off the table
+    variance += (_CLOCK_JITTER * norm(puck.disc[VX], puck.disc[VY])) ** 2
+    if unseen < _PUCK_COAST and _surprise(puck, x, y, variance) < _GATE:
+        _correct(puck, time, x, y, variance)
+        tracker.rival_needs = 0
+    elif tracker.rival_needs and _surprise(rival, x, y, variance) < _GATE:
+        _correct(rival, time, x, y, variance)
+        tracker.rival_needs -= 1
+        if not tracker.rival_needs:
+            _begin(puck, time, load(rival.disc), rival.position_variance, math.sqrt(rival.velocity_variance))
+            puck.covariance = rival.covariance
+    else:
+        _begin(rival, time, Disc(x, y, 0.0, 0.0), variance, physics.max_puck_speed / 3)
+        jump = norm(x - puck.disc[X], y - puck.disc[Y])
+        struck = unseen < _MALLET_COAST and jump < 2 * physics.max_puck_speed * unseen
+        tracker.rival_needs = 1 if struck else 3
+
+
+@kernel
+def track(tracker: Record, time: float) -> int:
+    """Takes `tracker.measured`, captured at `time`. Returns the side whose goal is now sure, or NOBODY."""
+    physics, puck = tracker.physics, tracker.puck
+    dt = min(max(time - tracker.time, 0.0), _PUCK_COAST)
+    tracker.time = max(time, tracker.time)
+    variance = max(physics.noise, 1e-4) ** 2
+    for side in (BLUE, RED):
+        if tracker.tracked[side]:
+            _follow_mallet(tracker, side, dt, variance)
+    was_in_goal = in_goal(physics, load(puck.disc))
+    _follow_puck(tracker, dt, variance)
+    if not (in_goal(physics, load(puck.disc)) and abs(puck.disc[Y]) < physics.half_goal):
+        tracker.goal_due_at = math.inf
+    elif not was_in_goal and time - puck.seen_at < _GOAL_UNSEEN:
+        tracker.goal_due_at = time + _GOAL_STAY
+    elif time >= tracker.goal_due_at:
+        tracker.goal_due_at = math.inf
+        return BLUE if puck.disc[X] > 0 else RED
+    return NOBODY
+
+
+@kernel
+def write_state(tracker: Record, side: int, state: Array) -> None:
+    """What a side's planner sees."""
+    store(state, seen_from(side, load(tracker.puck.disc)), PUCK)
+    store(state, seen_from(side, load(tracker.mallets[side].disc)), OWN)
+    store(state, seen_from(side, load(tracker.mallets[1 - side].disc)), OPPONENT)

@@ -1,0 +1,125 @@
+"""The compiled part of the arena's tick: tracking, what is amiss, the fallback and the shield."""
+
+import math
+
+import numpy as np
+
+from quadgame.compiled import kernel
+from quadgame.games.api import SIDES, Lineup
+from quadgame.games.hockey.guard import guard_y
+from quadgame.games.hockey.layout import BLUE, RED, SPEED_X, SPEED_Y, STATE_SIZE, TURN, X, Y
+from quadgame.games.hockey.physics import Record, beyond_reach, load, new_record, norm, seen_from
+from quadgame.games.hockey.rules import HockeyRules
+from quadgame.games.hockey.shield import SHIELD, protect, rest
+from quadgame.games.hockey.tracker import NOBODY, PUCK_ROW, TRACKER, new_tracker, track, write_state
+from quadgame.games.hockey.trail import distance_from, recall
+
+# What `look` finds, as bits. The last two are blue's; red's are shifted left by one.
+PUCK_HIDDEN, PUCK_STALLED, MALLET_LOST, MALLET_ASTRAY = 1, 2, 4, 16
+
+_LATE = 0.05  # s by which a mallet may trail its orders, besides one and a half lags
+_GRIP = 0.005  # m; a mallet that can only graze the puck cannot free it
+
+WATCH = np.dtype(
+    [
+        ("tracker", TRACKER),
+        ("shields", SHIELD, 2),
+        ("states", "f8", (2, STATE_SIZE)),
+        ("driven", "i8", 2),
+        ("following", "i8", 2),  # whether the robot is meant to be following its orders
+        ("counting", "i8"),
+        ("goals", "i8", 2),
+        ("on_course_at", "f8", 2),
+        ("playable_at", "f8"),
+        ("unattended_s", "f8"),
+        ("following_error", "f8"),
+        ("following_s", "f8"),
+        ("mallet_hidden_s", "f8"),
+    ]
+)
+
+
+def new_watch(rules: HockeyRules, lineup: Lineup) -> Record:
+    limits = rules.safety.model_dump(include=set(WATCH.names or ()))
+    driven = [side in lineup.driven for side in SIDES]
+    return new_record(WATCH, tracker=new_tracker(rules, lineup.tracked), driven=driven, **limits)
+
+
+@kernel
+def _check_mallet(watch: Record, side: int, now: float) -> int:
+    tracker, shield = watch.tracker, watch.shields[side]
+    mallet, seen_at = seen_from(side, load(tracker.mallets[side].disc)), tracker.mallets[side].seen_at
+    if not watch.following[side]:
+        rest(shield, now, mallet)
+        watch.on_course_at[side] = now
+    elif seen_at < tracker.time:  # hidden in this frame: that neither accuses nor clears it
+        watch.on_course_at[side] = min(watch.on_course_at[side] + tracker.physics.frame, now)
+    else:
+        since = seen_at - 1.5 * tracker.physics.lag - _LATE
+        if distance_from(shield.trail, since, mallet.x, mallet.y) <= watch.following_error:
+            watch.on_course_at[side] = now
+    if now - seen_at > watch.mallet_hidden_s:
+        return MALLET_LOST << side
+    astray = seen_at == tracker.time and now - watch.on_course_at[side] > watch.following_s
+    return MALLET_ASTRAY << side if astray else 0
+
+
+@kernel
+def look(
+    box: Record,
+    now: float,
+    captured: float,
+    blue_x: float,
+    blue_y: float,
+    red_x: float,
+    red_y: float,
+    puck_x: float,
+    puck_y: float,
+) -> int:
+    """Takes a frame, with NaN for what is hidden. Returns all that is amiss."""
+    watch = box[0]
+    tracker, measured = watch.tracker, watch.tracker.measured
+    measured[BLUE, X], measured[BLUE, Y], measured[RED, X], measured[RED, Y] = blue_x, blue_y, red_x, red_y
+    measured[PUCK_ROW, X], measured[PUCK_ROW, Y] = puck_x, puck_y
+    scorer = track(tracker, captured)
+    if scorer != NOBODY and watch.counting:
+        watch.goals[scorer] += 1
+    puck, amiss = load(tracker.puck.disc), 0
+    doubt = math.sqrt(tracker.puck.velocity_variance)  # so that noise does not pass for motion
+    playable = norm(puck.vx, puck.vy) > tracker.physics.stall_speed + 4 * doubt
+    for side in (BLUE, RED):
+        if watch.driven[side]:
+            write_state(tracker, side, watch.states[side])
+            amiss |= _check_mallet(watch, side, now)
+            playable |= beyond_reach(tracker.physics, seen_from(side, puck)) < -_GRIP
+    if playable and tracker.puck.seen_at == tracker.time:
+        watch.playable_at = now
+    if now - tracker.puck.seen_at > watch.unattended_s:
+        amiss |= PUCK_HIDDEN
+    elif now - watch.playable_at > watch.unattended_s:
+        amiss |= PUCK_STALLED
+    return amiss
+
+
+@kernel
+def fallback_y(box: Record, side: int) -> float:
+    physics = box[0].tracker.physics
+    return guard_y(physics, load(box[0].states[side]), physics.home_x)
+
+
+@kernel
+def order(
+    box: Record, side: int, now: float, x: float, y: float, speed_x: float, speed_y: float, cap: float
+) -> tuple[tuple[float, float], tuple[float, float], bool]:
+    """The target in table coordinates, the speed limits, and whether the shield changed them."""
+    shield = box[0].shields[side]
+    shielded = protect(shield, box[0].tracker.physics, now, x, y, speed_x, speed_y, cap)
+    target = TURN[side] * shield.order[X], TURN[side] * shield.order[Y]
+    return target, (shield.order[SPEED_X], shield.order[SPEED_Y]), shielded
+
+
+@kernel
+def due_at(box: Record, side: int, time: float) -> tuple[float, float]:
+    """Where the orders given up to `time` take the mallet."""
+    mallet = recall(box[0].shields[side].trail, time)
+    return mallet.x, mallet.y

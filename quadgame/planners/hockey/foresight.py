@@ -1,0 +1,107 @@
+"""Allowing for lag: where puck and mallet will be when an order given now takes effect.
+
+The orders still on their way fix the mallet's path until then. How far the measured mallet trails that
+path tells the true lag, and a standing difference tells an offset between the machine and the mocap.
+"""
+
+import math
+
+import numpy as np
+
+from quadgame.compiled import kernel
+from quadgame.games.api import Array
+from quadgame.games.hockey.layout import OWN, PUCK, SPEED_X, SPEED_Y, X, Y
+from quadgame.games.hockey.physics import (
+    PHYSICS,
+    Disc,
+    Record,
+    clamp,
+    glide,
+    load,
+    new_record,
+    norm,
+    physics_of,
+    store,
+    strike,
+    sweep,
+)
+from quadgame.games.hockey.rules import HockeyRules
+from quadgame.games.hockey.trail import TRAIL, extend, newest, recall, restart
+
+_STEP = 0.011  # s at most
+_ASTRAY = 0.06  # m; a mallet so far from its orders was halted or moved, so they start afresh
+_LAG_GAIN = 2.0  # 1/s, at 1 m/s
+_OFFSET_GAIN = 0.5  # 1/s
+
+FORESIGHT = np.dtype(
+    [
+        ("physics", PHYSICS),
+        ("time", "f8"),
+        ("lag", "f8"),
+        ("offset", "f8", 2),  # the measured mallet less the ordered one: take it off every target
+        ("puck", "f8", 4),  # these two a lag from now
+        ("mallet", "f8", 4),
+        ("trail", TRAIL),
+    ]
+)
+
+
+def new_foresight(rules: HockeyRules) -> Record:
+    return new_record(FORESIGHT, physics=physics_of(rules), lag=rules.lag_s)
+
+
+@kernel
+def _shifted(foresight: Record, mallet: Disc) -> Disc:
+    return Disc(mallet.x + foresight.offset[X], mallet.y + foresight.offset[Y], mallet.vx, mallet.vy)
+
+
+@kernel
+def _learn(foresight: Record, seen: Disc, dt: float) -> None:
+    expected = _shifted(foresight, recall(foresight.trail, foresight.time - foresight.lag))
+    error_x, error_y, told = seen.x - expected.x, seen.y - expected.y, foresight.physics.lag
+    if norm(error_x, error_y) > _ASTRAY:
+        foresight.trail.count = 0
+        return
+    dt = min(dt, 0.05)
+    ahead = error_x * expected.vx + error_y * expected.vy
+    foresight.lag = clamp(foresight.lag - _LAG_GAIN * dt * ahead, 0.0, 1.5 * told + 0.03)
+    if norm(expected.vx, expected.vy) < 0.1:
+        foresight.offset[X] = clamp(foresight.offset[X] + _OFFSET_GAIN * dt * error_x, -0.02, 0.02)
+        foresight.offset[Y] = clamp(foresight.offset[Y] + _OFFSET_GAIN * dt * error_y, -0.02, 0.02)
+
+
+@kernel
+def foresee(foresight: Record, state: Array, executed: tuple[float, ...], dt: float) -> None:
+    """Sets `puck` and `mallet`. `executed` has stood for the last `dt`, which is 0 at a game's start."""
+    physics, trail, seen = foresight.physics, foresight.trail, load(state, OWN)
+    foresight.time += dt
+    if dt > 0 and trail.count:
+        extend(
+            trail, physics, (executed[X], executed[Y], executed[SPEED_X], executed[SPEED_Y]), foresight.time
+        )
+        _learn(foresight, seen, dt)
+    if dt <= 0 or not trail.count:
+        x, y = seen.x - foresight.offset[X], seen.y - foresight.offset[Y]
+        restart(trail, foresight.time, Disc(x, y, seen.vx, seen.vy))
+    puck, steps = load(state, PUCK), math.ceil(foresight.lag / _STEP)
+    after = _shifted(foresight, recall(trail, foresight.time - foresight.lag))
+    for remaining in range(steps - 1, -1, -1):
+        step = foresight.lag / steps
+        before, after = after, _shifted(foresight, recall(trail, foresight.time - remaining * step))
+        puck = glide(physics, strike(physics, puck, sweep(before, after, step), step)[0], step)
+    store(foresight.puck, puck)
+    store(foresight.mallet, _shifted(foresight, newest(trail)))
+
+
+class Foreseeing:
+    """A base for planners that call `foresee` with `self.last_step`."""
+
+    _NEW_GAME = ((0.0, 0.0, 0.0, 0.0), 0.0)
+
+    last_step: tuple[tuple[float, ...], float] = _NEW_GAME  # what went out, and for how long
+
+    def observe(self, state: Array, executed: tuple[float, ...], dt: float) -> None:
+        self.last_step = executed, dt
+
+    def reset(self) -> None:
+        self.last_step = self._NEW_GAME
