@@ -6,7 +6,6 @@ import re
 from quadgame.drivers.mock.gantry import EmulatedGantry
 from quadgame.drivers.mock.grbl_board import (
     HOMING_FEED,
-    JUNCTION_DEVIATION,
     PULL_OFF,
     SOFT_LIMITS,
     STATUS_FIELDS,
@@ -20,18 +19,23 @@ from quadgame.drivers.robots.grbl_machine import (
     ACCELERATION,
     HOMING_DIRECTIONS,
     HOMING_ON,
+    JUNCTION_DEVIATION,
     MAX_FEED,
     TRAVEL,
 )
 from quadgame.games.api import Envelope
 
 BOOTLOADER_S = 1.0
-LINE_S = 0.001  # to parse and plan one
+LINE_S = 0.0009  # to parse and plan one
 
 _WORD = re.compile(r"([A-Z])(-?\d+\.?\d*)")
 
 
 class EmulatedGrbl(EmulatedGantry):
+    state: str
+    _boots_at: float
+    _parses_at: float
+
     def __init__(
         self, robot: GrblSettings, envelope: Envelope, start: Point, board: Board, delay_s: float
     ) -> None:
@@ -86,7 +90,7 @@ class EmulatedGrbl(EmulatedGantry):
         has_room = len(self.motion.blocks) < self._board.planner_blocks
         if not suspended and has_room and now >= self._parses_at and b"\n" in self._received:
             line, _, self._received = self._received.partition(b"\n")
-            self._parses_at = now + 0.99 * LINE_S
+            self._parses_at = now + LINE_S
             if answer := self._execute(line.decode().strip().upper()):
                 self._say(answer)
 

@@ -10,7 +10,7 @@ from quadgame.drivers.robots.grbl_machine import ACCELERATION, HOMING_DIRECTIONS
 from quadgame.games.api import Envelope
 from quadgame.settings import Settings
 
-STATUS_FIELDS, JUNCTION_DEVIATION, SOFT_LIMITS, HOMING_FEED, PULL_OFF, STEPS_PER_MM = 10, 11, 20, 25, 27, 100
+STATUS_FIELDS, SOFT_LIMITS, HOMING_FEED, PULL_OFF, STEPS_PER_MM = 10, 20, 25, 27, 100
 
 MARGIN_MM = 5.0  # of travel round the reach
 HEADROOM = 1.25  # of speed and acceleration over the rules'
@@ -18,8 +18,8 @@ _USUAL = {10: 1, 11: 0.1, 13: 0, 20: 1, 21: 1, 22: 1, 23: 0, 25: 12000, 27: 1, 1
 
 
 class Board(Settings):
-    planner_blocks: int = Field(15, ge=1)  # grblHAL has 100,
-    receive_bytes: int = Field(128, ge=64)  # and 1,024
+    planner_blocks: int = Field(default=15, ge=1)  # grblHAL has 100,
+    receive_bytes: int = Field(default=128, ge=64)  # and 1,024
     resets_on_open: bool = True  # a board with its own USB does not
     work_offset_mm: tuple[float, float] = (0.0, 0.0)
     settings: dict[int, float] = Field(default_factory=dict)  # by GRBL's number

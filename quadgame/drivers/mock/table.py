@@ -59,7 +59,7 @@ class Plant(Settings):
 
 
 class TableSettings(WorldSettings):
-    rate_hz: float = Field(200.0, ge=30, le=1000)
+    rate_hz: float = Field(default=200.0, ge=30, le=1000)
     plant: Plant = Plant()
     grbl: Board = Board()
     faults: tuple[Fault, ...] = ()

@@ -19,6 +19,7 @@ from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import Table
 
 ADAPTER_S = 0.001  # a USB serial adapter's delay, each way
+FIRMWARE_STEP_S = 0.001
 REACTION_S = 0.15  # a person's
 _BRAKE = (0.0, 0.0)
 
@@ -112,8 +113,10 @@ class TableWorld:
         self._now = now
         while self._changes and self._changes[-1][0] <= now:
             self._change(*self._changes.pop()[1:])
+        steps = math.ceil(duration / FIRMWARE_STEP_S - 0.01) or 1
         for side, gantry in self._gantries.items():
-            gantry.advance(now, duration)
+            for left in reversed(range(steps)):
+                gantry.advance(now - duration * left / steps, duration / steps)
             self.table.place(side, gantry.position)
         for person in self._people:
             person.advance(now)

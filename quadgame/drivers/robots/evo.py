@@ -31,7 +31,7 @@ _RESTARTED = "the EVO is starting, and will move by itself: keep clear, and chec
 
 
 class EvoSettings(GantrySettings):
-    rate_hz: float = Field(60.0, ge=20, le=60)  # it reads a byte a millisecond, and a packet has 15
+    rate_hz: float = Field(default=60.0, ge=20, le=60)  # it reads a byte a millisecond, and a packet has 15
 
     def codec(self, envelope: Envelope) -> Codec:
         mount = self.mount(envelope)

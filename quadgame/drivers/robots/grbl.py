@@ -13,7 +13,7 @@ from quadgame.settings import Positive
 
 
 class GrblSettings(GantrySettings):
-    rate_hz: float = Field(200.0, ge=30, le=1000)  # jogs a second, whatever the mocap's rate
+    rate_hz: float = Field(default=200.0, ge=30, le=1000)  # jogs a second, whatever the mocap's rate
     max_queue_ms: Positive = 80.0  # of motion in the firmware's planner
     timeout_s: Positive = 1.0  # for a reply
 

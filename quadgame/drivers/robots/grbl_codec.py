@@ -16,11 +16,14 @@ ASK_STATUS, CANCEL_JOG, RESET = b"?", b"\x85", b"\x18"
 
 BANNER_S = 2.5  # an Arduino's bootloader takes up to 2 s
 HOMING_S = 180.0  # GRBL is silent while it homes, and raises its own alarm if it finds no switch
-POLL_S, SETTLING_POLL_S = 0.2, 0.02
+POLL_S, QUICK_POLL_S = 0.2, 0.02
 MAX_IN_FLIGHT_BYTES = 160  # in a bigger receive buffer, jogs would only grow old
 
 _WAITING = "waiting for GRBL to start"
 _NO_BANNER = "GRBL sends no greeting: check `port`, `baud` and the board's power"
+_UNANSWERED = "GRBL left a line unanswered, so its buffer is full or a byte was lost: check the cable"
+_UNASKED = "GRBL answered a line that was not sent: check that nothing else uses the port"
+_BLIND_QUEUE = "GRBL can queue more than `max_queue_ms` of jogs, and does not say how many it has: set $10=3"
 _DOOR = "GRBL's safety door is open: close it"
 _HOLD = "GRBL's feed hold was pressed"
 
@@ -99,12 +102,10 @@ class GrblCodec:
         if now - self._reported_at > self._timeout_s + POLL_S:
             return self._fail(now, "GRBL has stopped answering: check the cable and the board's power")
         if self._unanswered and not self._guard and now - self._answered_at > self._timeout_s:
-            return self._fail(
-                now, "GRBL left a line unanswered, so its buffer is full or a byte was lost: check the cable"
-            )
-        self.wake_at = now + (
-            SETTLING_POLL_S if self._stage is Stage.SETTLING and not self._guard else POLL_S
-        )
+            return self._fail(now, _UNANSWERED)
+        settling = self._stage is Stage.SETTLING and not self._guard
+        pacing = self._stage is Stage.STREAMING and self._stream.could_pile_up(self._machine.planner_blocks)
+        self.wake_at = now + (QUICK_POLL_S if settling or pacing else POLL_S)
         return ASK_STATUS
 
     def _change_mode(self, now: float, mode: Mode) -> bytes:
@@ -144,9 +145,8 @@ class GrblCodec:
 
     def _jog(self, now: float, command: Command) -> bytes:
         free = min(self._machine.receive_bytes, MAX_IN_FLIGHT_BYTES) - sum(map(len, self._unanswered))
-        return self._send(
-            now, *self._stream.jogs(now, command.target, command.velocity, free // LONGEST_JOG_BYTES)
-        )
+        lines = self._stream.jogs(now, command.target, command.velocity, free // LONGEST_JOG_BYTES)
+        return self._send(now, *lines)
 
     def _send(self, now: float, *lines: bytes) -> bytes:
         if not self._unanswered:
@@ -182,9 +182,7 @@ class GrblCodec:
 
     def _acknowledged(self, now: float) -> bytes:
         if not self._unanswered:
-            return self._fail(
-                now, "GRBL answered a line that was not sent: check that nothing else uses the port"
-            )
+            return self._fail(now, _UNASKED)
         self._unanswered.popleft()
         self._answered_at = now
         if self._stage is Stage.SETTLING:
@@ -213,7 +211,7 @@ class GrblCodec:
             released = state in ("Door:0", "Hold:0")
             return self._reset(now) if released or (state == "Door:1" and self._unanswered) else b""
         if self._stage is Stage.STREAMING and report.free_blocks is not None:
-            self._stream.queued(self._machine.planner_blocks - report.free_blocks)
+            self._stream.queued(now, self._machine.planner_blocks - report.free_blocks)
         if self._stage is not Stage.SETTLING:
             return b""
         if state == "Jog":
@@ -228,13 +226,8 @@ class GrblCodec:
             self._stage = Stage.READING
             self._machine.forget()
             return self._send(now, b"$I\n", b"$$\n")
-        blocks, stream = self._machine.planner_blocks, self._stream
-        if report.free_blocks is None and blocks * stream.period > stream.max_queue_s:
-            return self._fail(
-                now,
-                f"GRBL could queue {blocks} jogs, more than `max_queue_ms`, "
-                "and does not say how many it has: set $10=3",
-            )
+        if report.free_blocks is None and self._stream.could_pile_up(self._machine.planner_blocks):
+            return self._fail(now, _BLIND_QUEUE)
         self._stage, self._problem, self._position = Stage.RESTING, "", self._machine.position(report)
         return b""
 
@@ -243,7 +236,7 @@ class GrblCodec:
         return self._settle(now) if self._stage in (Stage.RESTING, Stage.STREAMING) else b""
 
     def _settle(self, now: float) -> bytes:
-        self._stage, self.wake_at = Stage.SETTLING, now + SETTLING_POLL_S
+        self._stage, self.wake_at = Stage.SETTLING, now + QUICK_POLL_S
         return ASK_STATUS
 
     def _reset(self, now: float) -> bytes:
@@ -274,4 +267,4 @@ class GrblCodec:
         elif reason := self._guard or self._problem:
             self.status = RobotStatus(RobotPhase.NOT_READY, reason)
         else:
-            self.status = RobotStatus(RobotPhase.READY)
+            self.status = RobotStatus(RobotPhase.READY, self._machine.advice(self._stream.period))

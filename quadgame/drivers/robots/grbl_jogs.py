@@ -11,17 +11,15 @@ from quadgame.games.api import Envelope
 
 LONGEST_JOG_BYTES = len("$J=G90G21X-1234.56Y-1234.56F123456\n")
 MAX_BURST_S = 0.02  # of path sent at once, when frames are slower than jogs
-CATCH_UP = 1.1  # the feed over the path's speed: at par, time lost in a corner would never be made up
 LEAST_JOG_MM = 0.05
-RAMP = 0.5
 
 
 class JogStream:
     def __init__(self, envelope: Envelope, period: float, max_queue_s: float) -> None:
         self._path = MalletPath(envelope)
-        self.period, self.max_queue_s = period, max_queue_s
-        # The firmware takes a jog's feed as its top speed, where the path's speed is the jog's mean.
-        self._ramp_loss = RAMP * max(envelope.acceleration) * period
+        self.period, self._max_queue_s = period, max_queue_s
+        # A feed is a jog's top speed. At the path's own, time lost in ramps and corners is never made up.
+        self._catch_up = max(envelope.acceleration) * period
 
     def start(self, now: float, mount: Mount, position: Point, work_offset: Point) -> None:
         """From rest at a machine position. Jogs are in work coordinates."""
@@ -35,7 +33,8 @@ class JogStream:
 
     def jogs(self, now: float, target: tuple[float, ...], speed: tuple[float, ...], room: int) -> list[bytes]:
         """The lines that are due, `room` at most. With no room the path waits, so nothing piles up."""
-        path, period, lines = self._path, self.period, []
+        path, period = self._path, self.period
+        lines: list[bytes] = []
         if now - self._due > MAX_BURST_S + period:
             self._due = now - MAX_BURST_S
         while self._due <= now:
@@ -50,15 +49,20 @@ class JogStream:
                 lines.append(b"$J=G90G21X%.2fY%.2fF%d\n" % (*point, self._feed(speed)))
         return lines
 
-    def queued(self, blocks: int) -> None:
+    def could_pile_up(self, planner_blocks: int) -> bool:
+        """Whether the planner holds more than the limit. If not, a full one simply withholds its `ok`."""
+        return planner_blocks * self.period > self._max_queue_s
+
+    def queued(self, now: float, blocks: int) -> None:
         """The firmware holds this many jogs: wait out what is over the limit."""
-        self._due += max(0.0, blocks * self.period - self.max_queue_s)
+        if (excess := blocks * self.period - self._max_queue_s) > 0:
+            self._due = now + excess
 
     def _feed(self, limits: tuple[float, ...]) -> float:
         """In mm/min. Catching up never takes an axis over its speed limit."""
         along_x, along_y = abs(self._path.velocity_x), abs(self._path.velocity_y)
         speed = math.hypot(along_x, along_y)
-        feed = CATCH_UP * speed + self._ramp_loss
+        feed = speed + self._catch_up
         if along_x * feed > limits[0] * speed:
             feed = limits[0] * speed / along_x
         if along_y * feed > limits[1] * speed:

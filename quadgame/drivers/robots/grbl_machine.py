@@ -7,7 +7,7 @@ from quadgame.drivers.robots.grbl_replies import OPTIONS, SETTING, Report
 from quadgame.games.api import Envelope
 
 # The numbers of GRBL's settings. Those of an axis are X's; Y's are one more.
-REPORT_INCHES, HOMING_ON, HOMING_DIRECTIONS = 13, 22, 23
+JUNCTION_DEVIATION, REPORT_INCHES, HOMING_ON, HOMING_DIRECTIONS = 11, 13, 22, 23
 MAX_FEED, ACCELERATION, TRAVEL = 110, 120, 130  # mm/min, mm/s^2, mm
 
 MISPLACED_M = 0.015  # between the homed machine and the mocap
@@ -49,6 +49,14 @@ class Machine:
         for axis in (0, 1):
             problems += self._axis_problems(axis)
         return "GRBL cannot play these rules: " + "; ".join(problems) if problems else ""
+
+    def advice(self, period: float) -> str:
+        """Between two jogs, GRBL lets the velocity turn by about sqrt(8 x acceleration x deviation)."""
+        change = MM_PER_M * math.hypot(*self._envelope.acceleration) * period
+        needed = change**2 / (8 * min(self._settings[ACCELERATION], self._settings[ACCELERATION + 1]))
+        if self._settings.get(JUNCTION_DEVIATION, needed) >= needed:
+            return ""
+        return f"GRBL will slow down in curves and fall behind: raise $11 to {needed + 0.005:.2f} or more"
 
     def position(self, report: Report) -> Point:
         """In machine coordinates."""
