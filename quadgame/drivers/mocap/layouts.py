@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -112,7 +113,8 @@ def _tracker(table: Table, header: int) -> Layout:
     for cells in table.top[:header]:
         if NUMBER.fullmatch(cells[0]) and not any(cells[1:]):
             layout.rate_hz = float(cells[0].replace(",", "."))
-    names = dict(enumerate(table.top[header - 1] if header and not table.top[header - 1][0] else []))
+    above = reversed(table.top[:header])
+    names = dict(enumerate(next((cells for cells in above if not any(cells[:2]) and any(cells)), [])))
     name = UNNAMED
     for column, heading in enumerate(map(str.upper, headings)):
         if names.get(column) and (label := _TRACKER_OBJECT.fullmatch(names[column])):
@@ -135,9 +137,7 @@ def _tracker(table: Table, header: int) -> Layout:
 
 
 def _plain(table: Table, columns: Mapping[Quantity, int | str | None]) -> Layout:
-    data = next(
-        (row for row in range(len(table.top) - 1) if _is_data(table, row) and _is_data(table, row + 1)), None
-    )
+    data = _first_data_row(table)
     header = _header_row(table, data, columns)
     if header is not None:
         headings, units = table.top[header], _units_row(table, header)
@@ -186,15 +186,24 @@ def _plain(table: Table, columns: Mapping[Quantity, int | str | None]) -> Layout
 
 
 def _header_row(table: Table, data: int | None, columns: Mapping[Quantity, int | str | None]) -> int | None:
-    """The last row above the numbers that names a position, or else a row of words just above them."""
+    """The last row that names a position, or else a row of words just above them."""
     wanted = {choice.lower() for choice in columns.values() if isinstance(choice, str)}
-    for row in reversed(range(len(table.top) if data is None else data)):
+    for row in reversed(range(len(table.top))):
+        if data is not None and row > data and (table.is_comment(row) or _is_data(table, row)):
+            continue
         quantities = {meaning[1] for meaning in map(_meaning, table.top[row]) if meaning}
         if {"x", "y"} <= quantities or wanted & {cell.lower() for cell in table.top[row]}:
-            return row
+            return table.top.index(table.top[row])  # joined files repeat it
     if data and len(above := table.top[data - 1]) == len(table.top[data]) and all(above[1:]):
         return None if count_numbers(above) or table.is_comment(data - 1) else data - 1
     return None
+
+
+def _first_data_row(table: Table) -> int | None:
+    """A title may hold numbers too, but seldom as many as the rows below."""
+    widths = {row: len(cells) for row, cells in enumerate(table.top) if _is_data(table, row)}
+    usual = statistics.mode(widths.values()) if len(widths) > 1 else None
+    return next((row for row, width in widths.items() if width == usual), None)
 
 
 def _is_data(table: Table, row: int) -> bool:

@@ -10,7 +10,7 @@ import struct
 import time
 from typing import Any
 
-from natnet import DataDescriptions, DataFrame, NatNetError, ServerInfo, Version
+from natnet import Asset, DataDescriptions, Device, ForcePlate, NatNetError, ServerInfo, Skeleton, Version
 from natnet.packet_buffer import PacketBuffer
 
 from quadgame.drivers.mocap import network
@@ -19,6 +19,10 @@ from quadgame.drivers.mocap.api import SILENCE_S, Capture, Captures, complain
 HEADER = struct.Struct("<HH")  # kind, bytes that follow
 CONNECT, SERVER_INFO, REQUEST_MODELS, MODELS, FRAME, KEEP_ALIVE = 0, 1, 4, 5, 7, 10
 CONNECTION = struct.Struct("<QH?4s")  # ends the server info: clock in Hz, data port, multicast or not, group
+BODY = struct.Struct("<I8fH")  # id, position, quaternion, marker error, flags
+TIMES = struct.Struct("<IId3Q")  # timecode; s; exposed, received and sent in ticks of the clock
+TRACKING_VALID = 1
+POSITION_BYTES, LABELLED_MARKER_BYTES = 12, 26
 REQUEST_PERIOD_S = 0.5
 
 
@@ -41,6 +45,7 @@ class Decoder:
     def __init__(self) -> None:
         self.version: Version | None = None
         self.group: tuple[str, int] | None = None  # where Motive multicasts, if it does
+        self._since_4_1 = False
         self._clock_hz = 0
         self._models = b""
         self._names: dict[int, str] | None = None
@@ -68,19 +73,42 @@ class Decoder:
         version = ServerInfo.read_from_buffer(buffer, None).nat_net_protocol_version
         if version.major < 3:
             raise ConnectionError(f"this Motive speaks NatNet {version}: 3.0 (Motive 2.0) or later is needed")
+        self._since_4_1 = version >= Version(4, 1)
         self._clock_hz, port, multicast, group = CONNECTION.unpack_from(data, buffer.pointer)
         self.version, self.group = version, (socket.inet_ntoa(group), port) if multicast else None
 
     def _read_frame(self, data: bytes, names: dict[int, str]) -> Capture:
-        frame = DataFrame.read_from_buffer(_Buffer(data), self.version)
+        """Steps over the markers: `DataFrame` makes an object of each, which takes longer than the rest."""
+        buffer = _Buffer(data)
+        (number,) = buffer.read("I")
+        for _ in range(self._count(buffer)):  # marker sets: a name, then positions
+            buffer.pointer = data.index(0, buffer.pointer) + 1
+            _take(buffer, buffer.read("I")[0] * POSITION_BYTES)
+        _take(buffer, self._count(buffer) * POSITION_BYTES)  # unlabelled markers
         bodies = [
-            (names[body.id_num], body.pos + body.rot if body.tracking_valid else (0.0, 0.0, 0.0))
-            for body in frame.rigid_bodies
-            if body.id_num in names
+            (names[body[0]], body[1:8] if body[-1] & TRACKING_VALID else (0.0, 0.0, 0.0))
+            for body in BODY.iter_unpack(_take(buffer, self._count(buffer) * BODY.size))
+            if body[0] in names
         ]
-        exposed, sent = frame.suffix.stamp_camera_mid_exposure, frame.suffix.stamp_transmit
+        self._pass_over(buffer, (Skeleton, Asset) if self._since_4_1 else (Skeleton,))
+        _take(buffer, self._count(buffer) * LABELLED_MARKER_BYTES)
+        self._pass_over(buffer, (ForcePlate, Device))
+        *_, captured, exposed, _, sent = TIMES.unpack_from(data, buffer.pointer)
         latency = (sent - exposed) / self._clock_hz if exposed and self._clock_hz else 0.0
-        return Capture(frame.prefix.frame_number, frame.suffix.timestamp, bodies, latency)
+        return Capture(number, captured, bodies, latency)
+
+    def _count(self, buffer: _Buffer) -> int:
+        return int(buffer.read("II" if self._since_4_1 else "I")[0])  # the section's size came with 4.1
+
+    def _pass_over(self, buffer: _Buffer, sections: tuple[Any, ...]) -> None:
+        for section in sections:
+            for _ in range(self._count(buffer)):
+                section.read_from_buffer(buffer, self.version)
+
+
+def _take(buffer: _Buffer, size: int) -> memoryview:
+    buffer.pointer += size
+    return memoryview(buffer.data[buffer.pointer - size : buffer.pointer])
 
 
 def stream(address: str, multicast: bool) -> Captures:

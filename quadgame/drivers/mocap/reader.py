@@ -92,6 +92,9 @@ def main() -> int:
         except InputError as error:
             complain(str(error))
             return REFUSED
+        except ImportError as error:
+            complain(f"the {job.source['driver']} client cannot be loaded ({error}): install it again")
+            return REFUSED
     return FINISHED
 
 

@@ -70,6 +70,8 @@ def read_raw(settings: FileSettings) -> tuple[FileSettings, list[Run]]:
         for label, rows in _rows_by_run(settings, layout, cells, usable).items()
     ]
     seconds = _seconds_per_stamp(settings, layout, clock, runs)
+    if all(np.isnan(pose).all() for pose in poses.values()):
+        raise InputError(f"{settings.path}: every row's position is empty, NaN or zero; check the columns")
     units = settings.units or layout.units or _metres_if_plausible(settings, poses)
     completed = settings.model_copy(update={"units": units, "axes": settings.axes or layout.axes})
     return completed, [run._replace(times=run.times * seconds) for run in runs]

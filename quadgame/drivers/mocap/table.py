@@ -14,7 +14,7 @@ MAX_BYTES = 200 << 20
 TOP_ROWS = 200  # in which the header must lie
 SEPARATORS = "\t;|, "  # a tie goes to the earlier; the last stands for any run of white space
 NUMBER = re.compile(r"[-+]?(\d+[.,]\d+|\d+\.?|\.\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
-THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 WORDS = dict.fromkeys(["", "-", "na", "n/a", "#n/a", "null", "none"], "nan") | {"true": "1", "false": "0"}
 
 
@@ -72,11 +72,11 @@ class Cells:
         self.path, self.lines, self.texts = path, lines, texts
 
     def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
-        """A row for each line, with NaN for what is empty. One decimal mark must serve all the columns."""
+        """A row for each line, with NaN for what is empty."""
         try:
             return np.array([self.texts[column] for column in columns], dtype=float).T
         except ValueError:
-            self._check_commas(columns)
+            self._check_marks(columns)
         return np.array(
             [[self._number(column, row) for row in range(len(self.lines))] for column in columns]
         ).T
@@ -88,18 +88,22 @@ class Cells:
         except ValueError:
             raise self._error(column, row, "is not a number; mend or delete the line") from None
 
-    def _check_commas(self, columns: Sequence[int]) -> None:
-        commas = [
-            (column, row) for column in columns for row, text in enumerate(self.texts[column]) if "," in text
-        ]
-        if commas and (
-            any("." in text for column in columns for text in self.texts[column])
-            or all(THOUSANDS.fullmatch(self.texts[column][row]) for column, row in commas)
-        ):
-            reason = (
-                "may have a decimal comma or a thousands separator; save the file with decimal points only"
-            )
-            raise self._error(*commas[0], reason)
+    def _check_marks(self, columns: Sequence[int]) -> None:
+        """1,234 is a fraction only beside other decimal commas, and 1.234 only away from them."""
+        commas, points = ({column: self._marked(column, mark) for column in columns} for mark in ",.")
+        decimal_commas = any(rows and not self._grouped(column, rows) for column, rows in commas.items())
+        for column in columns:
+            mixed = commas[column] and points[column]
+            doubtful = points[column] if decimal_commas else commas[column]
+            if mixed or (doubtful and self._grouped(column, doubtful)):
+                reason = "may hold a thousands separator; save the file with decimal points and no separators"
+                raise self._error(column, (doubtful or commas[column])[0], reason)
+
+    def _marked(self, column: int, mark: str) -> list[int]:
+        return [row for row, text in enumerate(self.texts[column]) if mark in text]
+
+    def _grouped(self, column: int, rows: list[int]) -> bool:
+        return all(THOUSANDS.fullmatch(self.texts[column][row]) for row in rows)
 
     def _error(self, column: int, row: int, text: str) -> InputError:
         return InputError(

@@ -86,7 +86,7 @@ class FrameAssembler:
         self.waiting = False  # for more of the current frame
         self._number = -1
         self._items = b""
-        self._expected = 0  # bytes of items in the frame before
+        self._sizes = (0, 0)  # bytes of items in the two frames before, as one may have lost a datagram
 
     def add(self, datagrams: list[bytes]) -> tuple[int, bytes] | None:
         """The number and items of the newest frame that these complete. ValueError if all are foreign."""
@@ -100,13 +100,14 @@ class FrameAssembler:
                 continue
             if number != self._number:
                 frame = self.flush() or frame
-                self._number, self._expected, self._items, self.waiting = number, len(self._items), b"", True
+                self._sizes = (self._sizes[1], len(self._items))
+                self._number, self._items, self.waiting = number, b"", True
             end = HEADER.size + count * ITEM.size
             if (
                 len(self._items) < MAX_MESSAGE_BYTES
             ):  # a sender whose number is stuck must not fill the memory
                 self._items += data[HEADER.size : end]
-            if len(data) - end >= ITEM.size or len(self._items) == self._expected:
+            if len(data) - end >= ITEM.size or len(self._items) == max(self._sizes):
                 frame = self.flush() or frame
         return frame
 

@@ -78,9 +78,8 @@ class ZmqSettings(MocapSettings):
                 except ValueError as error:
                     complain(f"{self.connect} sent something that is {error}")
                     continue
-                yield Capture(
-                    frame.number, frame.time, list(frame.poses.items()), frame.latency, frame.synthetic
-                )
+                bodies = [(name, pose) for name, pose in frame.poses.items() if isinstance(name, str)]
+                yield Capture(frame.number, frame.time, bodies, frame.latency, frame.synthetic)
 
     def _use_key(self, socket: "zmq.Socket[bytes]") -> None:
         import zmq

@@ -6,6 +6,7 @@ import struct
 from collections.abc import Mapping, Sequence
 
 from quadgame.drivers.mocap.natnet_client import (
+    BODY,
     CONNECT,
     CONNECTION,
     FRAME,
@@ -13,13 +14,10 @@ from quadgame.drivers.mocap.natnet_client import (
     MODELS,
     REQUEST_MODELS,
     SERVER_INFO,
+    TIMES,
 )
 
 CLOCK_HZ = 10_000_000
-BODY = struct.Struct("<I8fH")  # id, position, quaternion, marker error, tracked or not
-SUFFIX = struct.Struct(
-    "<IId3QHI"
-)  # timecode, time; exposed, received and sent in clock ticks; flags; the end
 
 
 class MotiveServer:
@@ -68,7 +66,8 @@ class MotiveServer:
             parts.append(BODY.pack(body, *pose[:3], *(pose[3:] or (0, 0, 0, 1)), 0.0, name in bodies))
         exposed = round(time * CLOCK_HZ) + 1
         parts.append(bytes(16))  # no skeletons, labelled markers, force plates or devices
-        parts.append(SUFFIX.pack(0, 0, time, exposed, exposed, exposed + self._latency, 0, 0))
+        parts.append(TIMES.pack(0, 0, time, exposed, exposed, exposed + self._latency))
+        parts.append(bytes(6))  # flags, and the end mark
         return b"".join(parts)
 
     def _send(self, kind: int, body: bytes, address: tuple[str, int]) -> None:

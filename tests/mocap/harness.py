@@ -1,0 +1,93 @@
+"""A real bridge process with a subscriber on it."""
+
+import contextlib
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import msgpack
+import zmq
+
+PATIENCE_S = 90
+
+
+class RunningBridge:
+    def __init__(self, command, endpoint, folder, secure=lambda socket: None, **options):
+        self._errors = folder / f"stderr-{time.monotonic_ns()}"
+        self.socket = zmq.Context.instance().socket(zmq.SUB)
+        self.socket.rcvhwm, self.socket.reconnect_ivl = 0, 10
+        secure(self.socket)
+        self.socket.subscribe(b"")
+        self.socket.connect(endpoint)
+        with self._errors.open("w") as errors:
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stderr=errors, start_new_session=True, **options
+            )
+        self.number = 0
+
+    @classmethod
+    def for_daemon(cls, settings, folder, **options):
+        return cls(settings.bridge_command(folder, folder), settings.endpoint(folder), folder, **options)
+
+    @classmethod
+    def alone(cls, folder, *arguments, **options):
+        endpoint = f"ipc://{folder}/alone"
+        command = [sys.executable, "-m", "quadgame", "bridge", *map(str, arguments), "--bind", endpoint]
+        return cls(command, endpoint, folder, **options)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.stdin.close()
+        self.process.terminate()
+        self.process.wait(PATIENCE_S)
+        self.socket.close(linger=0)
+
+    @property
+    def said(self):
+        return self._errors.read_text()
+
+    @property
+    def reader(self):
+        """The id of its one child, or None."""
+        children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()
+        return int(children[0]) if children else None
+
+    def receive(self, timeout_s=0.01):
+        return msgpack.unpackb(self.socket.recv()) if self.socket.poll(timeout_s * 1000) else None
+
+    def feed(self, emulator, bodies, until):
+        """Publish at about 100 Hz, and return the first message that `until` accepts."""
+        deadline = time.monotonic() + PATIENCE_S
+        while time.monotonic() < deadline:
+            self.number += 1
+            emulator.publish(self.number, self.number / 100, bodies)
+            time.sleep(0.01)
+            while message := self.receive(0):
+                if until(message):
+                    return message
+        raise TimeoutError(self.said)
+
+    def play_out(self):
+        """Every message, until the process ends."""
+        messages = []
+        while self.process.poll() is None or self.socket.poll(200):
+            if message := self.receive():
+                messages.append(message)
+        return messages
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+def is_running(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
