@@ -52,6 +52,9 @@ class Flight(Settings):
     lag_s: NonNegative = 0.2  # how long a drone keeps its speed after it is told to brake
     takeoff_height: Annotated[float, Field(ge=0.3)] = 0.4  # lower trips a QDrone's ground check
     max_flight_s: Positive = 300.0
+    max_error: Positive = 0.35  # a drone this far from its reference is not following it
+    max_speed_error: Positive = 0.4
+    max_sink: Positive = 0.04  # a sudden loss of this much height is taken for a low-battery landing
 
 
 class QuadRules(Rules):

@@ -1,0 +1,145 @@
+"""The quadrotor game on real drones."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from quadgame.games.api import (
+    ARMED,
+    SIDES,
+    Action,
+    Alarm,
+    Array,
+    Hazard,
+    Lineup,
+    Phase,
+    Pose,
+    RobotPhase,
+    Setpoint,
+)
+from quadgame.games.quad.constants import pack
+from quadgame.games.quad.cost import on_tail, stage_cost
+from quadgame.games.quad.estimator import Track
+from quadgame.games.quad.landing import footprint_gap, free_floor
+from quadgame.games.quad.layout import HOVER
+from quadgame.games.quad.pilot import Pilot, Stage
+from quadgame.games.quad.rules import QuadRules
+from quadgame.games.quad.shield import bounds_for, free_sweep, steer
+from quadgame.games.quad.start_checks import refusals
+
+_STEP_SLACK_S = 0.004  # a frame this early still begins the step, so that jitter does not cost a whole frame
+
+
+class QuadArena:
+    def __init__(self, rules: QuadRules, lineup: Lineup) -> None:
+        self._rules, self._lineup = rules, lineup
+        self._bounds = bounds_for(rules)
+        self._constants = {side: pack(rules.seen_by(side)) for side in SIDES}
+        self._pilots = {side: Pilot(side, rules.seen_by(side)) for side in SIDES}
+        blue, red = self._pilots.values()
+        blue.other, red.other = red, blue
+        self._driven = [self._pilots[side] for side in lineup.driven]
+        self._only_tracked = [self._pilots[side] for side in SIDES if side not in lineup.driven]
+        self._executed = dict.fromkeys(SIDES, HOVER)
+        self._phase = Phase.IDLE
+        self._armed_at = self._next_step = 0.0
+        self._new_score()
+        self._compile()
+
+    def see(self, now: float, captured: float, poses: Mapping[str, Pose]) -> None:
+        for side, pilot in self._pilots.items():
+            pilot.track.see(now, captured, poses.get(side))
+        for pilot in self._only_tracked:
+            pilot.rest()
+
+    def robot_changed(self, now: float, side: str, phase: RobotPhase) -> None:
+        self._pilots[side].robot = phase
+
+    def refusals(self, now: float) -> list[str]:
+        tracks = {side: pilot.track for side, pilot in self._pilots.items()}
+        return list(refusals(now, tracks, self._lineup, self._rules, self._bounds))
+
+    def enter(self, now: float, phase: Phase) -> None:
+        self._phase, self._next_step = phase, now
+        if phase is Phase.STARTING:
+            self._armed_at = now
+            self._new_score()
+            for pilot in self._only_tracked:
+                pilot.in_trouble = False
+        for pilot in self._driven:
+            if phase is Phase.STARTING:
+                pilot.take_off(now)
+            elif phase is Phase.PLAYING:
+                pilot.fly(now)
+            elif phase is Phase.LANDING:
+                pilot.land(now)
+            else:
+                pilot.choose(None)
+            if phase not in ARMED:
+                pilot.stage = Stage.DOWN
+
+    def alarms(self, now: float) -> Sequence[Alarm]:
+        # One that has landed may be picked up and carried off while the other is still on its way.
+        landing = self._phase is Phase.LANDING
+        watched = [pilot for pilot in self._pilots.values() if not landing or pilot.stage is not Stage.DOWN]
+        alarms = [alarm for pilot in watched if (alarm := pilot.alarm(now))]
+        if now - self._armed_at > self._rules.flight.max_flight_s:
+            alarms.append(Alarm(Hazard.TIME_UP, "the flight reached rules.flight.max_flight_s"))
+        return alarms
+
+    def settled(self, now: float) -> bool:
+        if self._phase is Phase.STARTING:
+            return all(pilot.in_position() for pilot in self._driven)
+        return all(pilot.stage is Stage.DOWN for pilot in self._driven)
+
+    def plan_due(self, now: float) -> bool:
+        overdue = now + _STEP_SLACK_S - self._next_step
+        if overdue < 0:
+            return False
+        self._next_step += (math.floor(overdue / self._rules.step_s) + 1) * self._rules.step_s
+        self._steps += 1
+        for side in SIDES:
+            state = self.state(side)
+            self._costs[side] += stage_cost(state, self._constants[side])
+            self._tail_steps[side] += on_tail(state)
+        for pilot in self._driven:
+            self._executed[pilot.side] = pilot.begin_step(now)
+        return True
+
+    def state(self, side: str) -> Array:
+        pilot = self._pilots[side]
+        return np.array(pilot.track.state + pilot.other.track.state)
+
+    def executed(self, side: str) -> Action:
+        return self._executed[side]
+
+    def choose(self, side: str, action: Action | None) -> None:
+        assert not isinstance(action, tuple)
+        self._pilots[side].choose(action)
+
+    def setpoint(self, now: float, side: str) -> Setpoint:
+        return self._pilots[side].setpoint(now)
+
+    def score(self) -> dict[str, dict[str, float]]:
+        steps = max(self._steps, 1)
+        return {
+            side: {"mean_cost": self._costs[side] / steps, "tail_share": self._tail_steps[side] / steps}
+            for side in SIDES
+        }
+
+    def _new_score(self) -> None:
+        self._steps = 0
+        self._costs = dict.fromkeys(SIDES, 0.0)
+        self._tail_steps = dict.fromkeys(SIDES, 0)
+
+    def _compile(self) -> None:
+        """Call every kernel now, on scratch values, so that none compiles during a flight."""
+        track, sweep, state = Track(), np.zeros((2, 3)), self.state("blue")
+        track.see(0.0, 0.0, (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0))
+        steer(np.zeros(7), track.estimate, (0.0, 0.0, 0.0), 0.01, self._bounds, sweep, sweep)
+        free_sweep(track.estimate, self._bounds, sweep)
+        free_floor(np.zeros(3), track.estimate, 1.0, self._bounds)
+        footprint_gap(0.0, 0.0, self._bounds)
+        stage_cost(state, self._constants["blue"])
+        on_tail(state)

@@ -1,0 +1,86 @@
+"""One drone's state from noisy poses with gaps: a constant-velocity Kalman filter on x, y, z and yaw."""
+
+import math
+
+import numpy as np
+
+from quadgame.compiled import kernel
+from quadgame.games.api import Array, Pose
+from quadgame.games.quad.cost import wrap
+from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
+
+BRIDGE_S = 0.25  # the longest gap that prediction may fill
+
+_POSE_VARIANCE = 1e-6  # (1 mm)^2
+_ACCELERATION_DENSITY = 0.002  # m^2/s^3; gives a bandwidth of about 20 rad/s at 100 Hz
+_STILL_RADIUS = 0.02  # m
+
+_YAW_RATE = 7  # the filter's slots follow a drone's seven
+_POSITION_VARIANCE, _COVARIANCE, _RATE_VARIANCE = 8, 9, 10  # the same for all four axes
+
+
+class Track:
+    def __init__(self) -> None:
+        self.estimate = np.zeros(11)  # at the last pose; begins like half a state
+        self.state = [0.0] * 7  # now: x, y, z, u, v, w, yaw, with yaw unwrapped
+        self.pose: tuple[float, ...] | None = None  # for the drone: as measured, or predicted in a short gap
+        self.seen_at = -math.inf
+        self.still_since = math.inf
+        self.has_attitude = True
+        self._captured = -math.inf
+        self._rest = (0.0, 0.0, 0.0)
+        self._tilt = (0.0, 0.0)
+
+    def see(self, now: float, captured: float, pose: Pose | None) -> None:
+        if pose is not None:
+            self.has_attitude = len(pose) == 7
+        if pose is None or not self.has_attitude:
+            self._coast(now)
+            return
+        x, y, z, qx, qy, qz, qw = pose
+        roll = math.atan2(2 * (qw * qx + qy * qz), qw * qw - qx * qx - qy * qy + qz * qz)  # Euler ZYX
+        pitch = math.asin(max(-1.0, min(1.0, 2 * (qw * qy - qz * qx))))
+        heading = math.atan2(2 * (qw * qz + qx * qy), qw * qw + qx * qx - qy * qy - qz * qz)
+        yaw = _correct(self.estimate, captured - self._captured, x, y, z, heading)
+        if self.pose is None or math.dist(self._rest, (x, y, z)) > _STILL_RADIUS:
+            self._rest, self.still_since = (x, y, z), now
+        self.state = self.estimate[:7].tolist()
+        self.pose = (x, y, z, roll, pitch, yaw)
+        self.seen_at, self._captured, self._tilt = now, captured, (roll, pitch)
+
+    def _coast(self, now: float) -> None:
+        if now - self.seen_at > BRIDGE_S:
+            self.pose, self.still_since = None, math.inf
+            return
+        gap = now - self._captured
+        x, y, z, u, v, w, yaw, yaw_rate = self.estimate[:8].tolist()
+        x, y, z, yaw = x + u * gap, y + v * gap, z + w * gap, yaw + yaw_rate * gap
+        self.state = [x, y, z, u, v, w, yaw]
+        self.pose = (x, y, z, *self._tilt, yaw)
+
+
+@kernel
+def _correct(estimate: Array, dt: float, x: float, y: float, z: float, heading: float) -> float:
+    """Take one pose, `dt` after the last. Returns its yaw, unwrapped."""
+    yaw: float = estimate[YAW] + wrap(heading - estimate[YAW])
+    axes = ((X, U, x), (Y, V, y), (Z, W, z), (YAW, _YAW_RATE, yaw))
+    if dt > 2 * BRIDGE_S:
+        for slot, rate_slot, measured in axes:
+            estimate[slot], estimate[rate_slot] = measured, 0.0
+        estimate[_POSITION_VARIANCE], estimate[_COVARIANCE] = _POSE_VARIANCE, 0.0
+        estimate[_RATE_VARIANCE] = 0.01
+        return yaw
+
+    dt = max(dt, 0.0)
+    rate_variance = estimate[_RATE_VARIANCE] + _ACCELERATION_DENSITY * dt
+    covariance = estimate[_COVARIANCE] + dt * estimate[_RATE_VARIANCE] + _ACCELERATION_DENSITY * dt**2 / 2
+    variance = estimate[_POSITION_VARIANCE] + dt * (2 * estimate[_COVARIANCE] + dt * estimate[_RATE_VARIANCE])
+    variance += _ACCELERATION_DENSITY * dt**3 / 3
+    gain, rate_gain = variance / (variance + _POSE_VARIANCE), covariance / (variance + _POSE_VARIANCE)
+    for slot, rate_slot, measured in axes:
+        predicted = estimate[slot] + estimate[rate_slot] * dt
+        estimate[slot] = predicted + gain * (measured - predicted)
+        estimate[rate_slot] += rate_gain * (measured - predicted)
+    estimate[_POSITION_VARIANCE], estimate[_COVARIANCE] = (1 - gain) * variance, (1 - gain) * covariance
+    estimate[_RATE_VARIANCE] = rate_variance - rate_gain * covariance
+    return yaw

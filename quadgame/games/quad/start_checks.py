@@ -1,0 +1,55 @@
+"""Whether the drones stand where a flight can begin."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+from quadgame.games.api import Lineup
+from quadgame.games.quad.estimator import Track
+from quadgame.games.quad.landing import footprint_gap
+from quadgame.games.quad.layout import X, Y, Z
+from quadgame.games.quad.pilot import FLOOR_HEIGHT
+from quadgame.games.quad.rules import QuadRules
+from quadgame.games.quad.shield import HIGH, LOW, Bounds
+
+_STILL_S = 3.0
+_MAX_TILT = math.radians(20)
+
+
+def refusals(
+    now: float, tracks: Mapping[str, Track], lineup: Lineup, rules: QuadRules, bounds: Bounds
+) -> Iterator[str]:
+    for side, track in tracks.items():
+        if not track.has_attitude:
+            yield f"{side}'s pose has no quaternion; a drone needs a rigid body, not a single marker"
+        elif track.pose is None:
+            yield f"{side} is not tracked; check its markers, and that `body` is its name in the mocap"
+        elif reason := _misplacement(track.pose, side, lineup, rules, bounds):
+            yield f"{side} {reason}"
+        elif side in lineup.driven and now - track.still_since < _STILL_S:
+            yield f"{side} has not stood still for {_STILL_S:g} s yet; step back and wait"
+    blue, red = (track.pose for track in tracks.values())
+    if blue and red and (distance := math.dist(blue[:2], red[:2])) < bounds.separation:
+        yield f"the drones are {distance:.2f} m apart; they need {bounds.separation:.2f} m"
+
+
+def _misplacement(
+    pose: tuple[float, ...], side: str, lineup: Lineup, rules: QuadRules, bounds: Bounds
+) -> str:
+    x, y, z, roll, pitch, _ = pose
+    low, high = bounds.field[LOW], bounds.field[HIGH]
+    if max(abs(x), abs(y), abs(z)) > 30:
+        return f"is at ({x:.0f}, {y:.0f}, {z:.0f}), which looks like millimetres; set mocap.units"
+    if side not in lineup.driven:
+        return ""
+    if not (low[X] <= x <= high[X] and low[Y] <= y <= high[Y]):
+        return f"is at ({x:.2f}, {y:.2f}), not inside the field; move it in, or check the mocap's origin"
+    hovering = side in lineup.self_flying and low[Z] <= z <= high[Z]
+    if abs(z) >= FLOOR_HEIGHT and not hovering:
+        return f"is at z = {z:.2f} m, but the floor must read 0; check the mocap's up axis and its offset"
+    if footprint_gap(x, y, bounds) < 0 and z < bounds.z_safe:
+        return (
+            f"is within {rules.obstacle.side_clearance + rules.flight.margin:.2f} m of the obstacle; move it"
+        )
+    if max(abs(roll), abs(pitch)) > _MAX_TILT:
+        return "is not level; set it upright, or define its rigid body again while it is level"
+    return ""
