@@ -1,0 +1,324 @@
+"""The control core: timestamped events in, outputs out. It reads no clock and opens nothing."""
+
+import math
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from quadgame.daemon.config import Config
+from quadgame.daemon.events import (
+    Ask,
+    Dismiss,
+    Event,
+    Notice,
+    Order,
+    Output,
+    Plan,
+    Refusal,
+    RobotChanged,
+    Tell,
+    Timer,
+    Trouble,
+    WorkerFailed,
+    WorkerReady,
+)
+from quadgame.daemon.pose_gate import FrameClock, PoseGate
+from quadgame.daemon.seat import Seat
+from quadgame.daemon.supervisor import CONSEQUENCES, Supervisor, Trigger
+from quadgame.drivers.mocap.message import Frame
+from quadgame.drivers.robots.api import Command
+from quadgame.games.api import ARMED, Action, Arena, Mode, Phase, Pose, RobotPhase
+from quadgame.games.registry import find_game
+
+SILENCE_S = 0.03  # without a frame, before the timer keeps packets flowing ...
+KEEP_ALIVE_S = 0.01  # ... at this interval
+PLAN_SHARE = 0.8  # of the deadline; the rest is the margin for sending the fallback
+BUDGET_SHARE = 0.6  # of the deadline, for an anytime planner's search
+
+ORDERS = {
+    "arm": Trigger.ARM,
+    "pause": Trigger.PAUSE,
+    "resume": Trigger.RESUME,
+    "stop": Trigger.STOP,
+    "estop": Trigger.ESTOP,
+    "reset": Trigger.RESET,
+}
+
+
+class Core:
+    def __init__(self, config: Config) -> None:
+        game = find_game(config.game)
+        self.supervisor = Supervisor()
+        self.arena: Arena = pkgutil.resolve_name(game.arena)(config.rules, config.lineup)
+        self.seats = {side: Seat(side, spec.name, config.watchdog) for side, spec in config.planners.items()}
+        self.ticks = 0  # frames
+        self.frame_at = -math.inf
+        self._config, self._waits_for_plan = config, game.waits_for_plan
+        self._deadline = config.deadline_ms / 1000
+        self._clock, self._gate = FrameClock(), PoseGate(game.bodies)
+        self._frame_number, self._synthetic = 0, False
+        self._keep_alive_at = 0.0
+        self._give_up_at = math.inf  # on a hold that a planner caused
+        self._outputs: list[Output] = []
+        self._handlers: dict[type, Callable[[float, Any], None]] = {
+            Frame: self._on_frame,
+            Timer: self._on_timer,
+            Plan: self._on_plan,
+            WorkerReady: self._on_worker_ready,
+            WorkerFailed: self._on_worker_failed,
+            RobotChanged: self._on_robot_changed,
+            Order: self._on_order,
+            Trouble: self._on_trouble,
+        }
+
+    def handle(self, now: float, event: Event) -> list[Output]:
+        self._outputs = []
+        self._handlers[type(event)](now, event)
+        return self._outputs
+
+    @property
+    def wake_at(self) -> float:
+        """When a `Timer` is due, unless another event comes first."""
+        return min([self._keep_alive_at, *[seat.due for seat in self.seats.values()]])
+
+    def refusals(self, now: float) -> list[str]:
+        """Why `arm` would be refused."""
+        if now - self.frame_at > 1:
+            reasons = ["no pose frames arrive; check that the mocap runs, and the address under `mocap`"]
+        elif self._clock.doubt:
+            reasons = [f"the pose frames are not believed: {self._clock.doubt}"]
+        else:
+            reasons = self.arena.refusals(now)
+        if self._synthetic and self.seats and not self._config.mock:
+            reasons.append("the poses are synthetic (a recording or an emulator); real robots need live ones")
+        for side, seat in self.seats.items():
+            if seat.robot is not RobotPhase.READY:
+                reasons.append(f"{side}'s robot is not ready: {seat.robot_reason or seat.robot}")
+        return reasons + self._missing_planners()
+
+    def status(self) -> dict[str, Any]:
+        players: dict[str, dict[str, Any]] = {side: {"planner": None} for side in self._config.players}
+        for side, score in self.arena.score().items():
+            players.setdefault(side, {"planner": None}).update(score)
+        for side, seat in self.seats.items():
+            players[side] |= {"planner": seat.planner, "robot": seat.robot, **asdict(seat.tally)}
+        return {
+            "game": self._config.game,
+            "state": self.supervisor.phase,
+            "cause": self.supervisor.cause,
+            "fault": self.supervisor.fault or None,
+            "ticks": self.ticks,
+            "late_plans": sum(seat.tally.late_plans for seat in self.seats.values()),
+            "rejected_poses": self._gate.rejected,
+            "players": players,
+        }
+
+    def _on_frame(self, now: float, frame: Frame) -> None:
+        self._settle_debts(now)
+        self.ticks += 1
+        self.frame_at, self._frame_number, self._synthetic = now, frame.number, frame.synthetic
+        self._keep_alive_at = now + SILENCE_S
+        captured = self._clock.capture_time(now, frame)
+        if captured is None:
+            self._tick(now, now, {})
+        else:
+            self._tick(
+                now, captured, self._gate.believable(captured, frame.poses, self.supervisor.phase in ARMED)
+            )
+
+    def _on_timer(self, now: float, _: Timer) -> None:
+        self._expire_plans(now)
+        if now >= self._keep_alive_at:
+            if any(seat.owes_answer for seat in self.seats.values()):  # only with a very long deadline
+                self._settle_debts(now)
+            self._keep_alive_at = now + KEEP_ALIVE_S
+            self._tick(now, now, {})
+
+    def _tick(self, now: float, captured: float, poses: Mapping[str, Pose]) -> None:
+        self.arena.see(now, captured, poses)
+        if self.supervisor.phase in ARMED:
+            self._supervise(now)
+        if self.supervisor.phase is Phase.PLAYING and self.arena.plan_due(now):
+            for seat in self.seats.values():
+                self._ask(now, seat)
+        for seat in self.seats.values():
+            if self._waits_for_plan and seat.due < math.inf:
+                seat.owes_answer = True
+            else:
+                self._answer(now, seat)
+
+    def _settle_debts(self, now: float) -> None:
+        """Every frame gets one command, even if its plan is still awaited when the next one comes."""
+        self._expire_plans(now)
+        for seat in self.seats.values():
+            if seat.owes_answer:
+                self._answer(now, seat)
+
+    def _supervise(self, now: float) -> None:
+        supervisor = self.supervisor
+        if self._synthetic and self.seats and not self._config.mock:
+            self._fire(now, Trigger.FAULT, "the poses turned synthetic; stop the recording or emulator")
+        for alarm in self.arena.alarms(now):
+            self._fire(now, CONSEQUENCES[alarm.hazard], alarm.cause)
+        if supervisor.phase is Phase.PLAYING:
+            for seat in self.seats.values():
+                if cause := seat.breakdown(now):
+                    self._fire(now, Trigger.HOLD, cause)
+                    self._give_up_at = now + self._config.watchdog.hold_s
+        elif supervisor.phase is Phase.HOLDING:
+            if now >= self._give_up_at:
+                self._fire(now, Trigger.FAULT, supervisor.cause)
+        elif self.arena.settled(now):
+            self._fire(now, Trigger.SETTLED, "")
+
+    def _fire(self, now: float, trigger: Trigger, cause: str) -> None:
+        supervisor = self.supervisor
+        before, fault_before = supervisor.phase, supervisor.fault
+        changed = supervisor.fire(trigger, cause)
+        if supervisor.fault and not fault_before:
+            self._outputs.append(Notice("error", f"fault: {supervisor.fault}"))
+        if not changed:
+            return
+        phase, self._give_up_at = supervisor.phase, math.inf
+        self.arena.enter(now, phase)
+        level = "warning" if trigger is Trigger.HOLD else "info"
+        self._outputs.append(Notice(level, f"{phase}: {cause}" if cause else phase))
+        for seat in self.seats.values():
+            seat.due, seat.asked_at, seat.source = math.inf, None, "fallback"
+            seat.forgive(now)
+            if phase is Phase.PLAYING:
+                self.arena.choose(seat.side, None)
+            self._hand_over(seat)
+            if seat.worker is not None and (before in ARMED) != (phase in ARMED):
+                self._outputs.append(Tell(seat.worker, "reset" if phase in ARMED else "save"))
+
+    def _ask(self, now: float, seat: Seat) -> None:
+        if seat.due < math.inf:
+            return  # the last request still has time, and its plan will serve this tick
+        seat.tally.decisions += 1
+        seat.shielded = False
+        if seat.worker is None or seat.hung_at < math.inf:
+            self._decide(now, seat, None)
+            return
+        executed = None if seat.asked_at is None else self.arena.executed(seat.side)
+        dt = 0.0 if seat.asked_at is None else now - seat.asked_at
+        state = self.arena.state(seat.side).tolist()
+        self._outputs.append(
+            Ask(seat.side, seat.worker, state, executed, dt, now + BUDGET_SHARE * self._deadline)
+        )
+        seat.asked_at, seat.due = now, now + PLAN_SHARE * self._deadline
+        seat.hung_at = now + self._deadline + self._config.watchdog.hang_s
+
+    def _decide(self, now: float, seat: Seat, action: Action | None) -> None:
+        self.arena.choose(seat.side, action)
+        seat.due = math.inf
+        if action is None:
+            seat.source = "fallback"
+            seat.tally.late_plans += 1
+        else:
+            seat.source, seat.served_at = "planner", now
+        if seat.owes_answer:
+            self._answer(now, seat)
+        self._hand_over(seat)
+
+    def _answer(self, now: float, seat: Seat) -> None:
+        seat.owes_answer = False
+        mode, target, velocity, pose, shielded = self.arena.setpoint(now, seat.side)
+        phase = self.supervisor.phase
+        source = seat.source if phase is Phase.PLAYING else "safety"
+        if shielded and not seat.shielded and phase is Phase.PLAYING:
+            seat.shielded = True
+            seat.tally.shield_overrides += 1
+        if self.supervisor.estopped:
+            mode = Mode.ESTOP
+        self._outputs.append(
+            Command(seat.side, self._frame_number, phase, source, mode, target, velocity, pose, shielded)
+        )
+
+    def _expire_plans(self, now: float) -> None:
+        for seat in self.seats.values():
+            if now >= seat.due:
+                self._decide(now, seat, None)
+            if now >= seat.hung_at:
+                self._fail(now, seat, f"it hung for over {self._config.watchdog.hang_s:g} s")
+
+    def _on_plan(self, now: float, plan: Plan) -> None:
+        seat = self.seats[plan.side]
+        if plan.worker == seat.worker:
+            seat.hung_at = math.inf
+            if seat.due < math.inf:  # otherwise the fallback has gone out in its place
+                self._decide(now, seat, plan.action)
+
+    def _on_worker_ready(self, now: float, ready: WorkerReady) -> None:
+        seat = self.seats[ready.side]
+        if seat.successor is not None:
+            self._outputs.append(Dismiss(seat.side, seat.successor, broken=False))
+        seat.successor, seat.planner = ready.worker, ready.planner["name"]
+        self._outputs.append(Notice("info", f"{seat.side}'s planner {seat.planner} is ready"))
+        self._hand_over(seat)
+
+    def _hand_over(self, seat: Seat) -> None:
+        if seat.successor is None or seat.due < math.inf:
+            return
+        if seat.worker is not None:
+            self._outputs.append(Dismiss(seat.side, seat.worker, broken=False))
+        seat.worker, seat.successor = seat.successor, None
+        seat.hung_at, seat.asked_at = math.inf, None
+
+    def _on_worker_failed(self, now: float, failure: WorkerFailed) -> None:
+        seat = self.seats[failure.side]
+        if failure.worker == seat.successor:  # it died before its turn: give up the awaited plan
+            self._decide(now, seat, None)
+        if failure.worker == seat.worker:
+            self._fail(now, seat, failure.cause)
+
+    def _fail(self, now: float, seat: Seat, cause: str) -> None:
+        assert seat.worker is not None
+        self._outputs.append(Dismiss(seat.side, seat.worker, broken=True))
+        self._outputs.append(Notice("warning", f"{seat.side}'s planner {seat.planner} is replaced: {cause}"))
+        seat.note_failure(now, cause)
+        if seat.due < math.inf:
+            self._decide(now, seat, None)
+
+    def _on_robot_changed(self, now: float, change: RobotChanged) -> None:
+        seat = self.seats[change.side]
+        seat.robot, seat.robot_reason = RobotPhase(change.phase), change.reason
+        self.arena.robot_changed(now, seat.side, seat.robot)
+        text = f"{seat.side}'s robot is {seat.robot.replace('_', ' ')}" + (
+            change.reason and f": {change.reason}"
+        )
+        self._outputs.append(Notice("info", text))
+        landed = self.supervisor.phase is Phase.LANDING and seat.robot is RobotPhase.NOT_READY
+        if seat.robot in (RobotPhase.LOST, RobotPhase.NOT_READY) and not landed:
+            self._fire(now, Trigger.FAULT, text)
+        elif seat.robot is RobotPhase.BLOCKED:
+            self._fire(now, Trigger.HOLD, text)
+
+    def _on_order(self, now: float, order: Order) -> None:
+        trigger, supervisor = ORDERS[order.name], self.supervisor
+        reasons = []
+        if supervisor.phase is Phase.FAULT and not supervisor.allows(trigger):
+            reasons = [f"a fault is latched: {supervisor.fault}. Mend its cause, then `quadgame reset`"]
+        elif not supervisor.allows(trigger):
+            reasons = [f"the daemon is {supervisor.phase}"]
+        elif trigger is Trigger.ARM:
+            reasons = self.refusals(now)
+        elif trigger is Trigger.RESUME:
+            reasons = [alarm.cause for alarm in self.arena.alarms(now)] + self._missing_planners()
+            reasons += [seat.robot_reason for seat in self.seats.values() if seat.robot is RobotPhase.BLOCKED]
+        if reasons:
+            self._outputs.append(Refusal(reasons))
+            return
+        self._fire(now, trigger, "emergency stop" if trigger is Trigger.ESTOP else order.name)
+        if trigger is Trigger.ESTOP:
+            for seat in self.seats.values():
+                self._answer(now, seat)
+
+    def _on_trouble(self, now: float, trouble: Trouble) -> None:
+        self._fire(now, Trigger.FAULT, trouble.cause)
+
+    def _missing_planners(self) -> list[str]:
+        return [
+            f"{side}'s planner is not loaded yet" for side, seat in self.seats.items() if seat.worker is None
+        ]

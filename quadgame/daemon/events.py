@@ -1,0 +1,96 @@
+"""All that goes into the control core, and all that comes out."""
+
+from typing import Any, NamedTuple
+
+from quadgame.drivers.mocap.message import Frame
+from quadgame.drivers.robots.api import Command
+from quadgame.games.api import Action, RobotPhase
+
+
+class Timer(NamedTuple):
+    """The core's `wake_at` has come."""
+
+
+class Plan(NamedTuple):
+    side: str
+    worker: int
+    action: Action
+    granted: int  # how often the budget said yes
+    seconds: float  # spent in the planner
+    diagnostics: bytes | None  # the planner's dict, as msgpack; the daemon never opens it
+
+
+class WorkerReady(NamedTuple):
+    """A planner is loaded and warm. It takes over from the side's present one, if there is any."""
+
+    side: str
+    worker: int
+    planner: dict[str, Any]  # its entry in the configuration
+    seed: int
+    models: dict[str, bytes]
+    sources: dict[str, str]  # a plugin's code, as a record; never run from a log
+
+
+class WorkerFailed(NamedTuple):
+    side: str
+    worker: int
+    cause: str
+
+
+class RobotChanged(NamedTuple):
+    side: str
+    phase: RobotPhase
+    reason: str
+
+
+class Order(NamedTuple):
+    name: str  # arm, pause, resume, stop, estop or reset
+
+
+class Trouble(NamedTuple):
+    """The daemon itself has a fault, and must land."""
+
+    cause: str
+
+
+Event = Frame | Timer | Plan | WorkerReady | WorkerFailed | RobotChanged | Order | Trouble
+
+
+class Ask(NamedTuple):
+    """Have a worker decide."""
+
+    side: str
+    worker: int
+    state: list[float]
+    executed: Action | None
+    dt: float
+    until: float  # when its budget ends
+
+
+class Tell(NamedTuple):
+    """Have a worker call its planner's `reset` or `save`."""
+
+    worker: int
+    hook: str
+
+
+class Dismiss(NamedTuple):
+    """End a worker."""
+
+    side: str
+    worker: int
+    broken: bool  # kill it and start another; otherwise let it save and go
+
+
+class Notice(NamedTuple):
+    level: str  # info, warning or error
+    text: str
+
+
+class Refusal(NamedTuple):
+    """Why an order was not carried out."""
+
+    reasons: list[str]
+
+
+Output = Command | Ask | Tell | Dismiss | Notice | Refusal

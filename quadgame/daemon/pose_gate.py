@@ -1,0 +1,109 @@
+"""Decides which poses to believe. Whatever it doubts counts as not seen."""
+
+import math
+from collections.abc import Mapping
+
+from quadgame.drivers.mocap.message import Frame
+from quadgame.games.api import Body, Pose
+
+MAX_AGE_S = 0.1  # beyond the least delay seen: older frames are a backlog
+
+_CLOCK_DRIFT = 0.01  # the publisher's clock may run this much slower than ours
+_RESTART_S = 0.05  # of steady frames on new numbers, before they are believed
+_RESYNC_S = 2.0  # of steady frames with a new delay, before it is put down to the clock
+_STEADY_S = 0.02  # how much a steady stream's delay varies
+_JUMP_SLACK, _TURN_SLACK = 0.05, 0.3  # m and rad, for noise
+_FORGET_S = 1.0  # a body unseen for this long may be anywhere
+
+
+class FrameClock:
+    """Maps the publisher's capture times to the daemon's clock, and turns away frames that are not new."""
+
+    def __init__(self) -> None:
+        self.doubt = ""  # why the last frame was turned away
+        self._last: Frame | None = None
+        self._last_at = 0.0
+        self._offset = math.inf  # our clock less theirs, over the quickest delivery
+        self._odd: Frame | None = None  # the newest of a run of frames that were turned away
+        self._odd_since = self._odd_offset = 0.0
+
+    def capture_time(self, now: float, frame: Frame) -> float | None:
+        offset = now - frame.time - frame.latency
+        if not math.isfinite(offset):
+            self.doubt = "their time is not a number"
+            return None
+        least = min(offset, self._offset + _CLOCK_DRIFT * (now - self._last_at))
+        if not _follows(frame, self._last):
+            if not self._steady_for(now, frame, offset, _RESTART_S):
+                self.doubt = "their number or time does not advance"
+                return None
+            least = offset
+        elif offset - least > MAX_AGE_S:
+            if not self._steady_for(now, frame, offset, _RESYNC_S):
+                self.doubt = "they arrive late, or their `time` is not in seconds"
+                return None
+            least = offset
+        self._last, self._last_at, self._offset, self._odd = frame, now, least, None
+        if frame.latency > MAX_AGE_S:
+            self.doubt = f"the source reports a latency over {MAX_AGE_S} s"
+            return None
+        self.doubt = ""
+        return frame.time + least
+
+    def _steady_for(self, now: float, frame: Frame, offset: float, seconds: float) -> bool:
+        """A restarted source runs in real time; a burst of old frames does not."""
+        if self._odd is None or not _follows(frame, self._odd) or abs(offset - self._odd_offset) > _STEADY_S:
+            self._odd_since, self._odd_offset = now, offset
+        self._odd = frame
+        return now - self._odd_since >= seconds
+
+
+def _follows(frame: Frame, earlier: Frame | None) -> bool:
+    return earlier is None or (frame.number > earlier.number and frame.time > earlier.time)
+
+
+class PoseGate:
+    """Turns away zeros, NaN, jumps, attitude flips and swapped identities."""
+
+    def __init__(self, bodies: Mapping[str, Body]) -> None:
+        self.rejected = 0
+        self._bodies = bodies
+        self._last: dict[str, tuple[float, Pose]] = {}
+
+    def believable(self, captured: float, poses: Mapping[str, Pose], armed: bool) -> dict[str, Pose]:
+        believed = {role: pose for role, pose in poses.items() if self._believe(role, pose, captured, armed)}
+        self.rejected += len(poses) - len(believed)
+        for role, pose in believed.items():
+            self._last[role] = captured, pose
+        return believed
+
+    def _believe(self, role: str, pose: Pose, captured: float, armed: bool) -> bool:
+        body, position = self._bodies[role], pose[:3]
+        if not 0 < math.hypot(*position) < 1e6:
+            return False
+        turns = body.max_turn_rate is not None and len(pose) == 7
+        if turns and not 0.98 < math.hypot(*pose[3:]) < 1.02:
+            return False
+        if role not in self._last:
+            return True
+        seen_at, last = self._last[role]
+        # While armed, time alone must not make a flip or a swap believable.
+        gap = min(max(captured - seen_at, 0.0), _FORGET_S / 4) if armed else captured - seen_at
+        if gap > _FORGET_S:
+            return True
+        moved = math.dist(position, last[:3])
+        if moved > _JUMP_SLACK + body.max_speed * gap:
+            return False
+        if not turns or len(last) != 7:
+            return True
+        if moved > _JUMP_SLACK and self._nearer_another(role, position, moved):
+            return False
+        agreement = abs(
+            pose[3] * last[3] + pose[4] * last[4] + pose[5] * last[5] + pose[6] * last[6]
+        )  # q is -q
+        return agreement >= math.cos(min(math.pi, _TURN_SLACK + (body.max_turn_rate or 0.0) * gap) / 2) - 0.02
+
+    def _nearer_another(self, role: str, position: Pose, moved: float) -> bool:
+        return any(
+            other != role and math.dist(position, pose[:3]) < moved for other, (_, pose) in self._last.items()
+        )

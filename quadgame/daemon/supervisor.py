@@ -1,0 +1,73 @@
+"""The state machine. Checks raise triggers; this table alone decides what follows."""
+
+from enum import Enum, auto
+
+from quadgame.games.api import ARMED, Hazard, Phase
+
+
+class Trigger(Enum):
+    ARM = auto()
+    SETTLED = auto()  # in position, or down
+    PAUSE = auto()
+    HOLD = auto()
+    RESUME = auto()
+    STOP = auto()
+    FAULT = auto()
+    ESTOP = auto()
+    RESET = auto()
+
+
+_TRANSITIONS: dict[Trigger, dict[Phase, Phase]] = {
+    Trigger.ARM: {Phase.IDLE: Phase.STARTING, Phase.STOPPED: Phase.STARTING},
+    Trigger.SETTLED: {Phase.STARTING: Phase.PLAYING, Phase.LANDING: Phase.STOPPED},
+    Trigger.PAUSE: {Phase.PLAYING: Phase.HOLDING, Phase.HOLDING: Phase.HOLDING},
+    Trigger.HOLD: {Phase.PLAYING: Phase.HOLDING, Phase.STARTING: Phase.LANDING},  # a start cannot wait
+    Trigger.RESUME: {Phase.HOLDING: Phase.PLAYING, Phase.PLAYING: Phase.PLAYING},
+    Trigger.STOP: {phase: Phase.LANDING if phase in ARMED else phase for phase in Phase},
+    Trigger.FAULT: dict.fromkeys(ARMED, Phase.LANDING),
+    Trigger.ESTOP: dict.fromkeys(Phase, Phase.FAULT),
+    Trigger.RESET: {phase: Phase.IDLE for phase in Phase if phase not in ARMED},
+}
+
+CONSEQUENCES = {
+    Hazard.TRACKING_LOST: Trigger.FAULT,
+    Hazard.NOT_FOLLOWING: Trigger.FAULT,
+    Hazard.UNCOMMANDED_DESCENT: Trigger.FAULT,
+    Hazard.START_FAILED: Trigger.FAULT,
+    Hazard.NEEDS_OPERATOR: Trigger.HOLD,
+    Hazard.TIME_UP: Trigger.STOP,
+}
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self.phase = Phase.IDLE
+        self.cause = ""  # of the present phase
+        self.fault = ""  # the first, latched until `reset`
+        self.estopped = False
+
+    def allows(self, trigger: Trigger) -> bool:
+        return self.phase in _TRANSITIONS[trigger]
+
+    def fire(self, trigger: Trigger, cause: str) -> bool:
+        """Returns whether the phase changed. A trigger that the phase does not allow is ignored."""
+        if not self.allows(trigger):
+            return False
+        following = _TRANSITIONS[trigger][self.phase]
+        if trigger is Trigger.RESET:
+            self.fault, self.estopped = "", False
+        elif trigger in (Trigger.FAULT, Trigger.ESTOP) or (trigger, following) == (
+            Trigger.HOLD,
+            Phase.LANDING,
+        ):
+            self.fault = self.fault or cause
+            self.estopped |= trigger is Trigger.ESTOP
+        if following is Phase.STOPPED and self.fault:
+            following = Phase.FAULT
+        if following is self.phase:
+            return False
+        self.phase, self.cause = (
+            following,
+            self.fault or cause or (self.cause if following is Phase.STOPPED else ""),
+        )
+        return True

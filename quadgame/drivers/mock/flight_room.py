@@ -1,0 +1,129 @@
+"""The emulated flight room: two drones, air, batteries, and a mocap that sees them."""
+
+import math
+import random
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from quadgame.drivers.mock.airframe import Airframe, quaternion
+from quadgame.drivers.mock.api import WorldSettings
+from quadgame.drivers.mock.flight_judge import Drone, FlightJudge
+from quadgame.drivers.mock.qdrone import EmulatedQDrone
+from quadgame.drivers.mock.zmq_drone import EmulatedZmqDrone
+from quadgame.drivers.robots.api import RobotSettings
+from quadgame.games.api import Pose
+from quadgame.games.quad.rules import QuadRules
+from quadgame.settings import NonNegative, Positive, Settings
+
+_LONGEST_STEP_S = 0.005
+_GUST_TIME_S = 0.5
+_RELAUNCH_S = 2.0  # after a flight, as an operator would
+_STARTS = {"blue": (-1.0, 1.0, math.pi / 2), "red": (1.0, -1.0, math.pi / 2)}
+
+Side = Literal["blue", "red"]
+
+
+class Fault(Settings):
+    kind: Literal["hidden", "link_down", "link_stalled", "battery_low"]
+    side: Side = "blue"
+    at_s: NonNegative  # after the first lift-off
+    for_s: Positive = 1e9
+
+
+class FlightRoomSettings(WorldSettings):
+    rate_hz: Positive = 100.0
+    noise: NonNegative = 0.0005  # m; five times as many radians
+    wind: tuple[float, float, float] = (0.0, 0.0, 0.0)  # m/s^2
+    gusts: NonNegative = 0.03  # m/s^2, standard deviation
+    yaw_strength: Positive = 1.0
+    battery_s: Positive = 510.0  # of flight, until the onboard model lands
+    starts: dict[Side, tuple[float, float, float]] = {}  # noqa: RUF012  x, y and yaw on the floor
+    faults: tuple[Fault, ...] = ()
+
+    def world(self, rules: Any, robots: Mapping[str, RobotSettings | None]) -> "FlightRoom":
+        return FlightRoom(self, rules, robots)
+
+
+class FlightRoom:
+    def __init__(
+        self, settings: FlightRoomSettings, rules: QuadRules, robots: Mapping[str, RobotSettings | None]
+    ) -> None:
+        self._settings = settings
+        self._random = random.Random(settings.seed)
+        starts: dict[Any, tuple[float, float, float]] = {**_STARTS, **settings.starts}  # type: ignore[dict-item]
+        self.airframes = {side: Airframe(*starts[side]) for side in robots}
+        self.devices: dict[str, Drone] = {}
+        for side, robot in robots.items():
+            airframe = self.airframes[side]
+            airframe.yaw_strength = settings.yaw_strength
+            if robot:
+                zmq = robot.driver == "zmq"
+                self.devices[side] = (
+                    EmulatedZmqDrone(airframe) if zmq else EmulatedQDrone(robot.driver, airframe)
+                )
+        self.faults = list(settings.faults)
+        self.lifted_off_at = math.inf
+        self._judge = FlightJudge(rules, self.airframes, self.devices)
+        self._now = 0.0
+        self._gusts = {side: [0.0] * 3 for side in self.devices}
+        self._flown = dict.fromkeys(self.devices, 0.0)
+        self._spent_at = dict.fromkeys(self.devices, math.inf)
+
+    def advance(self, now: float) -> None:
+        elapsed = now - self._now
+        if elapsed <= 0:
+            return
+        for side, drone in self.devices.items():
+            self._blow(side, elapsed)
+            self._afflict(side, drone, elapsed)
+        steps = math.ceil(elapsed / _LONGEST_STEP_S - 1e-6)
+        for _ in range(steps):
+            self._now += elapsed / steps
+            for drone in self.devices.values():
+                drone.advance(self._now, elapsed / steps)
+            self._judge.watch()
+
+    def poses(self) -> dict[str, Pose]:
+        gauss, noise = self._random.gauss, self._settings.noise
+        return {
+            side: (
+                *(gauss(value, noise) for value in frame.position),
+                *quaternion(*(gauss(angle, 5 * noise) for angle in (frame.roll, frame.pitch, frame.yaw))),
+            )
+            for side, frame in self.airframes.items()
+            if "hidden" not in self._faults_of(side)
+        }
+
+    def report(self) -> dict[str, Any]:
+        return self._judge.report()
+
+    def _faults_of(self, side: str) -> set[str]:
+        flown = self._now - self.lifted_off_at
+        return {
+            fault.kind
+            for fault in self.faults
+            if fault.side == side and 0 <= flown - fault.at_s < fault.for_s
+        }
+
+    def _blow(self, side: str, dt: float) -> None:
+        kept = math.exp(-dt / _GUST_TIME_S)
+        fresh = self._settings.gusts * math.sqrt(1 - kept**2)
+        self._gusts[side] = [self._random.gauss(kept * gust, fresh) for gust in self._gusts[side]]
+        self.airframes[side].wind = [
+            sum(parts) for parts in zip(self._settings.wind, self._gusts[side], strict=True)
+        ]
+
+    def _afflict(self, side: str, drone: Drone, dt: float) -> None:
+        if not drone.airframe.grounded:
+            self._flown[side] += dt
+            self.lifted_off_at = min(self.lifted_off_at, self._now)
+        elif drone.spent:
+            self._spent_at[side] = min(self._spent_at[side], self._now)
+        resting = self._now - self._spent_at[side]
+        if resting > _RELAUNCH_S + 0.3:
+            drone.launch()
+            drone.battery_low, self._flown[side], self._spent_at[side] = False, 0.0, math.inf
+        faults = self._faults_of(side)
+        drone.plugged = "link_down" not in faults and not _RELAUNCH_S < resting <= _RELAUNCH_S + 0.3
+        drone.battery_low |= "battery_low" in faults or self._flown[side] > self._settings.battery_s
+        drone.stalled = "link_stalled" in faults

@@ -1,0 +1,173 @@
+"""The real core, codecs and planners round an emulated lab, on a simulated clock."""
+
+import heapq
+import itertools
+import math
+import random
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+
+from quadgame.daemon.config import Config
+from quadgame.daemon.core import Core
+from quadgame.daemon.events import (
+    Ask,
+    Dismiss,
+    Event,
+    Order,
+    Output,
+    Plan,
+    Refusal,
+    RobotChanged,
+    Tell,
+    Timer,
+    WorkerFailed,
+    WorkerReady,
+)
+from quadgame.drivers.mocap.message import Frame
+from quadgame.drivers.robots.api import Command, RobotStatus
+from quadgame.games.api import Phase
+from quadgame.games.registry import find_game
+from quadgame.planners.budget import Budget
+from quadgame.planners.player import PlannerSpec, Player
+
+_LOAD_S = 1.0  # to replace a worker
+
+
+class Rig:
+    """Tests bend it through `tamper`, `plan_seconds` and the `world`, and watch it through `observers`."""
+
+    def __init__(self, config: Config, seed: int = 0) -> None:
+        self.config = config.mocked(Path("/nonexistent"))  # nothing is opened
+        self.core = Core(self.config)
+        players = self.config.players
+        self.world = config.world_settings.world(
+            config.rules, {side: players[side].robot for side in players}
+        )
+        self.codecs = {
+            side: robot.codec(config.rules.envelope(side)) for side, robot in self.config.robots.items()
+        }
+        self.now = 0.0
+        self.commands: dict[str, Command] = {}  # the last to each side
+        self.observers: list[Callable[[float, Event, list[Output]], None]] = []
+        self.tamper: Callable[[Frame], Iterable[Frame]] = lambda frame: [frame]  # what arrives for each frame
+        self.plan_seconds = dict.fromkeys(self.codecs, 0.0005)  # infinity hangs
+        self._random = random.Random(seed)
+        self._frame_period, self._frames = 1 / config.world_settings.rate_hz, 0
+        self._specs = dict(config.planners)
+        self._workers: dict[int, Player] = {}
+        self._worker_ids, self._order = itertools.count(1), itertools.count()
+        self._queue: list[tuple[float, int, Event]] = []
+        self._linked = dict.fromkeys(self.codecs, False)
+        self._statuses: dict[str, RobotStatus] = {}
+        for side, spec in self._specs.items():
+            self.load(side, spec, after=0.0)
+
+    @property
+    def phase(self) -> Phase:
+        return self.core.supervisor.phase
+
+    def order(self, name: str) -> list[str]:
+        """Returns the reasons for a refusal."""
+        outputs = self.feed(Order(name))
+        return [reason for output in outputs if isinstance(output, Refusal) for reason in output.reasons]
+
+    def load(self, side: str, spec: PlannerSpec, after: float = _LOAD_S) -> None:
+        """Give a side a new worker, as a reload does."""
+        config, worker, seed = self.config, next(self._worker_ids), self._random.getrandbits(63)
+        player = Player(find_game(config.game), config.rules, side, spec, seed, config.folder)
+        player.warm_up()
+        self._specs[side], self._workers[worker] = spec, player
+        models, sources = player.resources.models, player.resources.sources
+        self._post(after, WorkerReady(side, worker, spec.model_dump(), seed, models, sources))
+
+    def start(self) -> None:
+        """Arm as soon as the checks pass, and run until play begins."""
+        self.run_until(lambda: not self.core.refusals(self.now), 15.0)
+        if reasons := self.order("arm"):
+            raise RuntimeError(f"arming was refused: {reasons}")
+        self.run_until(lambda: self.phase is not Phase.STARTING, 60.0)
+
+    def run(self, seconds: float) -> None:
+        self.run_until(lambda: False, seconds)
+
+    def run_until(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Returns whether the condition came true in time."""
+        end = self.now + seconds
+        while not condition():
+            if self.now >= end:
+                return False
+            self._step(end)
+        return True
+
+    def feed(self, event: Event) -> list[Output]:
+        outputs = self.core.handle(self.now, event)
+        for observer in self.observers:
+            observer(self.now, event, outputs)
+        for output in outputs:
+            if isinstance(output, Command):
+                self.commands[output.side] = output
+                self._send(output.side, self.codecs[output.side].command(self.now, output))
+            elif isinstance(output, Ask):
+                self._ask(output)
+            elif isinstance(output, Tell) and output.hook == "reset":
+                self._workers[output.worker].reset()
+            elif isinstance(output, Dismiss):
+                del self._workers[output.worker]
+                if output.broken:
+                    self.load(output.side, self._specs[output.side])
+        return outputs
+
+    def _step(self, end: float) -> None:
+        frame_at = self._frames * self._frame_period
+        queued_at = self._queue[0][0] if self._queue else math.inf
+        polls = [codec.wake_at for codec in self.codecs.values()]
+        self.now = max(self.now, min(end, frame_at, queued_at, self.core.wake_at, *polls))
+        self.world.advance(self.now)
+        for side in self.codecs:
+            self._exchange(side)
+        if self.now >= frame_at:
+            self._frames += 1
+            for frame in self.tamper(Frame(self._frames, frame_at, True, self.world.poses())):
+                self.feed(frame)
+        while self._queue and self._queue[0][0] <= self.now:
+            self.feed(heapq.heappop(self._queue)[-1])
+        if self.now >= self.core.wake_at:
+            self.feed(Timer())
+
+    def _exchange(self, side: str) -> None:
+        codec, device = self.codecs[side], self.world.devices[side]
+        if device.plugged != self._linked[side]:
+            self._linked[side] = device.plugged
+            if device.plugged:
+                device.opened(self.now)
+                codec.opened(self.now)
+            else:
+                codec.closed(self.now, "unplugged")
+        received = device.transmit(self.now)
+        self._send(side, codec.receive(self.now, received) if received and device.plugged else b"")
+        if self.now >= codec.wake_at:
+            self._send(side, codec.poll(self.now))
+
+    def _send(self, side: str, data: bytes) -> None:
+        if data and self._linked[side]:
+            self.world.devices[side].receive(self.now, data)
+        if (status := self.codecs[side].status) != self._statuses.get(side):
+            self._statuses[side] = status
+            self._post(0.0, RobotChanged(side, *status))
+
+    def _ask(self, ask: Ask) -> None:
+        player, seconds = self._workers[ask.worker], self.plan_seconds[ask.side]
+        if seconds == math.inf:
+            return
+        budget = Budget(player.work_cap)
+        try:
+            action = player.decide(np.array(ask.state), ask.executed, ask.dt, budget)
+        except Exception as error:
+            self._post(seconds, WorkerFailed(ask.side, ask.worker, repr(error)))
+        else:
+            self._post(seconds, Plan(ask.side, ask.worker, action, budget.granted, seconds, None))
+
+    def _post(self, after: float, event: Event) -> None:
+        heapq.heappush(self._queue, (self.now + after, next(self._order), event))
