@@ -39,13 +39,15 @@ class Stage(Enum):
 
 
 class GrblCodec:
+    _command: Command  # the newest
+
     def __init__(self, machine: Machine, stream: JogStream, timeout_s: float) -> None:
         self._machine, self._stream, self._timeout_s = machine, stream, timeout_s
         self._lines = replies.Lines()
         self._unanswered: deque[bytes] = deque()
         self._stage, self._mode = Stage.CLOSED, Mode.OFF
         self._position: Point = (0.0, 0.0)
-        self._answered_at = self._reported_at = 0.0
+        self._answered_at = self._reported_at = self._commanded_at = 0.0
         self._checked = False  # its settings were read, and nothing has gone wrong since
         self._armed = self._homed = self._located = False  # located: the mocap agreed after homing
         self._problem = _WAITING  # why it cannot be armed
@@ -70,14 +72,17 @@ class GrblCodec:
             if line == b"ok" and self._stage is Stage.STREAMING and self._unanswered:
                 self._unanswered.popleft()
                 self._answered_at = now
+                if now - self._commanded_at > 1.25 * self._stream.period:  # frames are slower than jogs
+                    answer += self._jog(now)
             else:
                 answer += self._hear(now, line)
                 self._update_status()
         return answer
 
     def command(self, now: float, command: Command) -> bytes:
+        self._command, self._commanded_at = command, now
         if self._stage is Stage.STREAMING and command.mode is self._mode:
-            return self._jog(now, command)
+            return self._jog(now)
         answer = self._change_mode(now, command.mode) if command.mode is not self._mode else b""
         if self._armed and self._stage is Stage.RESTING and not self._guard:
             answer += self._set_off(now, command)
@@ -143,7 +148,8 @@ class GrblCodec:
             self._stream.start(now, self._machine.mount, self._position, self._machine.work_offset)
         return b""
 
-    def _jog(self, now: float, command: Command) -> bytes:
+    def _jog(self, now: float) -> bytes:
+        command = self._command
         free = min(self._machine.receive_bytes, MAX_IN_FLIGHT_BYTES) - sum(map(len, self._unanswered))
         lines = self._stream.jogs(now, command.target, command.velocity, free // LONGEST_JOG_BYTES)
         return self._send(now, *lines)
@@ -248,8 +254,8 @@ class GrblCodec:
         self._unanswered.clear()
 
     def _fail(self, now: float, reason: str) -> bytes:
-        """Ends the game, if there is one. Otherwise the reset waits for `poll`, so that retries are slow."""
-        answer = RESET if self._armed else b""
+        """Ends the game, if there is one. With no jog to stop, the reset waits, so that retries are slow."""
+        answer = RESET if self._armed or (self._checked and self._unanswered) else b""
         if self._armed:
             self._fault = reason
         self._problem, self._guard = reason, ""

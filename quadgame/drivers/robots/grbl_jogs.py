@@ -10,7 +10,7 @@ from quadgame.drivers.robots.gantry import MM_PER_M, MalletPath, Mount, Point
 from quadgame.games.api import Envelope
 
 LONGEST_JOG_BYTES = len("$J=G90G21X-1234.56Y-1234.56F123456\n")
-MAX_BURST_S = 0.02  # of path sent at once, when frames are slower than jogs
+MAX_BURST_S = 0.02  # of path that is made up after a wait; the rest is dropped
 LEAST_JOG_MM = 0.05
 
 
@@ -36,11 +36,8 @@ class JogStream:
         path, period = self._path, self.period
         lines: list[bytes] = []
         if now - self._due > MAX_BURST_S + period:
-            self._due = now - MAX_BURST_S
-        while self._due <= now:
-            if len(lines) >= room:
-                self._due = now + period / 2
-                break
+            self._due = now - MAX_BURST_S - period / 2
+        while self._due <= now and len(lines) < room:
             self._due += period
             path.step(target, speed, period)
             point = self._mount.to_machine(path.x, path.y)

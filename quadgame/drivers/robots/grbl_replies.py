@@ -30,10 +30,9 @@ _MEANINGS = {
     "ALARM:10": f"homing failed (grblHAL: its e-stop is pressed): {_CHECK_SWITCHES}",
     "error:5": "homing is disabled: set $22=1",
     "error:8": "it was not idle: check that nothing else commands it",
-    "error:9": "it is locked by an alarm: check the limit switches",
     "error:13": "the door is open: close it",
     "error:15": f"a jog beyond the travel: {_CHECK_TRAVEL}, and the cable",
-    **dict.fromkeys(("error:1", "error:2", "error:3", "error:20"), f"an unreadable line: {_CHECK_CABLE}"),
+    **dict.fromkeys((f"error:{code}" for code in (1, 2, 3, 9, 20)), f"a broken line: {_CHECK_CABLE}"),
     "error:16": f"a bad jog: {_CHECK_CABLE}",
     "error:22": f"a jog without a feed rate: {_CHECK_CABLE}",
 }

@@ -1,0 +1,159 @@
+"""The emulators must punish what the real firmware punishes, and the rules must describe them."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from quadgame.drivers.robots.evo import MOVE
+from quadgame.drivers.robots.gantry import MalletPath, Mount
+from quadgame.errors import InputError
+from quadgame.games.api import Phase
+from quadgame.games.hockey.rules import HockeyRules
+from tests.gantry.bench import Bench
+
+
+class Terminal:
+    """Talks to blue's firmware with no driver."""
+
+    def __init__(self, name, *assignments):
+        self.world = Bench(name, *assignments).world
+        self.device, self.now = self.world.devices["blue"], 0.0
+
+    def send(self, data, seconds):
+        self.device.receive(self.now, data)
+        self.now += seconds
+        self.world.advance(self.now)
+        return self.device.transmit(self.now)
+
+
+@pytest.fixture
+def homed():
+    terminal = Terminal("hockey-grbl")
+    terminal.send(b"", 0.1)
+    assert terminal.send(b"$J=X-9F900\n", 0.1) == b"error:8\r\n"
+    assert terminal.send(b"$H\n", 0.1) + terminal.send(b"?", 0.4) == b""
+    assert terminal.send(b"", 2) == b"ok\r\n"
+    return terminal
+
+
+@pytest.mark.parametrize(
+    ("line", "code"), [(b"$J=X5F900", 15), (b"$J=X-5", 22), (b"$J=G1X-5F900", 16), (b"$J=X-F9", 2)]
+)
+def test_grbl_refuses_bad_jogs(homed, line, code):
+    assert homed.send(line + b"\n", 0.1) == b"error:%d\r\n" % code
+
+
+def test_grbl_loses_what_does_not_fit_its_buffers(homed):
+    answers = homed.send(b"".join(b"$J=X-%dF600\n" % (10 * step) for step in range(1, 31)), 0.2)
+    assert answers == b"ok\r\n" * 15
+    assert homed.device.overflows > 0
+
+
+def test_grbl_runs_what_is_left_in_its_receive_buffer_after_a_cancel(homed):
+    homed.send(b"$J=X-100F6000\n", 0.2)
+    homed.send(b"\x85$J=X-200F60000\n", 1)
+    assert b"<Idle|MPos:-200.000" in homed.send(b"?", 0.1)
+
+
+@pytest.mark.parametrize(("speed", "firmware_ms"), [(700, 64), (1000, 74)])
+def test_grbl_lags_like_the_real_firmware(homed, speed, firmware_ms):
+    """The figures are GRBL's own, run on an emulated AVR, for jogs at 200 Hz and the path's speed."""
+    radius = 120
+    homed.send(b"$J=X-40Y-150F60000\n", 1)
+    for tick in range(1, 301):
+        angle = speed * tick / 200 / radius
+        place = -160 + radius * math.cos(angle), -150 + radius * math.sin(angle)
+        homed.send(b"$J=G90G21X%.2fY%.2fF%d\n" % (*place, 60 * speed), 0.005)
+    behind = 2 * radius * math.asin(math.dist(place, homed.device.motion.position) / (2 * radius))
+    assert 1000 * behind / speed + 5 == pytest.approx(firmware_ms, abs=10)
+
+
+@pytest.mark.parametrize(("rate", "keeps_up"), [(60, True), (80, False)])
+def test_the_evo_reads_a_byte_a_millisecond(rate, keeps_up):
+    terminal = Terminal("hockey-evo")
+    for _ in range(rate):
+        terminal.send(MOVE.pack(b"mm2", 200, 200, 20000, 275, 0, 0), 1 / rate)
+    assert (terminal.device.overflows == 0) == keeps_up
+
+
+@pytest.mark.parametrize(("speed", "moves"), [(0x6D6D, False), (0, True)])
+def test_the_evo_loses_a_packet_with_sync_bytes_and_cannot_be_told_to_stand(speed, moves):
+    terminal = Terminal("hockey-evo")
+    before = terminal.device.position
+    terminal.send(MOVE.pack(b"mm2", 200, 200, speed, 275, 0, 0), 0.5)
+    assert (terminal.device.position != before) == moves
+
+
+@pytest.mark.parametrize(
+    ("name", "extra_ms"), [("hockey", 0), ("hockey", 20), ("hockey-grbl", 0), ("hockey-evo", 0)]
+)
+def test_the_rules_give_each_machines_lag(name, extra_ms):
+    lag_s = Bench(name).config.rules.lag_s + extra_ms / 1000
+    bench = Bench(name, f"emulator.plant.lag_s={lag_s}")
+    bench.start()
+    ideal, ideals, places = MalletPath(bench.config.rules.envelope("blue")), [], []
+    ideal.place(bench.mallet)
+    for _ in range(800):
+        ideals.append((ideal.x, ideal.y))
+        places.append(bench.mallet)
+        bench.run(0.005)
+        ideal.step(bench.commands["blue"].target, bench.commands["blue"].velocity, 0.005)
+    errors = [
+        np.abs(np.array(places[300:]) - ideals[300 - ticks : 800 - ticks]).mean() for ticks in range(30)
+    ]
+    assert 0.005 * np.argmin(errors) == pytest.approx(lag_s, abs=0.011)
+    assert min(errors) < 0.006
+
+
+def test_the_plant_may_differ_from_the_rules():
+    bench = Bench("hockey", "emulator.plant={drag: 1.0}")
+    bench.world.table.put_puck(0, -0.1, 0, 0.2)
+    bench.run(1)
+    assert bench.world.table.puck[3] == pytest.approx(0.2 / math.e, rel=0.01)
+    assert bench.config.rules.drag == HockeyRules().drag
+
+
+def test_a_tracked_opponent_plays():
+    bench = Bench("hockey").play()
+    bench.run(10)
+    assert bench.phase is Phase.PLAYING
+    assert bench.world.table.record["touches"][1] > 0
+
+
+def test_faults_can_be_scheduled_in_the_configuration():
+    bench = Bench("hockey-evo", "emulator.faults=[{kind: unplug, at_s: 2}]")
+    bench.start()
+    assert bench.reaches(Phase.LANDING)
+    assert bench.now == pytest.approx(2, abs=0.01)
+    with pytest.raises(InputError, match="'door' needs a grbl robot"):
+        Bench("hockey-evo", "emulator.faults=[{kind: door, at_s: 2}]")
+
+
+ENVELOPE = HockeyRules().envelope("blue")
+POINTS = st.tuples(*(st.floats(low, high) for low, high in zip(ENVELOPE.low, ENVELOPE.high, strict=True)))
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.sampled_from([("x", "y"), ("-y", "x"), ("y", "-x"), ("-x", "y")]), POINTS)
+def test_a_mount_maps_there_and_back(axes, point):
+    mount = Mount(axes, (217.5, -40.0))
+    assert mount.to_table(*mount.to_machine(*point)) == pytest.approx(point, abs=1e-9)
+    assert mount.anchored(point, mount.to_machine(*point)).origin_mm == pytest.approx(mount.origin_mm)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(POINTS, st.floats(0, 1.4), st.integers(1, 60)), min_size=1, max_size=12))
+def test_the_path_keeps_to_the_envelope_whatever_the_targets(legs):
+    path = MalletPath(ENVELOPE)
+    path.place((-0.3, 0.0))
+    for target, speed, steps in [*legs, (legs[0][0], 1.0, 200)]:
+        for _ in range(steps):
+            before = path.velocity_x
+            path.step(target, (speed, speed), 0.005)
+            assert abs(path.velocity_x - before) <= 12 * 0.005 + 1e-9
+            assert abs(path.velocity_x) <= max(speed, abs(before))
+            assert ENVELOPE.low[0] - 2e-4 < path.x < ENVELOPE.high[0] + 2e-4
+    assert (path.x, path.y) == pytest.approx(legs[0][0], abs=1e-6)

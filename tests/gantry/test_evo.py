@@ -1,0 +1,99 @@
+"""The evo driver between the real core and the emulated firmware, on a simulated clock."""
+
+import math
+
+import pytest
+
+from quadgame.drivers.robots.api import Command
+from quadgame.drivers.robots.evo import MOVE
+from quadgame.errors import InputError
+from quadgame.games.api import Mode, Phase
+from tests.gantry.bench import Bench
+
+
+def evo(*assignments):
+    return Bench("hockey-evo", *assignments)
+
+
+def test_nothing_is_sent_before_arm_or_after_stop():
+    bench = evo()
+    bench.run(1)
+    assert not bench.sent
+    bench.play().order("stop")
+    assert bench.reaches(Phase.STOPPED)
+    bench.run(0.2)
+    assert math.dist(bench.mallet, bench.config.rules.home) < 0.002
+    stopped = bench.now
+    bench.run(1)
+    assert not bench.sent_since(stopped)
+
+
+@pytest.mark.parametrize("frame_rate", [60, 200, 360])
+def test_it_gets_sixty_packets_a_second_and_reads_them_all(frame_rate):
+    bench = evo(f"emulator.rate_hz={frame_rate}", f"rules.frame_rate_hz={frame_rate}").play()
+    started, read = bench.now, bench.device.packets
+    assert bench.travel(3) > 1.5
+    assert bench.phase is Phase.PLAYING
+    assert len(bench.sent_since(started)) / MOVE.size == pytest.approx(180, abs=2)
+    assert bench.device.packets - read == pytest.approx(180, abs=2)
+    assert bench.device.overflows == 0
+
+
+def test_no_speed_puts_the_sync_bytes_in_a_payload():
+    bench = evo()
+    start = (-0.3385, 0.0)  # the machine's Y is 109, the byte 0x6D, which the speed's high byte follows
+    for thousandths in range(1080, 1160, 4):
+        codec = bench.config.robots["blue"].codec(bench.config.rules.envelope("blue"))
+        codec.opened(0)
+        limits = (thousandths / 2000,) * 2
+        for tick in range(60):
+            command = Command(
+                "blue", tick, Phase.PLAYING, "planner", Mode.RUN, (-0.1, 0.15), limits, start, False
+            )
+            if packet := codec.command(tick / 200, command):
+                assert MOVE.unpack(packet)[3] >> 8 != 0x6D
+                assert b"mm" not in packet[2:]
+
+
+@pytest.mark.parametrize("order", ["pause", "estop"])
+def test_it_brakes_without_coming_back(order):
+    bench = evo().play()
+    bench.order(order)
+    before = bench.mallet
+    travelled = bench.travel(0.3)
+    assert travelled < 0.09
+    assert travelled < math.dist(before, bench.mallet) + 0.01
+    assert bench.travel(1) < 0.001
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("unplug", "unplugged"), ("restart", "move by itself")])
+def test_a_fault_stops_it_nearby_and_latches(fault, cause):
+    bench = evo().play()
+    bench.suffer(fault, for_s=1)
+    assert bench.travel(2) < 0.09
+    assert bench.phase is Phase.FAULT
+    assert cause in bench.cause
+    assert not bench.sent_since(bench.now - 1.9)
+
+
+def test_it_is_not_armed_while_it_starts():
+    bench = evo()
+    bench.suffer("restart")
+    assert "the EVO is starting" in bench.refusal(11)
+    assert not bench.refusal(2)
+
+
+@pytest.mark.parametrize(
+    ("assignment", "remedy"),
+    [
+        ("rules.speed=[1.2, 1.2]", "add up to 1.28 m/s"),
+        ("rules.acceleration=11", "add up to 11 m/s"),
+        ("rules.reach_y=0.17", "it has 60 to 375"),
+        ("players.blue.robot.origin_mm=[217.5, 300]", "it has 58 to 367"),
+        ("players.blue.robot.rate_hz=80", "60"),
+        ("players.blue.robot.axes=[x, -x]", "x once and y once"),
+    ],
+)
+def test_what_it_cannot_do_is_refused(assignment, remedy):
+    with pytest.raises(InputError, match=remedy):
+        evo(assignment)
