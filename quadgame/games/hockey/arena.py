@@ -29,7 +29,7 @@ from quadgame.games.hockey.watch import (
     PUCK_HIDDEN,
     PUCK_STALLED,
     due_at,
-    fallback_y,
+    fallback,
     look,
     new_watch,
     order,
@@ -137,6 +137,8 @@ class HockeyArena:
                 gantry.since, gantry.slow_until = now, now + self._rules.safety.slow_s
             if mode is Mode.RUN:
                 gantry.stop_at = None
+            elif self._phase is Phase.LANDING:
+                gantry.failed = True  # a door that closes again must not restart the parking
             gantry.mode, self._watch["following"][gantry.index] = mode, following
 
     def _mode_for(self, gantry: _Gantry) -> Mode:
@@ -230,7 +232,7 @@ class HockeyArena:
         if self._phase is not Phase.PLAYING:
             action: tuple[float, ...] = (*self._home, slow_speed, slow_speed)
         elif gantry.action is None or not self._poses:
-            action = (self._home[X], fallback_y(self._box, gantry.index))
+            action = fallback(self._box, gantry.index)
         else:
             action = cast("tuple[float, ...]", gantry.action)
         x, y, speed_x, speed_y = action if len(action) == 4 else (*action, FULL_SPEED, FULL_SPEED)
@@ -259,5 +261,5 @@ class HockeyArena:
 def _compile(rules: HockeyRules, lineup: Lineup) -> None:
     box = boxed(new_watch(rules, lineup))
     look(box, *(0.0,) * 8)
-    order(box, 0, 0.0, 0.0, fallback_y(box, 0), 0.0, 0.0, 0.0)
+    order(box, 0, 0.0, *fallback(box, 0), 0.0, 0.0, 0.0)
     due_at(box, 0, 0.0)

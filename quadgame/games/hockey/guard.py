@@ -1,5 +1,7 @@
 """Guarding the goal at -x: the fallback, and the defence of simple planners."""
 
+import math
+
 from quadgame.compiled import kernel
 from quadgame.games.hockey.physics import Disc, Record, clamp, glide
 
@@ -8,8 +10,11 @@ _STEPS = 24
 
 
 @kernel
-def guard_y(physics: Record, puck: Disc, line_x: float) -> float:
-    """Where to stand on a line across the table: in the path of a shot, else between puck and goal."""
+def guard(physics: Record, puck: Disc, line_x: float) -> tuple[float, float]:
+    """Where to stand, on a line across the table: in the path of a shot, else between puck and goal."""
+    if puck.x < line_x + physics.contact and abs(puck.y) > physics.half_goal + physics.contact / 2:
+        # From a corner the puck could slide in behind the line, so close the near post.
+        return physics.reach_back, math.copysign(physics.half_goal, puck.y)
     ahead, crossing, crossed = puck, puck.y, puck.x < line_x
     for _ in range(_STEPS):
         if ahead.vx >= 0:
@@ -19,7 +24,7 @@ def guard_y(physics: Record, puck: Disc, line_x: float) -> float:
             crossing, crossed = glide(physics, before, (line_x - before.x) / before.vx + 1e-9).y, True
         if crossed and (ahead.x < -physics.half_length or ahead.vx > 0):
             if abs(ahead.y) < physics.half_goal + physics.contact:
-                return clamp(crossing, -physics.half_goal, physics.half_goal)
+                return line_x, clamp(crossing, -physics.half_goal, physics.half_goal)
             break
     share = (line_x + physics.half_length) / max(puck.x + physics.half_length, 2 * physics.contact)
-    return clamp(share * puck.y, -physics.half_goal / 2, physics.half_goal / 2)
+    return line_x, clamp(share * puck.y, -physics.half_goal / 2, physics.half_goal / 2)

@@ -6,7 +6,7 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.api import SIDES, Lineup
-from quadgame.games.hockey.guard import guard_y
+from quadgame.games.hockey.guard import guard
 from quadgame.games.hockey.layout import BLUE, RED, SPEED_X, SPEED_Y, STATE_SIZE, TURN, X, Y
 from quadgame.games.hockey.physics import Record, beyond_reach, load, new_record, norm, seen_from
 from quadgame.games.hockey.rules import HockeyRules
@@ -102,9 +102,9 @@ def look(
 
 
 @kernel
-def fallback_y(box: Record, side: int) -> float:
+def fallback(box: Record, side: int) -> tuple[float, float]:
     physics = box[0].tracker.physics
-    return guard_y(physics, load(box[0].states[side]), physics.home_x)
+    return guard(physics, load(box[0].states[side]), physics.home_x)
 
 
 @kernel

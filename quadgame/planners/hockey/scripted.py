@@ -7,7 +7,7 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.hockey.chance import new_seed, uniform
-from quadgame.games.hockey.guard import guard_y
+from quadgame.games.hockey.guard import guard
 from quadgame.games.hockey.layout import OPPONENT, X, Y
 from quadgame.games.hockey.physics import (
     Disc,
@@ -153,7 +153,9 @@ def _decide(script: Record, opponent: Disc) -> tuple[int, float, float]:
     )
     speed = norm(puck.vx, puck.vy)
     limit = script.attack_speed * (1.5 if script.mode == STRIKE else 1.0)
-    if speed < limit and puck.x < 0.1 * physics.half_length and not in_goal(physics, puck):
+    # A puck that runs across the table slips round the mallet, so it has to be slower still.
+    slow = speed < limit and abs(puck.vy) < 0.6 * limit
+    if slow and puck.x < 0.1 * physics.half_length and not in_goal(physics, puck):
         if script.mode == GUARD:
             _choose_aim(script, opponent, puck)
         y = _charge(script, puck, mallet)
@@ -172,8 +174,8 @@ def _decide(script: Record, opponent: Disc) -> tuple[int, float, float]:
                 physics.reach_back,
                 puck.y if behind else puck.y - math.copysign(1.5 * physics.contact, puck.y),
             )
-    x, y = script.guard_x, guard_y(physics, puck, script.guard_x)
-    if speed < limit:
+    x, y = guard(physics, puck, script.guard_x)
+    if mallet.x > script.guard_x + 0.01:
         x, y = _around(physics, puck, mallet, x, y)
     return GUARD, x, y
 
