@@ -45,6 +45,7 @@ SAME = {
     "TUM with comments": "# ground truth\n# timestamp tx ty tz qx qy qz qw\n"
     + "\n".join(ROWS).replace(",", " "),
     "units in headings": CLEAN.replace(HEADER, "Time (s),Pos X [m],pos_y_m,posZ,q_x,q_y,q_z,q_w"),
+    "units and spaces": CLEAN.replace(HEADER, "t [s],x [m],y (m),z [m],qx,qy,qz,qw").replace(",", " "),
     "units row": CLEAN.replace(HEADER, HEADER + "\ns,m,m,m,,,,"),
     "ROS": CLEAN.replace(
         HEADER,

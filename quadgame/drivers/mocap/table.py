@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from quadgame.errors import InputError
 
-MAX_BYTES = 200 << 20
+MAX_BYTES = 100 << 20
 TOP_ROWS = 200  # in which the header must lie
 SEPARATORS = "\t;|, "  # a tie goes to the earlier; the last stands for any run of white space
 NUMBER = re.compile(r"[-+]?(\d+[.,]\d+|\d+\.?|\.\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
@@ -73,13 +73,15 @@ class Cells:
 
     def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
         """A row for each line, with NaN for what is empty."""
-        try:
-            return np.array([self.texts[column] for column in columns], dtype=float).T
-        except ValueError:
+        if any("," in "".join(self.texts[column]) for column in columns):
             self._check_marks(columns)
-        return np.array(
-            [[self._number(column, row) for row in range(len(self.lines))] for column in columns]
-        ).T
+        return np.array([self._column(column) for column in columns]).T
+
+    def _column(self, column: int) -> NDArray[np.float64]:
+        try:
+            return np.array([text or "nan" for text in self.texts[column]], dtype=float)
+        except ValueError:
+            return np.array([self._number(column, row) for row in range(len(self.lines))])
 
     def _number(self, column: int, row: int) -> float:
         text = self.texts[column][row]
@@ -118,8 +120,12 @@ def count_numbers(cells: Iterable[str]) -> int:
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     """Line by line, so that a stray quote cannot swallow the rest."""
     for line in lines:
-        if separator == " ":
-            yield re.split(r"\s+(?![\s(\[])", line.strip())  # "x [mm]" is one cell
+        if separator == " ":  # "x [mm]" is one cell
+            yield (
+                re.split(r"\s+(?![\s(\[])", line.strip())
+                if "[" in line or "(" in line
+                else line.split() or [""]
+            )
         elif '"' in line and len(line) < csv.field_size_limit():
             yield next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         else:
