@@ -1,7 +1,9 @@
 """Arguments that several commands share."""
 
 import argparse
+import contextlib
 import math
+import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -35,6 +37,11 @@ def config_from(arguments: argparse.Namespace) -> "Config":
     from quadgame.daemon.config_file import load_config
 
     return load_config(arguments.config, overrides_from(arguments))
+
+
+def results_only() -> contextlib.AbstractContextManager[object]:
+    """Sends what users' planners print to stderr, so that stdout holds only the result."""
+    return contextlib.redirect_stdout(sys.stderr)
 
 
 def positive_number(text: str) -> float:

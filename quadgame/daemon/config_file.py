@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from quadgame import configs
 from quadgame.daemon.config import Config, driver_settings
 from quadgame.daemon.yaml_file import MAX_BYTES, Document, KeyPath, Problem, problems_in
 from quadgame.drivers.robots.registry import ROBOTS
@@ -16,8 +17,6 @@ from quadgame.games.registry import GAMES, find_game
 from quadgame.planners.player import PlannerSpec
 from quadgame.planners.registry import BUILT_IN, find_planner, locate, options_model
 
-SHIPPED = Path(__file__).parent.parent / "configs"
-
 
 class Overrides(NamedTuple):
     planners: Mapping[str, str] = {}  # --blue and --red
@@ -25,7 +24,7 @@ class Overrides(NamedTuple):
 
 
 def find_config(name: str) -> Path:
-    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
+    shipped = configs.shipped_configs()
     if Path(name).exists() and not Path(name).is_dir():
         return Path(name)
     if name in shipped:
@@ -40,12 +39,19 @@ def load_config(name: str, overrides: Overrides | None = None) -> Config:
             document = Document(file.read(MAX_BYTES + 1), str(path))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    config = resolve(document, overrides or Overrides())
-    home = Path() if path.parent == SHIPPED else path.parent
+    config = _resolve(document, overrides or Overrides())
+    home = Path() if path.parent == configs.FOLDER else path.parent
     return config.model_copy(update={"folder": (home / config.folder).absolute()})
 
 
-def resolve(document: Document, overrides: Overrides) -> Config:
+def amend(config: Config, overrides: Overrides) -> Config:
+    """A logged configuration with changes. Its planners need not be installed here."""
+    document = Document(b"", "the log's configuration")
+    document.data = config.as_data()
+    return _resolve(document, overrides, [spec.name for spec in config.planners.values()])
+
+
+def _resolve(document: Document, overrides: Overrides, known_planners: Sequence[str] = ()) -> Config:
     if not isinstance(document.data, dict):
         raise InputError(
             f"{document.source}: holds no keys, but needs game, mocap and players; "
@@ -56,7 +62,7 @@ def resolve(document: Document, overrides: Overrides) -> Config:
             player["planner"] = {"name": player["planner"]}
         if side in overrides.planners:
             name = overrides.planners[side]
-            document.assign(("players", side, "planner"), {"name": _from_here(name)}, f"--{side} {name}")
+            document.assign(("players", side, "planner"), {"name": from_here(name)}, f"--{side} {name}")
     for side in overrides.planners.keys() - _players(document.data).keys():
         document.problems.append(Problem(("players", side), f"is missing, so --{side} has no one to play"))
     for assignment in overrides.assignments:
@@ -67,12 +73,16 @@ def resolve(document: Document, overrides: Overrides) -> Config:
     except ValidationError as error:
         document.problems += problems_in(error)
     if (name := str(document.data.get("game"))) in GAMES:
-        document.problems += _lineup_problems(find_game(name), _players(document.data))
+        game, players = find_game(name), _players(document.data)
+        document.problems += _lineup_problems(game, players)
+        for side, player in players.items():
+            here = ("players", side, "planner")
+            document.problems += _planner_problems(game, player.get("planner"), here, known_planners)
     document.raise_problems()
     return config
 
 
-def _from_here(planner: str) -> str:
+def from_here(planner: str) -> str:
     """A file on the command line is relative to the working directory, not to the configuration."""
     file, _, attribute = planner.rpartition(":")
     return f"{Path(file).absolute()}:{attribute}" if file.endswith(".py") else planner
@@ -107,16 +117,16 @@ def _lineup_problems(game: Game, players: dict[str, dict[str, Any]]) -> Iterator
                 yield Problem(
                     (*here, absent), f"is missing; add it, or drop `{present}` to only track {side}"
                 )
-        yield from _planner_problems(game, player.get("planner"), (*here, "planner"))
 
 
-def _planner_problems(game: Game, entry: Any, here: KeyPath) -> Iterator[Problem]:
+def _planner_problems(game: Game, entry: Any, here: KeyPath, known: Sequence[str]) -> Iterator[Problem]:
     try:
         spec = PlannerSpec.model_validate(entry)
     except ValidationError:
         return  # absent, or already reported
     try:
-        locate(game.name, spec.name)
+        if spec.name not in known:
+            locate(game.name, spec.name)
         if spec.options and spec.name in BUILT_IN[game.name]:
             options_model(find_planner(game.name, spec.name)).model_validate(spec.options)
     except InputError as error:

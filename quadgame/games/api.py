@@ -173,3 +173,4 @@ class Game:
     arena: str  # "module:Class", built with (rules, lineup)
     check_action: Callable[[object], Action]  # plain Python numbers, or ValueError
     example_state: Callable[[Any], Array]  # from the rules; warms planners up
+    action_names: tuple[str, ...] = ()  # where actions are ints

@@ -1,12 +1,14 @@
 """A planner as the daemon's workers, `match` and `replay` all call it."""
 
 import contextlib
+import traceback
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
+from quadgame.errors import InputError
 from quadgame.games.api import Action, Array, Game, Rules
 from quadgame.planners.budget import DEFAULT_WORK_CAP, Budget
 from quadgame.planners.registry import BUILT_IN, find_planner, options_model
@@ -82,3 +84,16 @@ class Player:
     def save(self) -> None:
         if hasattr(self.planner, "save"):
             self.planner.save()
+
+
+def describe_failure(error: BaseException) -> str:
+    """One line on what a planner raised, and where in its own code."""
+    if isinstance(error, InputError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [
+        frame for frame in frames if not Path(frame.filename).is_relative_to(Path(__file__).parent.parent)
+    ]
+    theirs = [frame for frame in theirs if "-packages" not in frame.filename] or theirs
+    where = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
+    return f"{type(error).__name__}: {str(error)[:500]}{where}".encode(errors="replace").decode()

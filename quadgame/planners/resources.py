@@ -10,7 +10,7 @@ import inspect
 import pkgutil
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +28,7 @@ class Resources:
     models: dict[str, bytes] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
     from_log: bool = False  # read no file
-    trusted: bool = True  # import what is named
+    allowed: Sequence[str] | None = None  # the only code that may be imported; None: whatever is named
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
@@ -64,8 +64,10 @@ def read_model(name: str) -> bytes:
 def import_named(reference: str) -> Any:
     """The object that `package.module:name` or `file.py:name` stands for."""
     resources = _current.get() or Resources()
-    if not resources.trusted:
-        raise UntrustedCodeError(f"'{reference}' is code that only the log names")
+    if resources.allowed is not None:
+        theirs = reference
+        if not (reference := next((ours for ours in resources.allowed if same_code(ours, theirs)), "")):
+            raise UntrustedCodeError(f"{theirs!r} is code that only the log names")
     location, _, attribute = reference.rpartition(":")
     if location.endswith(".py"):
         module = _run_file(location, resources)
@@ -76,6 +78,11 @@ def import_named(reference: str) -> Any:
     if not hasattr(module, attribute):
         raise InputError(f"{location} has no '{attribute}'; check the name after the colon")
     return getattr(module, attribute)
+
+
+def same_code(reference: str, other: str) -> bool:
+    """Whether two references agree but for the file's folder."""
+    return Path(reference).name == Path(other).name
 
 
 def _run_file(location: str, resources: Resources) -> types.ModuleType:

@@ -30,4 +30,5 @@ GAME = Game(
     arena="quadgame.games.quad.arena:QuadArena",
     check_action=check_action,
     example_state=paper_start,
+    action_names=("+u", "-u", "+v", "-v", "+w", "-w", "+yaw", "-yaw", "hover"),
 )

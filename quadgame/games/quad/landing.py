@@ -22,7 +22,7 @@ def footprint_gap(x: float, y: float, bounds: Bounds) -> float:
 
 @kernel
 def _reachable(x: float, y: float, own: Array, other: Array, bounds: Bounds) -> bool:
-    """Whether the straight path gets no nearer to the obstacle or the other drone than is allowed or so now."""
+    """Whether the straight path keeps clear of the obstacle and the other drone, or gets no nearer."""
     least_range = min(bounds.separation, math.hypot(own[X] - other[X], own[Y] - other[Y]))
     start_gap = footprint_gap(own[X], own[Y], bounds)
     for check in range(1, _PATH_CHECKS + 1):

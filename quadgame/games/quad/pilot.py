@@ -127,7 +127,7 @@ class Pilot:
             self.in_trouble = True
             return Alarm(
                 Hazard.NOT_FOLLOWING,
-                f"{self.side} does not follow its commands; check that its body is its own and faces forwards",
+                f"{self.side} does not follow its commands; check its rigid body's name and heading",
             )
         if self.stage is Stage.CLIMBING and now - self._stage_since > _START_TIMEOUT_S:
             return Alarm(

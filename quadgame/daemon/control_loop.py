@@ -1,0 +1,124 @@
+"""The core on the real clock: frames and timers in, commands out to the robots, everything to the log."""
+
+import asyncio
+import contextlib
+import functools
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from quadgame.daemon.config import Config
+from quadgame.daemon.core import Core
+from quadgame.daemon.events import Ask, Dismiss, Event, Notice, Output, Refusal, RobotChanged, Tell, Timer
+from quadgame.daemon.latency import Latencies
+from quadgame.daemon.log_format import pack_record
+from quadgame.drivers.mocap.message import decode
+from quadgame.drivers.mocap.subscriber import Subscriber
+from quadgame.drivers.robots.api import Command, RobotStatus
+from quadgame.drivers.robots.robot import Robot
+
+log = structlog.get_logger()
+
+
+class ControlLoop:
+    def __init__(
+        self,
+        config: Config,
+        core: Core,
+        record: Callable[[bytes], None],
+        call_worker: Callable[[Ask | Tell | Dismiss], None],
+    ) -> None:
+        self.core = core
+        self.robots: dict[str, Robot] = {}
+        self._config, self._record, self._call_worker = config, record, call_worker
+        self._bodies = config.bodies
+        self._loop = asyncio.get_running_loop()
+        self._latencies = Latencies(config.deadline_ms / 1000)
+        self._unanswered: dict[str, deque[float]] = {side: deque() for side in config.robots}  # arrivals
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_at = math.inf
+        self._bad_messages = 0
+
+    def open(self, folder: Path, stack: contextlib.ExitStack) -> None:
+        """`stack` closes it again."""
+        stack.callback(self._stop_timer)
+        for side, settings in self._config.robots.items():
+            codec = settings.codec(self._config.rules.envelope(side))
+            self.robots[side] = Robot(codec, settings.link(), functools.partial(self._on_robot_status, side))
+            stack.callback(self.robots[side].close)
+            self.robots[side].open()
+        self._poses = Subscriber(self._config.mocap, folder, self._on_message)
+        stack.callback(self._poses.close)
+        self._set_timer()
+
+    def feed(self, event: Event, now: float | None = None) -> list[Output]:
+        now = now or time.monotonic()
+        outputs: list[Output] = []
+        answered = []
+        try:
+            outputs = self.core.handle(now, event)
+            for output in outputs:
+                if isinstance(output, Command):
+                    self.robots[output.side].command(now, output)
+                    if arrivals := self._unanswered[output.side]:
+                        answered.append(time.monotonic() - arrivals.popleft())
+                elif not isinstance(output, Notice | Refusal):
+                    self._call_worker(output)
+        finally:
+            self._set_timer()
+            self._record(pack_record(now, event, outputs, time.monotonic() - now))
+        for seconds in answered:
+            self._latencies.add(seconds)
+        for output in outputs:
+            if isinstance(output, Notice):
+                getattr(log, output.level)(str(output.text))
+        return outputs
+
+    def status(self) -> dict[str, Any]:
+        age = time.monotonic() - self.core.frame_at
+        return self.core.status() | {
+            "mock": self._config.mock,
+            "pose_age_ms": round(age * 1000, 1) if age < math.inf else None,
+            "skipped_frames": self._poses.skipped,
+            "bad_messages": self._bad_messages,
+            "missed_deadlines": self._latencies.missed,
+            "latency_ms": self._latencies.in_ms(),
+        }
+
+    def _on_message(self, arrived: float, data: bytes) -> None:
+        try:
+            frame = decode(data, self._bodies)
+        except ValueError as error:
+            self._bad_messages += 1
+            log.warning("ignored a pose message", reason=str(error))
+            return
+        for arrivals in self._unanswered.values():
+            arrivals.append(arrived)
+        self.feed(frame, arrived)
+
+    def _on_robot_status(self, side: str, status: RobotStatus) -> None:
+        self.feed(RobotChanged(side, *status))
+
+    def _set_timer(self) -> None:
+        """Only ever moved forward in time by firing: cancelling one for every frame would cost more."""
+        if (wake_at := self.core.wake_at) < self._timer_at:
+            if self._timer:
+                self._timer.cancel()
+            self._timer, self._timer_at = self._loop.call_at(wake_at, self._on_timer), wake_at
+
+    def _stop_timer(self) -> None:
+        self._timer_at = -math.inf
+        if self._timer:
+            self._timer.cancel()
+
+    def _on_timer(self) -> None:
+        self._timer, self._timer_at = None, math.inf
+        if time.monotonic() >= self.core.wake_at:
+            self.feed(Timer())
+        else:
+            self._set_timer()

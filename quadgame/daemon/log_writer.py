@@ -1,0 +1,123 @@
+"""Writes the session log from threads of its own, so that the loop never waits for a disk."""
+
+import contextlib
+import importlib.metadata
+import os
+import platform
+import threading
+import time
+from collections import deque
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from quadgame.daemon.config import Config
+from quadgame.daemon.log_format import SIGNATURE, pack_mark, sealed
+from quadgame.errors import InputError
+
+_WRITE_EVERY_S = 0.1
+_SYNC_EVERY_S = 1.0
+_MAX_QUEUED_BYTES = 32 << 20
+_CLOSE_TIMEOUT_S = 10.0
+
+log = structlog.get_logger()
+
+
+def build_info() -> dict[str, str]:
+    """What decides whether planners rerun bit for bit."""
+    versions = {name: importlib.metadata.version(name) for name in ("quadgame", "numpy", "numba", "scipy")}
+    return versions | {"python": platform.python_version(), "machine": platform.machine()}
+
+
+def new_log_path(config: Config) -> Path:
+    folder = config.folder / config.log_folder if config.log_folder else Path("logs")
+    return folder / f"{config.game}-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.qglog"
+
+
+class LogWriter:
+    def __init__(self, path: Path, config: Config) -> None:
+        self.path = path.absolute()
+        self.error = ""  # why the disk takes nothing at present
+        self.dropped = 0
+        try:
+            with contextlib.suppress(FileExistsError):  # then opening says what is in the way
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self.path.open("xb", buffering=0)
+        except FileExistsError:
+            raise InputError(f"{path} exists, and a log is never overwritten; choose another name") from None
+        except OSError as error:
+            raise InputError(
+                f"cannot create the log {path}: {error.strerror}; choose another folder"
+            ) from None
+        self._queue: deque[bytes] = deque()
+        self._queued = self._taken = 0  # bytes; each is written by one thread only
+        self._dropped_and_marked = 0
+        self._unwritten = SIGNATURE
+        self._closing = threading.Event()
+        start = {"config": config.as_data(), "build": build_info(), "clock": time.monotonic()}
+        self.append(pack_mark("start", start | {"date": datetime.now(UTC).isoformat()}))
+        # A sync can take seconds, and must not hold up the writes that make a kill harmless.
+        self._threads = [threading.Thread(target=job, daemon=True) for job in (self._write, self._sync)]
+        for thread in self._threads:
+            thread.start()
+
+    def append(self, payload: bytes) -> None:
+        if self._queued - self._taken > _MAX_QUEUED_BYTES:
+            self.dropped += 1
+        else:
+            self._enqueue(payload)
+
+    def close(self, summary: dict[str, Any]) -> None:
+        """Blocks until all is on disk."""
+        self._enqueue(pack_mark("end", summary))
+        self._closing.set()
+        for thread in self._threads:
+            thread.join(_CLOSE_TIMEOUT_S)
+
+    def discard(self) -> None:
+        """For a daemon that never got ready: the same command can then be tried again."""
+        self.close({})
+        self.path.unlink()
+
+    def _enqueue(self, payload: bytes) -> None:
+        if missing := self.dropped - self._dropped_and_marked:
+            self._dropped_and_marked = self.dropped
+            self._enqueue(pack_mark("dropped", missing))
+        self._queue.append(payload)
+        self._queued += len(payload)
+
+    def _write(self) -> None:
+        while not self._closing.wait(_WRITE_EVERY_S):
+            self._flush()
+        self._flush()
+
+    def _flush(self) -> None:
+        """What a full disk refuses is kept and tried again, so no record is ever torn."""
+        try:
+            while self._unwritten or self._queue:
+                if not self._unwritten:
+                    payloads = [self._queue.popleft() for _ in range(len(self._queue))]
+                    self._taken += sum(map(len, payloads))
+                    self._unwritten = b"".join(map(sealed, payloads))
+                self._unwritten = self._unwritten[self._file.write(self._unwritten) :]
+            self.error = ""
+        except OSError as error:
+            self._complain(error)
+
+    def _sync(self) -> None:
+        writer = self._threads[0]
+        writing = True
+        while writing:
+            writer.join(_SYNC_EVERY_S)
+            writing = writer.is_alive()
+            try:
+                os.fdatasync(self._file.fileno())
+            except OSError as error:
+                self._complain(error)
+        self._file.close()
+
+    def _complain(self, error: OSError) -> None:
+        self.error = f"the log cannot be written: {error.strerror}"
+        log.error(f"{self.error}. The game goes on; free some space", path=str(self.path))

@@ -1,0 +1,46 @@
+"""The mock process: an emulated lab on the real wires."""
+
+import contextlib
+import gc
+import select
+import time
+from pathlib import Path
+
+from quadgame.daemon.channel import Channel
+from quadgame.daemon.config import Config
+from quadgame.daemon.host import raise_priority
+from quadgame.drivers.mock.wires import WIRES
+
+_TICK_S = 0.001
+
+
+def main() -> None:
+    channel = Channel()
+    data, folder, addresses = next(channel.messages)
+    config = Config.model_validate(data).mocked(Path(folder))
+    settings, names = config.world_settings, config.bodies
+    world = settings.world(config.rules, {side: player.robot for side, player in config.players.items()})
+    with contextlib.ExitStack() as stack:
+        mocap = stack.enter_context(contextlib.closing(config.mocap.emulator(Path(folder))))
+        wires = [WIRES[device.wire](device, addresses[side]) for side, device in world.devices.items()]
+        world.advance(0.0)
+        world.poses()  # whatever compiles has done so before the clock starts
+        gc.freeze()
+        raise_priority()  # hardware does not wait for a busy computer either
+        began, frame, wait = time.monotonic(), 0, 0.0
+        while not select.select([channel.socket], [], [], wait)[0]:
+            now = time.monotonic() - began
+            for wire in wires:
+                wire.exchange(now)
+            world.advance(now)
+            if (due := int(now * settings.rate_hz)) > frame:
+                frame = due
+                poses = {names[role]: pose for role, pose in world.poses().items() if role in names}
+                mocap.publish(frame, now, poses)
+            wait = min(_TICK_S, max((frame + 1) / settings.rate_hz - (time.monotonic() - began), 1e-4))
+        with contextlib.suppress(OSError):
+            channel.send(world.report())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""A planner's process."""
+
+import ctypes
+import gc
+import os
+import signal
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from quadgame.daemon.channel import Channel
+from quadgame.games.registry import find_game
+from quadgame.planners.budget import TimedBudget
+from quadgame.planners.player import PlannerSpec, Player, describe_failure
+from quadgame.planners.resources import Resources
+
+_PR_SET_PDEATHSIG = 1
+_MAX_DIAGNOSTICS_BYTES = 1 << 16
+
+
+def main() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # works even while a planner spins in C
+    os.nice(2)
+    channel = Channel()
+    setup = next(channel.messages, None)
+    if setup is None or os.getppid() != setup["daemon"]:
+        return
+    try:
+        _serve(channel, _load(channel, setup))
+    except (Exception, SystemExit) as error:
+        channel.send("failed", describe_failure(error))
+
+
+def _load(channel: Channel, setup: dict[str, Any]) -> Player:
+    game, resources = find_game(setup["game"]), Resources(setup["models"], setup["sources"])
+    rules, spec = game.rules.model_validate(setup["rules"]), PlannerSpec.model_validate(setup["planner"])
+    with warnings.catch_warnings(record=True) as caught:
+        player = Player(game, rules, setup["side"], spec, setup["seed"], Path(setup["folder"]), resources)
+    player.warm_up()
+    gc.freeze()
+    channel.send("ready", resources.models, resources.sources, [str(warning.message) for warning in caught])
+    return player
+
+
+def _serve(channel: Channel, player: Player) -> None:
+    for call, *arguments in channel.messages:
+        if call == "plan":
+            state, executed, dt, until = arguments
+            began, budget = time.monotonic(), TimedBudget(player.work_cap, until)
+            executed = tuple(executed) if isinstance(executed, list) else executed
+            action = player.decide(np.array(state), executed, dt, budget)
+            channel.send("plan", action, budget.granted, time.monotonic() - began, _diagnostics(player))
+        elif call == "reset":
+            player.reset()
+        else:
+            player.save()
+
+
+def _diagnostics(player: Player) -> bytes | None:
+    if not (values := getattr(player.planner, "diagnostics", None)):
+        return None
+    try:
+        packed: bytes = msgpack.packb(values, default=_plain)
+        if len(packed) > _MAX_DIAGNOSTICS_BYTES:
+            raise ValueError(f"over {_MAX_DIAGNOSTICS_BYTES} bytes")
+    except ValueError as error:  # a debugging aid must not cost the plan
+        packed = msgpack.packb({"not_logged": str(error)})
+    return packed
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
+
+
+if __name__ == "__main__":
+    main()

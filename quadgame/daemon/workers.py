@@ -1,0 +1,161 @@
+"""Hosts the planners' processes: loads them off the loop, carries the core's calls, and replaces them."""
+
+import asyncio
+import itertools
+import os
+import random
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import structlog
+
+from quadgame.daemon.children import Child, python_module
+from quadgame.daemon.config import Config
+from quadgame.daemon.events import Ask, Dismiss, Event, Plan, Tell, WorkerFailed, WorkerReady
+from quadgame.errors import InputError
+from quadgame.planners.player import PlannerSpec
+from quadgame.planners.registry import BUILT_IN
+
+_RETRY_S = 1.0
+_SAVE_PATIENCE_S = 5.0
+
+log = structlog.get_logger()
+
+
+class Workers:
+    def __init__(self, config: Config, feed: Callable[[Event], object]) -> None:
+        self._config, self._feed = config, feed
+        self._children: dict[int, Child] = {}
+        self._current: dict[str, WorkerReady] = {}
+        self._replacing: dict[str, asyncio.Task[None]] = {}
+        self._ids = itertools.count(1)
+        self._seeds = random.Random(config.seed)
+
+    async def preload(self, planners: Mapping[str, PlannerSpec]) -> list[WorkerReady]:
+        """Load and warm all of `planners`, or raise InputError and keep none."""
+        loading = [self._load(side, spec.model_dump(mode="json"), {}, {}) for side, spec in planners.items()]
+        results = await asyncio.gather(*loading, return_exceptions=True)
+        loaded = [result for result in results if isinstance(result, WorkerReady)]
+        if errors := [str(result) for result in results if isinstance(result, BaseException)]:
+            for ready in loaded:
+                self._kill(ready.worker)
+            raise InputError("\n".join(errors))
+        return loaded
+
+    def put_to_work(self, loaded: list[WorkerReady]) -> list[str]:
+        """Returns the sides whose planner changed."""
+        changed = []
+        for ready in loaded:
+            if self._runs_already(ready):
+                self._kill(ready.worker)
+                continue
+            if replacement := self._replacing.pop(ready.side, None):
+                replacement.cancel()
+            changed.append(ready.side)
+            self._seat(ready)
+        return changed
+
+    def carry_out(self, output: Ask | Tell | Dismiss) -> None:
+        if (
+            isinstance(output, Dismiss)
+            and output.broken
+            and self._current[output.side].worker == output.worker
+        ):
+            self._replacing[output.side] = asyncio.create_task(self._replace(self._current[output.side]))
+        if not (child := self._children.get(output.worker)):
+            return
+        if isinstance(output, Ask):
+            child.send(("plan", *output[2:]))
+        elif isinstance(output, Tell):
+            child.send((output.hook,))
+        elif output.broken:
+            child.kill()
+        else:
+            child.send(("save",))
+            child.dismiss(_SAVE_PATIENCE_S)
+
+    async def close(self) -> None:
+        for replacement in self._replacing.values():
+            replacement.cancel()
+        self._feed = lambda event: None
+        working = {ready.worker for ready in self._current.values()}
+        for worker, child in self._children.items():
+            child.dismiss(_SAVE_PATIENCE_S if worker in working else 0.5)
+        await asyncio.gather(*(child.ended for child in self._children.values()))
+
+    def _kill(self, worker: int) -> None:
+        if child := self._children.get(worker):
+            child.kill()
+
+    def _runs_already(self, ready: WorkerReady) -> bool:
+        """An unchanged planner keeps what it has learned. A user's own may import files that did change."""
+        current = self._current.get(ready.side)
+        return (
+            current is not None
+            and current.worker in self._children
+            and ready.planner["name"] in BUILT_IN[self._config.game]
+            and (ready.planner, ready.models, ready.sources)
+            == (current.planner, current.models, current.sources)
+        )
+
+    def _seat(self, ready: WorkerReady) -> None:
+        self._current[ready.side] = ready
+        self._feed(ready)
+        if ready.worker not in self._children:
+            self._feed(WorkerFailed(ready.side, ready.worker, "its process ended before it was called"))
+
+    async def _replace(self, broken: WorkerReady) -> None:
+        """With the code and models that the broken one had, whatever is on the disk now."""
+        while True:
+            try:
+                self._seat(await self._load(broken.side, broken.planner, broken.models, broken.sources))
+                return
+            except InputError as error:
+                log.warning(str(error))
+                await asyncio.sleep(_RETRY_S)
+
+    async def _load(
+        self, side: str, planner: dict[str, Any], models: dict[str, bytes], sources: dict[str, str]
+    ) -> WorkerReady:
+        config, worker, seed = self._config, next(self._ids), self._seeds.getrandbits(63)
+        greeting: asyncio.Future[tuple[Any, ...]] = asyncio.get_running_loop().create_future()
+
+        def on_message(message: tuple[Any, ...]) -> None:
+            if message[0] == "plan":
+                self._feed(Plan(side, worker, *message[1:]))
+            elif not greeting.done():
+                greeting.set_result(message)
+            else:
+                self._feed(WorkerFailed(side, worker, message[1]))
+
+        def on_end(ended: asyncio.Task[str]) -> None:
+            del self._children[worker]
+            if side in self._current and self._current[side].worker == worker:
+                self._feed(WorkerFailed(side, worker, f"its process {ended.result()}"))
+
+        child = Child(f"{side}'s planner", python_module("quadgame.daemon.worker_main"), on_message)
+        self._children[worker] = child
+        child.ended.add_done_callback(on_end)
+        setup = {"daemon": os.getpid(), "game": config.game, "rules": config.rules.model_dump(mode="json")}
+        setup |= {"side": side, "planner": planner, "seed": seed, "folder": str(config.folder)}
+        child.send(setup | {"models": models, "sources": sources})
+        try:
+            outcomes: list[asyncio.Future[Any]] = [greeting, child.ended]
+            await asyncio.wait(outcomes, timeout=config.watchdog.load_s, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            if not greeting.done():
+                child.kill()
+        if greeting.done() and greeting.result()[0] == "ready":
+            _, models, sources, warnings = greeting.result()
+            for warning in warnings:
+                log.warning(f"{side}'s planner: {warning}")
+            return WorkerReady(side, worker, planner, seed, models, sources)
+        if greeting.done():
+            cause = greeting.result()[1]
+        else:
+            cause = (
+                f"its process {child.ended.result()}"
+                if child.ended.done()
+                else "it outlasted watchdog.load_s"
+            )
+        raise InputError(f"{side}'s planner {planner['name']} failed to load or warm up: {cause}")

@@ -1,0 +1,71 @@
+"""Receives pose messages on the asyncio loop. The newest wins."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import zmq
+
+from quadgame.drivers.mocap.api import MocapSettings
+from quadgame.drivers.mocap.message import MAX_MESSAGE_BYTES
+from quadgame.errors import InputError
+
+_MAX_DRAIN = 256  # messages per wake-up
+_RECONNECT_S = 2.0
+_EVENTS, _POLLIN, _NOBLOCK = zmq.EVENTS, int(zmq.POLLIN), int(zmq.NOBLOCK)  # enums are slow to combine
+
+
+class Subscriber:
+    def __init__(
+        self, settings: MocapSettings, folder: Path, on_message: Callable[[float, bytes], None]
+    ) -> None:
+        self.received = self.skipped = 0
+        self._on_message = on_message
+        self._endpoint = settings.endpoint(folder)
+        self._loop = asyncio.get_running_loop()
+        self._socket = zmq.Context.instance().socket(zmq.SUB)
+        self._socket.setsockopt(zmq.LINGER, 0)
+        self._socket.setsockopt(zmq.RCVHWM, _MAX_DRAIN // 2)
+        self._socket.setsockopt(zmq.MAXMSGSIZE, MAX_MESSAGE_BYTES)
+        self._socket.setsockopt(zmq.RECONNECT_IVL, 20)
+        self._socket.subscribe(b"")
+        try:
+            settings.secure(self._socket)
+            self._socket.connect(self._endpoint)
+        except zmq.ZMQError as error:
+            self._socket.close()
+            raise InputError(
+                f"cannot subscribe to {self._endpoint}: {error.strerror}; check `mocap`"
+            ) from None
+        self._loop.add_reader(self._socket.fileno(), self._drain)
+        self._watch = self._loop.call_soon(self._mend_silence, -1)
+
+    def close(self) -> None:
+        self._watch.cancel()
+        self._loop.remove_reader(self._socket.fileno())
+        self._socket.close()
+
+    def _drain(self) -> None:
+        """ZeroMQ's descriptor fires on edges only, so read until it says that nothing is left."""
+        if self._socket.closed:
+            return
+        arrived, socket, count = time.monotonic(), self._socket, 0
+        while socket.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
+            data = socket.recv(_NOBLOCK)
+            count += 1
+            if count == _MAX_DRAIN:
+                self._loop.call_soon(self._drain)
+                break
+        if count:
+            self.received += count
+            self.skipped += count - 1
+            self._on_message(arrived, data)
+
+    def _mend_silence(self, received_before: int) -> None:
+        """ZeroMQ notices no dead peer, and never calls again on one that sent an oversized message."""
+        if self.received == received_before:
+            self._socket.disconnect(self._endpoint)
+            self._socket.connect(self._endpoint)
+        self._drain()
+        self._watch = self._loop.call_later(_RECONNECT_S, self._mend_silence, self.received)
