@@ -1,0 +1,34 @@
+"""What can be known about a configuration without touching a device."""
+
+import warnings
+from pathlib import Path
+
+from quadgame.daemon.config import Config
+from quadgame.errors import InputError
+from quadgame.games.registry import find_game
+from quadgame.planners.player import Player, describe_failure
+
+
+def check_parts(config: Config) -> list[str]:
+    """Builds each planner, codec and mocap source. Returns warnings, and raises InputError for problems."""
+    problems = []
+    with warnings.catch_warnings(record=True) as caught:
+        for side, spec in config.planners.items():
+            try:
+                Player(find_game(config.game), config.rules, side, spec, 0, config.folder)
+            except (Exception, SystemExit) as error:
+                problems.append(
+                    f"players.{side}.planner: {spec.name} fails to load: {describe_failure(error)}"
+                )
+    for side, robot in config.robots.items():
+        try:
+            robot.codec(config.rules.envelope(side))
+        except InputError as error:
+            problems.append(f"players.{side}.robot: {error}")
+    try:
+        (config.mocked(Path()) if config.mock else config).mocap.prepared(config.folder)
+    except InputError as error:
+        problems.append(f"mocap: {error}")
+    if problems:
+        raise InputError("\n".join(problems))
+    return [str(warning.message) for warning in caught]

@@ -1,0 +1,120 @@
+"""Runs a log's inputs through the core and the planners again, and compares what comes out."""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from quadgame.daemon.config_file import Overrides, amend
+from quadgame.daemon.core import Core
+from quadgame.daemon.events import Ask, Dismiss, Output, Plan, Tell, WorkerReady
+from quadgame.daemon.log_format import LogReader, Record
+from quadgame.daemon.log_writer import build_info
+from quadgame.drivers.robots.api import Command
+from quadgame.errors import InputError
+from quadgame.games.registry import find_game
+from quadgame.lab.logs import logged_config
+from quadgame.lab.rerun import Reruns
+
+_DIFFERENCES_KEPT = 20
+
+
+class Difference(NamedTuple):
+    time: float  # s from the log's start
+    tick: int
+    side: str
+    what: str  # "plan", or the field of a command
+    recorded: object
+    replayed: object
+
+
+@dataclass
+class Replay:
+    ticks: int = 0
+    differing: int = 0  # ticks
+    complete: bool = False
+    plans_rerun: int = 0
+    plans_differing: int = 0
+    first_differences: list[Difference] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str] = ()) -> Replay:
+    """The core always gets the recorded plans, as the recorded poses followed from those."""
+    reader, result, overrides = LogReader(path), Replay(), overrides or Overrides()
+    if reader.header is None:
+        result.notes.append(reader.damage or "the log ends before its first record")
+        return result
+    logged = logged_config(reader)
+    config = amend(logged, overrides) if any(overrides) else logged
+    if (config.game, config.lineup) != (logged.game, logged.lineup):
+        raise InputError("a replay cannot change the game, who plays in it, or `mock`")
+    core, reruns, names = (
+        Core(config),
+        Reruns(logged, config, overrides, trusted),
+        find_game(config.game).action_names,
+    )
+    began, differed_at = math.inf, -1
+    for record in reader:
+        if reader.dropped:
+            break
+        began, event, found = min(began, record.time), record.event, []
+        if isinstance(event, WorkerReady):
+            reruns.start(event)
+        elif isinstance(event, Plan) and (action := reruns.answer(event)) is not None:
+            result.plans_rerun += 1
+            if action != event.action:
+                result.plans_differing += 1
+                shown = [names[one] if isinstance(one, int) else one for one in (event.action, action)]
+                found.append((event.side, "plan", *shown))
+        outputs = _handle(core, record)
+        for output in outputs:
+            if isinstance(output, Ask | Tell | Dismiss):
+                reruns.call(output)
+        found += _compare(_commands(record.outputs), _commands(outputs))
+        if found:
+            result.differing += core.ticks != differed_at
+            differed_at = core.ticks
+            room = _DIFFERENCES_KEPT - len(result.first_differences)
+            result.first_differences += [
+                Difference(record.time - began, core.ticks, *one) for one in found[:room]
+            ]
+    result.ticks, result.complete = core.ticks, reader.complete
+    result.notes = [*reruns.skipped, *_reservations(reader, result)]
+    return result
+
+
+def _handle(core: Core, record: Record) -> list[Output]:
+    with contextlib.suppress(Exception):  # what raised in flight was logged with no outputs; else it differs
+        return core.handle(record.time, record.event)
+    return []
+
+
+def _commands(outputs: list[Output]) -> list[Command]:
+    return [output for output in outputs if isinstance(output, Command)]
+
+
+def _compare(recorded: list[Command], replayed: list[Command]) -> list[tuple[str, str, object, object]]:
+    if recorded == replayed:
+        return []
+    if len(recorded) != len(replayed):
+        return [((recorded or replayed)[0].side, "commands", len(recorded), len(replayed))]
+    return [
+        (old.side, name, old_value, new_value)
+        for old, new in zip(recorded, replayed, strict=True)
+        for name, old_value, new_value in zip(Command._fields, old, new, strict=True)
+        if old_value != new_value
+    ]
+
+
+def _reservations(reader: LogReader, result: Replay) -> list[str]:
+    notes = []
+    if reader.dropped:
+        notes.append(f"the daemon dropped {reader.dropped} records here, so nothing later can be compared")
+    elif not reader.complete:
+        notes.append(f"{reader.damage or 'the log has no end mark'}; replayed up to the last whole record")
+    if result.differing and reader.header and (build := reader.header.get("build")) != build_info():
+        notes.append(f"it was recorded with another build: {build!r}")
+    return notes
