@@ -52,8 +52,7 @@ class RunningBridge:
     @property
     def reader(self):
         """The id of its one child, or None."""
-        children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()
-        return int(children[0]) if children else None
+        return next(iter(children_of(self.process.pid)), None)
 
     def receive(self, timeout_s=0.01):
         return msgpack.unpackb(self.socket.recv()) if self.socket.poll(timeout_s * 1000) else None
@@ -91,3 +90,11 @@ def is_running(pid):
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
     return False
+
+
+def children_of(pid):
+    children = []
+    for path in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # a thread that has just ended
+            children += map(int, path.read_text().split())
+    return children

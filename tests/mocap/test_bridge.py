@@ -47,6 +47,8 @@ def test_poses_cross_the_wire_and_come_back_after_a_restart(folder, driver):
     configured = find_source(driver)(driver=driver, origin=(9, 9, 9), axes=("y", "z", "x"), units="cm")
     settings = configured.mocked(folder)
     assert settings.driver == driver
+    assert configured.mocked(folder) == settings
+    assert configured.mocked(folder / "absent").synthetic
     with RunningBridge.for_daemon(settings, folder) as bridge:
         with contextlib.closing(settings.emulator(folder)) as emulator:
             first = bridge.feed(emulator, CROWD, sees(*CROWD))

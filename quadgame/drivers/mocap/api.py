@@ -62,7 +62,7 @@ class MocapSettings(Placement):
         return [sys.executable, "-P", "-m", "quadgame.drivers.mocap.bridge", job.model_dump_json()]
 
     def mocked(self, folder: Path) -> "MocapSettings":
-        """A source that reads `emulator(folder)` and nothing else. Each call may pick another free port."""
+        """A source that reads `emulator(folder)` and nothing else. The same for the same folder."""
         from quadgame.drivers.mocap.zmq_source import ZmqSettings
 
         return ZmqSettings(driver="zmq", connect=f"ipc://{folder}/poses")

@@ -3,6 +3,7 @@
 The reader's one output pipe carries its signs of life and its diagnostics, a line each.
 """
 
+import contextlib
 import math
 import os
 import queue
@@ -128,8 +129,9 @@ def serve_daemon(job: Job) -> int:
     closed = threading.Event()
 
     def watch_stdin() -> None:
-        while os.read(sys.stdin.fileno(), 1024):
-            pass
+        with contextlib.suppress(OSError):
+            while os.read(sys.stdin.fileno(), 1024):
+                pass
         closed.set()
 
     threading.Thread(target=watch_stdin, daemon=True).start()

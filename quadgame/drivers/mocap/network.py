@@ -3,6 +3,7 @@
 import re
 import select
 import socket
+from pathlib import Path
 
 ADDRESS = re.compile(r"(?:(?:tcp|udp)://)?([\w.-]+)(?::(\d{1,5}))?", re.ASCII)
 MAX_DATAGRAM_BYTES = 65535
@@ -30,6 +31,17 @@ def free_address(kind: socket.SocketKind) -> str:
     with socket.socket(socket.AF_INET, kind) as probe:
         probe.bind(("127.0.0.1", 0))
         return f"127.0.0.1:{probe.getsockname()[1]}"
+
+
+def mock_address(folder: Path, kind: socket.SocketKind) -> str:
+    """A free address, noted in `folder` so that the daemon and the mock process agree on it."""
+    note = folder / "mocap-address"
+    if note.exists():
+        return note.read_text()
+    address = free_address(kind)
+    if folder.exists():  # a simulation has none, and opens nothing
+        note.write_text(address)
+    return address
 
 
 def receive(sockets: list[socket.socket], timeout_s: float, peer: str | None) -> list[bytes]:

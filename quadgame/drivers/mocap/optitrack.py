@@ -30,7 +30,7 @@ class NatNetSettings(MocapSettings):
     def mocked(self, folder: Path) -> MocapSettings:
         if not installed("natnet"):
             return super().mocked(folder)
-        address = network.free_address(socket.SOCK_DGRAM)
+        address = network.mock_address(folder, socket.SOCK_DGRAM)
         return NatNetSettings(driver="natnet", connect=address, axes=Z_UP, synthetic=True)
 
     def emulator(self, folder: Path) -> Emulator:

@@ -39,7 +39,7 @@ class ViconSettings(MocapSettings):
     def mocked(self, folder: Path) -> MocapSettings:
         if not installed("motioncapture"):
             return super().mocked(folder)
-        address = network.free_address(socket.SOCK_STREAM)
+        address = network.mock_address(folder, socket.SOCK_STREAM)
         return ViconSettings(driver="vicon", connect=address, client="motioncapture", synthetic=True)
 
     def emulator(self, folder: Path) -> Emulator:

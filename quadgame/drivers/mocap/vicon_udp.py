@@ -40,7 +40,7 @@ class ViconUdpSettings(MocapSettings):
 
     def mocked(self, folder: Path) -> MocapSettings:
         return ViconUdpSettings(
-            driver="vicon_udp", listen=network.free_address(socket.SOCK_DGRAM), synthetic=True
+            driver="vicon_udp", listen=network.mock_address(folder, socket.SOCK_DGRAM), synthetic=True
         )
 
     def emulator(self, folder: Path) -> Emulator:
