@@ -6,7 +6,8 @@ import numpy as np
 
 from quadgame.games.quad.rules import QuadRules
 
-OWN, OTHER = 0, 1  # the rows of the limits of motion
+# The rows of the limits of motion. numba would compile a callee once more for each plain int passed to it.
+OWN, OTHER = cast(list[int], list(np.arange(2)))
 
 Constants = np.record
 
@@ -24,7 +25,7 @@ _LAYOUT = np.dtype(
             ("acceleration", float, (2, 3)),  # by player and axis
             ("speed", float, (2, 3)),
             ("yaw_rate", float, (2,)),
-            ("drift", float, (2, 4)),  # a steady push on each action component: none, until one is learned
+            ("wind", float, (3,)),  # m/s^2 by axis. The rules have none; a plant or a fitted model may
         ],
     ),
     align=True,

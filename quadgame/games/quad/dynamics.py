@@ -13,7 +13,7 @@ AXES = 4  # an action's components: x, y, z and yaw
 YAW_AXIS = 3
 
 Push = tuple[float, float, float, float]  # by axis, in shares of the full acceleration or yaw rate
-CALM = (0.0, 0.0, 0.0, 0.0)
+COAST = (0.0, 0.0, 0.0, 0.0)
 
 
 class Drone(NamedTuple):
@@ -60,48 +60,77 @@ def in_box(x: float, y: float, z: float, constants: Constants) -> bool:
     return bool(z < constants.z_safe and box_gap(x, y, constants) < 0)
 
 
-@kernel
-def _along(
+@kernel(inline="always")
+def along(
     axis: int, position: float, speed: float, push: float, player: int, constants: Constants
 ) -> tuple[float, float]:
+    """Position and speed after one step along one axis, were there no obstacle."""
     limit = constants.speed[player, axis]
-    push += constants.drift[player, axis]
-    speed = clip(speed + constants.acceleration[player, axis] * push * constants.step_s, -limit, limit)
+    speed += (constants.acceleration[player, axis] * push + constants.wind[axis]) * constants.step_s
+    speed = clip(speed, -limit, limit)
     return clip(position + speed * constants.step_s, constants.low[axis], constants.high[axis]), speed
 
 
 @kernel(forceinline=True)
-def fly(drone: Drone, action: int, gust: Push, player: int, constants: Constants) -> Drone:
+def fly(drone: Drone, push: Push, player: int, constants: Constants) -> Drone:
     """One step. Only the velocity component that would carry the drone into the keep-out box is zeroed."""
-    x, u = _along(X, drone.x, drone.u, ACTIONS[action, X] + gust[X], player, constants)
+    x, u = along(X, drone.x, drone.u, push[X], player, constants)
     if in_box(x, drone.y, drone.z, constants):
         x, u = drone.x, 0.0
-    y, v = _along(Y, drone.y, drone.v, ACTIONS[action, Y] + gust[Y], player, constants)
+    y, v = along(Y, drone.y, drone.v, push[Y], player, constants)
     if in_box(x, y, drone.z, constants):
         y, v = drone.y, 0.0
-    z, w = _along(Z, drone.z, drone.w, ACTIONS[action, Z] + gust[Z], player, constants)
+    z, w = along(Z, drone.z, drone.w, push[Z], player, constants)
     if in_box(x, y, z, constants):
         z, w = drone.z, 0.0
-    turn = ACTIONS[action, YAW_AXIS] + gust[YAW_AXIS] + constants.drift[player, YAW_AXIS]
-    return Drone(x, y, z, u, v, w, drone.yaw + constants.yaw_rate[player] * turn * constants.step_s)
+    return Drone(x, y, z, u, v, w, drone.yaw + constants.yaw_rate[player] * push[YAW_AXIS] * constants.step_s)
+
+
+@kernel
+def push_of(action: int, gust: float) -> Push:
+    """An action, disturbed along the axis that it acts on."""
+    x, y, z, yaw = ACTIONS[action, X], ACTIONS[action, Y], ACTIONS[action, Z], ACTIONS[action, YAW_AXIS]
+    return x + gust * abs(x), y + gust * abs(y), z + gust * abs(z), yaw + gust * abs(yaw)
+
+
+@kernel
+def disturbed(action: int, gusts: Array) -> Push:
+    """An action, with a disturbance along every axis."""
+    x, y, z, yaw = push_of(action, 0.0)
+    return x + gusts[X], y + gusts[Y], z + gusts[Z], yaw + gusts[YAW_AXIS]
+
+
+@kernel
+def put(drone: Drone, state: Array, player: int) -> None:
+    for slot in range(OPPONENT):
+        state[player * OPPONENT + slot] = drone[slot]
 
 
 @kernel
 def step(state: Array, own_action: int, other_action: int, gusts: Array, constants: Constants) -> Array:
     """The next state. `gusts` holds the disturbances by player and axis."""
     following = np.empty(STATE_SIZE)
-    for player in (OWN, OTHER):
-        gust = (gusts[player, X], gusts[player, Y], gusts[player, Z], gusts[player, YAW_AXIS])
-        action = own_action if player == OWN else other_action
-        for slot, value in enumerate(fly(drone_in(state, player), action, gust, player, constants)):
-            following[player * OPPONENT + slot] = value
+    for player, action in ((OWN, own_action), (OTHER, other_action)):
+        put(
+            fly(drone_in(state, player), disturbed(action, gusts[player]), player, constants),
+            following,
+            player,
+        )
     return following
 
 
 @kernel
-def legal_drone_in(state: Array, player: int, constants: Constants) -> Drone:
-    """The nearest drone that the game allows: a measured one may be a little too fast, or out of bounds."""
-    drone, limit = drone_in(state, player), constants.speed[player]
+def nearest_legal(state: Array, constants: Constants) -> Array:
+    """The nearest state that the game allows: a measured drone may be a little too fast, or out of bounds."""
+    legal = np.empty(STATE_SIZE)
+    for player in (OWN, OTHER):
+        put(_legal_drone(drone_in(state, player), player, constants), legal, player)
+    return legal
+
+
+@kernel
+def _legal_drone(drone: Drone, player: int, constants: Constants) -> Drone:
+    limit = constants.speed[player]
     x = clip(drone.x, constants.low[X], constants.high[X])
     y = clip(drone.y, constants.low[Y], constants.high[Y])
     z = clip(drone.z, constants.low[Z], constants.high[Z])
@@ -128,4 +157,4 @@ def legal_drone_in(state: Array, player: int, constants: Constants) -> Drone:
 
 def swapped(state: Array) -> Array:
     """The state as the opponent sees it."""
-    return np.concatenate((state[OPPONENT:], state[:OPPONENT]))
+    return np.concatenate((state[..., OPPONENT:], state[..., :OPPONENT]), axis=-1)

@@ -6,7 +6,7 @@ from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import OTHER, OWN, Constants, pack
 from quadgame.games.quad.cost import cost_of
-from quadgame.games.quad.dynamics import CALM, fly, legal_drone_in
+from quadgame.games.quad.dynamics import COAST, drone_in, fly, nearest_legal, push_of
 from quadgame.games.quad.layout import ACTION_COUNT, HOVER
 from quadgame.games.quad.rules import QuadRules
 from quadgame.planners.budget import Budget
@@ -19,16 +19,16 @@ class Greedy:
         self._constants = pack(rules)
 
     def plan(self, state: Array, budget: Budget) -> int:
-        return greedy_action(state, self._constants)
+        return _best_action(nearest_legal(state, self._constants), self._constants)
 
 
 @kernel
-def greedy_action(state: Array, constants: Constants) -> int:
-    own = legal_drone_in(state, OWN, constants)
-    other = fly(legal_drone_in(state, OTHER, constants), HOVER, CALM, OTHER, constants)
+def _best_action(state: Array, constants: Constants) -> int:
+    own = drone_in(state, OWN)
+    other = fly(drone_in(state, OTHER), COAST, OTHER, constants)
     best, lowest = HOVER, np.inf
     for action in range(ACTION_COUNT - 1, -1, -1):  # hovering comes first, and so wins a tie
-        cost = cost_of(fly(own, action, CALM, OWN, constants), other, constants)
+        cost = cost_of(fly(own, push_of(action, 0.0), OWN, constants), other, constants)
         if cost < lowest:
             best, lowest = action, cost
     return best
