@@ -12,7 +12,7 @@ from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import OTHER, OWN, Constants
 from quadgame.games.quad.cost import cost_of
-from quadgame.games.quad.dynamics import Drone, drone_in, fly, push_of
+from quadgame.games.quad.dynamics import drone_in, fly, push_of
 from quadgame.games.quad.layout import ACTION_COUNT, HOVER, OPPONENT, STATE_SIZE
 from quadgame.planners.quad.star_bounds import BOUNDS, MAX_STAGES, fill_bounds, spread
 
@@ -193,7 +193,7 @@ def _set_window(frame: Frame, search: np.record) -> None:
 
 @kernel(forceinline=True)
 def _settle(frame: Frame, value: float, search: np.record) -> None:
-    """Take the value of the current outcome. A probe tried one reply only, so it gives just an upper bound."""
+    """Take the value of the current outcome. A probe tried one reply only, so it is an upper bound."""
     if frame.probing and value >= frame.high:  # the probes are not going to refute this move
         frame.probing, frame.outcome = False, 0
         return

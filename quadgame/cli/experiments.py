@@ -1,0 +1,35 @@
+"""What `match` and `train` share."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+
+from quadgame.cli.arguments import positive_count
+
+
+def add_experiment(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=_seed, default=0, metavar="K", help="fixes the result (default: 0)")
+    parser.add_argument(
+        "--workers", type=positive_count, default=-1, metavar="N", help="processes (default: one a core)"
+    )
+    parser.add_argument("--force", action="store_true", help="replace output files that exist")
+
+
+def show_warnings_plainly() -> None:
+    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """As Markdown: it reads well in a terminal, never wraps a number, and can be pasted."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    print(title, end="\n\n")
+    for row in (header, ["-" * width for width in widths], *rows):
+        print("|", " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)), "|")
+    print()
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"must be a whole number, 0 or more, not {text}")
+    return int(text)

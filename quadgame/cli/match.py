@@ -1,0 +1,74 @@
+"""`quadgame match`."""
+
+import argparse
+import importlib
+import json
+from pathlib import Path
+
+from quadgame.cli.arguments import add_config, add_json, overrides_from, positive_count, positive_number
+from quadgame.cli.experiments import add_experiment, print_table, show_warnings_plainly
+from quadgame.daemon.config import Config
+from quadgame.daemon.config_file import Overrides, from_here, load_config
+from quadgame.errors import InputError
+from quadgame.lab.figures import check_figure_path, save_figure
+from quadgame.lab.match.frame import Match
+from quadgame.lab.match.registry import MATCHES
+
+_GAME_FLAGS = ("start", "wind", "plant")  # each belongs to some games only, and has no default here
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config(parser)
+    parser.add_argument("--games", type=positive_count, default=100, metavar="N", help="default: 100")
+    parser.add_argument("--seconds", type=positive_number, metavar="S", help="each game's length")
+    parser.add_argument(
+        "--compare",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="PLANNER",
+        help="also play these as blue, in the same games: a name, or '{name: lspe, learn: true}'",
+    )
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the results (.png, .svg or .pdf)")
+    add_experiment(parser)
+    add_json(parser)
+    quad = parser.add_argument_group("quad")
+    quad.add_argument("--start", choices=["paper", "random"], help="default: random")
+    quad.add_argument("--wind", nargs=2, type=float, metavar=("X", "Y"), help="a steady push, in m/s^2")
+    quad.add_argument(
+        "--plant",
+        action="append",
+        metavar="KEY=VALUE",
+        help="change a rule without telling the planners: blue.yaw_rate=0.2",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    show_warnings_plainly()
+    overrides = overrides_from(arguments)
+    config = load_config(arguments.config, overrides)
+    game = importlib.import_module(MATCHES[config.game])
+    options = {flag: value for flag in _GAME_FLAGS if (value := getattr(arguments, flag)) is not None}
+    for flag in options.keys() - game.OPTIONS:
+        raise InputError(f"--{flag} does not apply to {config.game}; leave it out")
+    if arguments.plot:
+        check_figure_path(arguments.plot, arguments.force)
+    configs = [config, *(_with_blue(arguments.config, overrides, entry) for entry in arguments.compare)]
+    report = game.report(
+        Match(configs, arguments.games, arguments.seconds, arguments.seed, arguments.workers, options)
+    )
+    if arguments.json:
+        print(json.dumps(report.data))
+    else:
+        for table in report.tables:
+            print_table(*table)
+    if arguments.plot:
+        save_figure(report.draw, arguments.plot)
+    return 0
+
+
+def _with_blue(name: str, overrides: Overrides, planner: str) -> Config:
+    entry = planner if planner.lstrip().startswith("{") else json.dumps({"name": from_here(planner)})
+    return load_config(
+        name, Overrides(overrides.planners, [*overrides.assignments, f"players.blue.planner={entry}"])
+    )

@@ -1,0 +1,5 @@
+"""How each game is matched. A module has `OPTIONS`, the flags of its own, and `report(match) -> Report`."""
+
+MATCHES = {
+    "quad": "quadgame.lab.match.quad",
+}
