@@ -102,7 +102,7 @@ def norm(x: float, y: float) -> float:
 
 
 @inlined
-def _drive_axis(
+def drive_axis(
     position: float, velocity: float, target: float, speed: float, acceleration: float, dt: float
 ) -> tuple[float, float]:
     change = acceleration * dt
@@ -117,8 +117,8 @@ def _drive_axis(
 def drive(physics: Record, mallet: Disc, order: Order, dt: float) -> Disc:
     """A gantry's mallet after `dt`: each axis heads for its target as fast as it may, and stops there."""
     target_x, target_y, speed_x, speed_y = order
-    x, vx = _drive_axis(mallet.x, mallet.vx, target_x, speed_x, physics.acceleration, dt)
-    y, vy = _drive_axis(mallet.y, mallet.vy, target_y, speed_y, physics.acceleration, dt)
+    x, vx = drive_axis(mallet.x, mallet.vx, target_x, speed_x, physics.acceleration, dt)
+    y, vy = drive_axis(mallet.y, mallet.vy, target_y, speed_y, physics.acceleration, dt)
     return Disc(x, y, vx, vy)
 
 

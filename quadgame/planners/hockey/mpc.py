@@ -1,0 +1,68 @@
+"""Anytime sampling MPC over the table's physics."""
+
+import numpy as np
+
+from quadgame.games.api import Array
+from quadgame.games.hockey.physics import boxed, new_record, physics_of
+from quadgame.games.hockey.rules import HockeyRules
+from quadgame.planners.budget import Budget
+from quadgame.planners.hockey.batch import BATCH, MOMENT, STEPS
+from quadgame.planners.hockey.foresight import Foreseeing
+from quadgame.planners.hockey.outlook import action, look_ahead, new_outlook
+from quadgame.planners.hockey.reward import LEDGER, score
+from quadgame.planners.hockey.rollout import roll_out
+from quadgame.planners.hockey.sampler import FRESH_PER_ROUND, new_sampler, propose, select
+from quadgame.planners.hockey.style import Style, style_box
+
+_STANDARD = Style()
+
+
+class Mpc(Foreseeing):
+    """Each round is `propose`, `roll_out`, `score` and the sampler's selection.
+
+    A planner with another sampler, model or reward overrides that one method.
+    """
+
+    work_cap = 20  # rounds
+
+    def __init__(self, rules: HockeyRules, rng: np.random.Generator, style: Style = _STANDARD) -> None:
+        self._rules, self._rng = rules, rng
+        self.style = style_box(style)
+        self.paths = np.zeros(STEPS + 1, MOMENT)
+        self._ledger = np.zeros(1, LEDGER)
+        self.diagnostics: dict[str, float] = {}
+        self.sampler = boxed(new_sampler(rng))
+        self._forget()
+
+    def _forget(self) -> None:
+        self.outlook = boxed(new_outlook(self._rules))
+        self.batch = boxed(new_record(BATCH, physics=physics_of(self._rules)))
+        self.sampler["best"] = self.sampler["finalists"] = 0
+
+    def reset(self) -> None:
+        super().reset()
+        self._forget()
+
+    def plan(self, state: Array, budget: Budget) -> tuple[float, float]:
+        rounds = 0
+        if look_ahead(self.outlook, self.style, self.sampler, self.batch, self.paths, state, *self.last_step):
+            while budget.more():
+                self.propose()
+                self.roll_out()
+                self.score()
+                select(self.sampler, self.batch)
+                rounds += 1
+        self.diagnostics = {"candidates": rounds * FRESH_PER_ROUND}
+        return action(self.outlook, self.sampler, self.batch)
+
+    def propose(self) -> None:
+        """Fills the batch's `plans`."""
+        propose(self.sampler, self.batch)
+
+    def roll_out(self) -> None:
+        """Fills `paths[1:]` from `paths[0]` and the plans."""
+        roll_out(self.batch, self.paths)
+
+    def score(self) -> None:
+        """Fills the batch's `scores` from the paths."""
+        score(self.style, self._ledger, self.batch, self.paths)

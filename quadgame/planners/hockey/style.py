@@ -1,0 +1,41 @@
+"""What `mpc` wants, and what it assumes. Rewards and costs are in goals."""
+
+import numpy as np
+
+from quadgame.games.hockey.physics import Record, boxed, new_record
+from quadgame.settings import NonNegative, Positive, Settings, Share
+
+
+class Style(Settings):
+    # Rewards
+    on_target: NonNegative = 0.01  # any shot on goal, besides its chance of scoring
+    lure: NonNegative = 0.1  # a soft pass, which draws an attacking opponent out of its goal
+    lure_speed: Positive = 0.7
+    impatience: NonNegative = 0.7  # 1/s
+    # Costs
+    conceding: NonNegative = 3.0
+    danger: NonNegative = 1.0  # per second of the puck in the own goal's mouth
+    straying: NonNegative = 0.1  # per second and square metre from the stance,
+    exposure: NonNegative = 3.0  # and more while the opponent could shoot
+    lingering: NonNegative = 0.02  # the puck left at the own end
+    # The stance
+    boldness: NonNegative = 2.0  # the share of shots let in that a metre further forward is worth
+    run_up: NonNegative = 0.1  # m kept from the front of the reach
+    solid: Share = 0.85  # the share of the mallet's width that surely stops a shot
+    # The opponent
+    anticipation_s: NonNegative = 0.08  # how far beyond the lag its strike is foreseen
+    noticing_s: NonNegative = 0.008  # for a defender to see a shot, besides the lag
+    trust: Share = 0.4  # that it leaves a puck alone
+    softness: Positive = 0.012  # m of clearance that turn an even chance of scoring into a good one
+    # Standard errors
+    position_doubt: NonNegative = 0.0005
+    velocity_doubt: NonNegative = 0.004
+    strike_doubt: NonNegative = 0.05  # m/s more, for a foreseen strike
+    lag_doubt_s: NonNegative = 0.0005
+
+
+STYLE = np.dtype([(name, "f4") for name in Style.model_fields])
+
+
+def style_box(style: Style) -> Record:
+    return boxed(new_record(STYLE, **style.model_dump()))
