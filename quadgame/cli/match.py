@@ -14,7 +14,7 @@ from quadgame.lab.figures import check_figure_path, save_figure
 from quadgame.lab.match.frame import Match
 from quadgame.lab.match.registry import MATCHES
 
-_GAME_FLAGS = ("start", "wind", "plant")  # each belongs to some games only, and has no default here
+_GAME_FLAGS = ("start", "wind", "plant", "shots")  # each belongs to some games only, and has no default here
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +40,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar="KEY=VALUE",
         help="change a rule without telling the planners: blue.yaw_rate=0.2",
+    )
+    hockey = parser.add_argument_group("hockey", "--plant applies too: wall_restitution=0.64")
+    hockey.add_argument(
+        "--shots",
+        nargs="?",
+        const=2000,
+        type=positive_count,
+        metavar="N",
+        help="play no games: blue defends against N shots on goal (default: 2000)",
     )
 
 

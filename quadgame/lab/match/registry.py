@@ -2,4 +2,5 @@
 
 MATCHES = {
     "quad": "quadgame.lab.match.quad",
+    "hockey": "quadgame.lab.match.hockey",
 }
