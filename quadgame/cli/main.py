@@ -21,6 +21,7 @@ COMMANDS = {
     "estop": ("control", "cut the motors at once, even in the air"),
     "reset": ("control", "clear a latched fault; never arms"),
     "reload": ("control", "read the configuration again and swap planners"),
+    "score": ("control", "correct the score"),
     "check": ("check", "validate a configuration"),
     "init": ("init", "copy a shipped configuration"),
     "replay": ("replay", "run a log through the core and planners again"),

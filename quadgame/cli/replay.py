@@ -32,7 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         verdict = f"{result.differing} differ" if result.differing else "identical"
         print(
-            f"{result.ticks} ticks: {verdict}. {result.plans_rerun} plans run again, {result.plans_differing} differ."
+            f"{result.ticks} ticks: {verdict}. "
+            f"{result.plans_rerun} plans run again, {result.plans_differing} differ."
         )
         for time, tick, side, what, recorded, replayed in result.first_differences:
             print(f"  {time:8.3f} s  tick {tick}  {side} {what}: was {recorded}, now {replayed}")

@@ -22,7 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help="play this long, land and exit",
     )
-    parser.add_argument(
+    logs = parser.add_mutually_exclusive_group()
+    logs.add_argument(
+        "--log-per-game", action="store_true", help="one log for each game, and none while idle"
+    )
+    logs.add_argument(
         "--log", type=Path, metavar="FILE", help="the session log (default: a new one in logs/)"
     )
     parser.add_argument(
@@ -32,14 +36,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from quadgame.daemon.session import RunOptions, run_daemon
+    from quadgame.daemon.desk import RunOptions
+    from quadgame.daemon.session import run_daemon
 
     overrides = overrides_from(arguments)
     if arguments.mock:
         overrides = overrides._replace(assignments=[*overrides.assignments, "mock=true"])
     arm = arguments.arm or arguments.mock
     summary = run_daemon(
-        RunOptions(arguments.config, overrides, arguments.socket, arguments.log, arm, arguments.duration)
+        RunOptions(
+            arguments.config,
+            overrides,
+            arguments.socket,
+            arguments.log,
+            arguments.log_per_game,
+            arm,
+            arguments.duration,
+        )
     )
     with contextlib.suppress(OSError):  # the terminal may have closed
         print(json.dumps(summary) if arguments.json else status_report(summary), flush=True)

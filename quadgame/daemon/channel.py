@@ -12,7 +12,7 @@ import msgpack
 class Channel:
     def __init__(self) -> None:
         # systemd signals the whole unit at once, but the daemon decides when its children are done.
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGABRT):
             signal.signal(number, signal.SIG_IGN)
         self.socket = socket.socket(fileno=os.dup(0))
         with open(os.devnull, "rb") as nothing:  # noqa: PTH123

@@ -8,12 +8,14 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import msgpack
 import structlog
+
+from quadgame.daemon.host import drop_priority
 
 _DRAIN_EVERY_S = 0.1
 _PIPE_BYTES = 1 << 18  # read per drain: a child that prints faster slows only itself
@@ -32,9 +34,18 @@ def python_module(name: str) -> list[str]:
 class Child(asyncio.BufferedProtocol):
     """Messages are msgpack. They may be sent at once; the process starts in the background."""
 
-    def __init__(self, name: str, argv: list[str], on_message: Callable[[Any], None]) -> None:
+    def __init__(
+        self,
+        name: str,
+        argv: list[str],
+        on_message: Callable[[Any], None] = lambda message: None,
+        on_start: Callable[[int, int], None] = lambda channel, output: (
+            None
+        ),  # our ends of its stdin and stdout
+        shared: Sequence[int] = (),  # further descriptors that it inherits
+    ) -> None:
         self.name = name
-        self._on_message = on_message
+        self._on_message, self._on_start, self._shared = on_message, on_start, shared
         self._loop = asyncio.get_running_loop()
         self._process: subprocess.Popen[bytes] | None = None
         self._transport: asyncio.Transport | None = None
@@ -85,7 +96,9 @@ class Child(asyncio.BufferedProtocol):
             try:
                 ours, theirs = map(stack.enter_context, socket.socketpair())
                 with theirs:
-                    process = self._process = await self._loop.run_in_executor(_spawner, _spawn, argv, theirs)
+                    process = self._process = await self._loop.run_in_executor(
+                        _spawner, _spawn, argv, theirs, self._shared
+                    )
             except OSError as error:
                 return f"could not be started ({error.strerror})"
             assert process.stdout
@@ -94,6 +107,7 @@ class Child(asyncio.BufferedProtocol):
             stack.callback(os.close, exit_fd)
             self._transport, _ = await self._loop.create_unix_connection(lambda: self, sock=ours)
             stack.callback(self._transport.abort)
+            self._on_start(ours.fileno(), output)
             for message in self._early:
                 self.send(message)
             if self._killed:
@@ -104,11 +118,12 @@ class Child(asyncio.BufferedProtocol):
         return f"exited with status {code}" if code >= 0 else f"was ended by {signal.strsignal(-code)}"
 
     async def _watch(self, exit_fd: int, output: int) -> None:
-        exited = self._loop.create_future()
-        self._loop.add_reader(exit_fd, lambda: exited.done() or exited.set_result(None))
+        exited = asyncio.Event()
+        self._loop.add_reader(exit_fd, exited.set)
+        waiting = self._loop.create_task(exited.wait())
         try:
-            while not exited.done():
-                await asyncio.wait([exited], timeout=_DRAIN_EVERY_S)
+            while not waiting.done():
+                await asyncio.wait([waiting], timeout=_DRAIN_EVERY_S)
                 self._log_output(output)
         finally:
             self._loop.remove_reader(exit_fd)
@@ -120,10 +135,16 @@ class Child(asyncio.BufferedProtocol):
                 log.warning(f"{self.name} says", line=line)
 
 
-def _spawn(argv: list[str], channel: socket.socket) -> subprocess.Popen[bytes]:
+def _spawn(argv: list[str], channel: socket.socket, shared: Sequence[int]) -> subprocess.Popen[bytes]:
+    drop_priority()  # or a spinning planner would starve the machine
     # A session of its own keeps the terminal's Ctrl-C from it, and lets one signal reach its children too.
     process = subprocess.Popen(
-        argv, stdin=channel.fileno(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True
+        argv,
+        stdin=channel.fileno(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+        pass_fds=shared,
     )
     assert process.stdout
     os.set_blocking(process.stdout.fileno(), False)

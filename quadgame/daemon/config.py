@@ -42,26 +42,29 @@ class PlayerConfig(Settings):
 
 
 class Watchdog(Settings):
-    """When a planner counts as broken."""
+    """When a planner, or the daemon itself, counts as broken."""
 
     hang_s: Positive = 1.0  # a worker that is this far past its deadline is replaced
     failures: Annotated[int, Field(ge=1)] = 3  # this many replacements ...
     window_s: Positive = 30.0  # ... within this time hold the game
     starve_s: Positive = 5.0  # and so does this long without a usable plan
     hold_s: Positive = 5.0  # such a hold becomes a landing, unless the operator resumes
+    guardian: bool = True  # a standby process lands the robots if the daemon dies ...
+    frozen_s: Positive = 0.2  # ... or answers no tick for this long
     load_s: Positive = 180.0  # for loading and warming, first compilation included
 
 
 class Config(Settings):
     game: str
     mock: bool = False
-    rules: SerializeAsAny[Rules] = Field(default=None, validate_default=True)  # type: ignore[assignment]
-    deadline_ms: Positive = Field(default=None, validate_default=True)  # type: ignore[assignment]
+    rules: SerializeAsAny[Rules] = Field(default=None, validate_default=True)
+    deadline_ms: Positive = Field(default=None, validate_default=True)
     mocap: SerializeAsAny[MocapSettings]
     players: dict[str, PlayerConfig]
     watchdog: Watchdog = Watchdog()
     emulator: SerializeAsAny[WorldSettings] | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None  # of the planners; None draws a new one
+    label: str = ""  # free text, kept in the log
     folder: Path = Path()  # what paths are relative to
     log_folder: Path | None = None  # None: `logs` in the working directory
 

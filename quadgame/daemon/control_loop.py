@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import functools
 import math
+import selectors
+import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -14,15 +16,35 @@ import structlog
 
 from quadgame.daemon.config import Config
 from quadgame.daemon.core import Core
-from quadgame.daemon.events import Ask, Dismiss, Event, Notice, Output, Refusal, RobotChanged, Tell, Timer
+from quadgame.daemon.events import (
+    Ask,
+    Correction,
+    Dismiss,
+    Event,
+    Notice,
+    Order,
+    Output,
+    Refusal,
+    RobotChanged,
+    Tell,
+    Timer,
+)
 from quadgame.daemon.latency import Latencies
 from quadgame.daemon.log_format import pack_record
-from quadgame.drivers.mocap.message import decode
+from quadgame.drivers.mocap.message import Frame, decode
 from quadgame.drivers.mocap.subscriber import Subscriber
-from quadgame.drivers.robots.api import Command, RobotStatus
+from quadgame.drivers.robots.api import Codec, Command, Link, RobotStatus
 from quadgame.drivers.robots.robot import Robot
 
+LAST_WORDS_S = 0.2  # for the last commands to reach the robots, before the loop ends
+
 log = structlog.get_logger()
+
+
+def precise_runner() -> asyncio.Runner:
+    """select() wakes within microseconds of a timer, where epoll rounds up to a millisecond."""
+    sys.setswitchinterval(0.0002)  # how long the log's and the console's threads can keep the loop waiting
+    return asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector()))
 
 
 class ControlLoop:
@@ -35,6 +57,7 @@ class ControlLoop:
     ) -> None:
         self.core = core
         self.robots: dict[str, Robot] = {}
+        self.ticked_at = time.monotonic()  # without an exception
         self._config, self._record, self._call_worker = config, record, call_worker
         self._bodies = config.bodies
         self._loop = asyncio.get_running_loop()
@@ -44,17 +67,24 @@ class ControlLoop:
         self._timer_at = math.inf
         self._bad_messages = 0
 
-    def open(self, folder: Path, stack: contextlib.ExitStack) -> None:
-        """`stack` closes it again."""
+    def listen(self, folder: Path, stack: contextlib.ExitStack) -> None:
+        """Start ticking. `stack` ends it again."""
         stack.callback(self._stop_timer)
-        for side, settings in self._config.robots.items():
-            codec = settings.codec(self._config.rules.envelope(side))
-            self.robots[side] = Robot(codec, settings.link(), functools.partial(self._on_robot_status, side))
-            stack.callback(self.robots[side].close)
-            self.robots[side].open()
-        self._poses = Subscriber(self._config.mocap, folder, self._on_message)
-        stack.callback(self._poses.close)
+        self.poses = Subscriber(self._config.mocap, folder, self._on_message)
+        stack.callback(self.poses.close)
         self._set_timer()
+
+    def drive(
+        self,
+        side: str,
+        codec: Codec,
+        link: Link,
+        on_descriptor: Callable[[int | None], None],
+        stack: contextlib.ExitStack,
+    ) -> None:
+        self.robots[side] = Robot(codec, link, functools.partial(self._on_robot_status, side), on_descriptor)
+        stack.callback(self.robots[side].close)
+        self.robots[side].open()
 
     def feed(self, event: Event, now: float | None = None) -> list[Output]:
         now = now or time.monotonic()
@@ -64,11 +94,14 @@ class ControlLoop:
             outputs = self.core.handle(now, event)
             for output in outputs:
                 if isinstance(output, Command):
-                    self.robots[output.side].command(now, output)
+                    if robot := self.robots.get(output.side):
+                        robot.command(now, output)
                     if arrivals := self._unanswered[output.side]:
                         answered.append(time.monotonic() - arrivals.popleft())
                 elif not isinstance(output, Notice | Refusal):
                     self._call_worker(output)
+            if type(event) is Frame or type(event) is Timer:
+                self.ticked_at = now
         finally:
             self._set_timer()
             self._record(pack_record(now, event, outputs, time.monotonic() - now))
@@ -79,12 +112,18 @@ class ControlLoop:
                 getattr(log, output.level)(str(output.text))
         return outputs
 
+    def order(self, event: Order | Correction) -> list[str]:
+        """Returns the reasons for a refusal."""
+        return [
+            reason for output in self.feed(event) if isinstance(output, Refusal) for reason in output.reasons
+        ]
+
     def status(self) -> dict[str, Any]:
         age = time.monotonic() - self.core.frame_at
         return self.core.status() | {
             "mock": self._config.mock,
             "pose_age_ms": round(age * 1000, 1) if age < math.inf else None,
-            "skipped_frames": self._poses.skipped,
+            "skipped_frames": self.poses.skipped,
             "bad_messages": self._bad_messages,
             "missed_deadlines": self._latencies.missed,
             "latency_ms": self._latencies.in_ms(),

@@ -32,7 +32,8 @@ def listening_at(path: Path) -> Iterator[socket.socket]:
             server.bind(str(path))
         except OSError as error:
             raise InputError(
-                f"cannot create the control socket {path}: {error.strerror or error}; choose another with --socket"
+                f"cannot create the control socket {path}: {error.strerror or error}; "
+                "choose another with --socket"
             ) from None
         path.chmod(0o660)  # before it listens, so that no one else ever gets in
         server.listen(1024)

@@ -2,13 +2,16 @@
 
 import math
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from quadgame.daemon.config import Config
 from quadgame.daemon.events import (
     Ask,
+    Begin,
+    Correction,
     Dismiss,
     Event,
     Notice,
@@ -17,6 +20,7 @@ from quadgame.daemon.events import (
     Plan,
     Refusal,
     RobotChanged,
+    TakeOver,
     Tell,
     Timer,
     Trouble,
@@ -28,7 +32,7 @@ from quadgame.daemon.seat import Seat
 from quadgame.daemon.supervisor import CONSEQUENCES, Supervisor, Trigger
 from quadgame.drivers.mocap.message import Frame
 from quadgame.drivers.robots.api import Command
-from quadgame.games.api import ARMED, Action, Arena, Mode, Phase, Pose, RobotPhase
+from quadgame.games.api import ARMED, Action, Arena, Mode, Phase, RobotPhase
 from quadgame.games.registry import find_game
 
 SILENCE_S = 0.03  # without a frame, before the timer keeps packets flowing ...
@@ -36,8 +40,9 @@ KEEP_ALIVE_S = 0.01  # ... at this interval
 PLAN_SHARE = 0.8  # of the deadline; the rest is the margin for sending the fallback
 BUDGET_SHARE = 0.6  # of the deadline, for an anytime planner's search
 
+_LEAD_IN_FRAMES = 32  # enough for a new game's estimator to settle
+
 ORDERS = {
-    "arm": Trigger.ARM,
     "pause": Trigger.PAUSE,
     "resume": Trigger.RESUME,
     "stop": Trigger.STOP,
@@ -50,13 +55,13 @@ class Core:
     def __init__(self, config: Config) -> None:
         game = find_game(config.game)
         self.supervisor = Supervisor()
-        self.arena: Arena = pkgutil.resolve_name(game.arena)(config.rules, config.lineup)
         self.seats = {side: Seat(side, spec.name, config.watchdog) for side, spec in config.planners.items()}
         self.ticks = 0  # frames
         self.frame_at = -math.inf
-        self._config, self._waits_for_plan = config, game.waits_for_plan
+        self.recent_frames: deque[tuple[float, Frame]] = deque(maxlen=_LEAD_IN_FRAMES)  # while disarmed
+        self._config, self._game, self._waits_for_plan = config, game, game.waits_for_plan
         self._deadline = config.deadline_ms / 1000
-        self._clock, self._gate = FrameClock(), PoseGate(game.bodies)
+        self._forget_poses()
         self._frame_number, self._synthetic = 0, False
         self._keep_alive_at = 0.0
         self._give_up_at = math.inf  # on a hold that a planner caused
@@ -68,8 +73,11 @@ class Core:
             WorkerReady: self._on_worker_ready,
             WorkerFailed: self._on_worker_failed,
             RobotChanged: self._on_robot_changed,
+            Begin: self._on_begin,
             Order: self._on_order,
-            Trouble: self._on_trouble,
+            Correction: self._on_correction,
+            Trouble: lambda now, trouble: self._fire(now, Trigger.FAULT, trouble.cause),
+            TakeOver: lambda now, takeover: self._fire(now, Trigger.TAKE_OVER, takeover.cause),
         }
 
     def handle(self, now: float, event: Event) -> list[Output]:
@@ -82,20 +90,13 @@ class Core:
         """When a `Timer` is due, unless another event comes first."""
         return min([self._keep_alive_at, *[seat.due for seat in self.seats.values()]])
 
-    def refusals(self, now: float) -> list[str]:
-        """Why `arm` would be refused."""
-        if now - self.frame_at > 1:
-            reasons = ["no pose frames arrive; check that the mocap runs, and the address under `mocap`"]
-        elif self._clock.doubt:
-            reasons = [f"the pose frames are not believed: {self._clock.doubt}"]
-        else:
-            reasons = self.arena.refusals(now)
-        if self._synthetic and self.seats and not self._config.mock:
-            reasons.append("the poses are synthetic (a recording or an emulator); real robots need live ones")
-        for side, seat in self.seats.items():
-            if seat.robot is not RobotPhase.READY:
-                reasons.append(f"{side}'s robot is not ready: {seat.robot_reason or seat.robot}")
-        return reasons + self._missing_planners()
+    def objection(self, trigger: Trigger) -> list[str]:
+        """Why the present phase does not allow it."""
+        if self.supervisor.allows(trigger):
+            return []
+        if self.supervisor.phase is Phase.FAULT:
+            return [f"a fault is latched: {self.supervisor.fault}. Mend its cause, then `quadgame reset`"]
+        return [f"the daemon is {self.supervisor.phase}"]
 
     def status(self) -> dict[str, Any]:
         players: dict[str, dict[str, Any]] = {side: {"planner": None} for side in self._config.players}
@@ -114,18 +115,25 @@ class Core:
             "players": players,
         }
 
+    def _forget_poses(self) -> None:
+        self.arena: Arena = pkgutil.resolve_name(self._game.arena)(self._config.rules, self._config.lineup)
+        self.clock, self._gate = FrameClock(), PoseGate(self._game.bodies)
+
     def _on_frame(self, now: float, frame: Frame) -> None:
         self._settle_debts(now)
         self.ticks += 1
+        self._see(now, frame)
+        self._tick(now)
+
+    def _see(self, now: float, frame: Frame) -> None:
         self.frame_at, self._frame_number, self._synthetic = now, frame.number, frame.synthetic
         self._keep_alive_at = now + SILENCE_S
-        captured = self._clock.capture_time(now, frame)
-        if captured is None:
-            self._tick(now, now, {})
+        if not (armed := self.supervisor.phase in ARMED):
+            self.recent_frames.append((now, frame))
+        if (captured := self.clock.capture_time(now, frame)) is None:
+            self.arena.see(now, now, {})
         else:
-            self._tick(
-                now, captured, self._gate.believable(captured, frame.poses, self.supervisor.phase in ARMED)
-            )
+            self.arena.see(now, captured, self._gate.believable(captured, frame.poses, armed))
 
     def _on_timer(self, now: float, _: Timer) -> None:
         self._expire_plans(now)
@@ -133,10 +141,10 @@ class Core:
             if any(seat.owes_answer for seat in self.seats.values()):  # only with a very long deadline
                 self._settle_debts(now)
             self._keep_alive_at = now + KEEP_ALIVE_S
-            self._tick(now, now, {})
+            self.arena.see(now, now, {})
+            self._tick(now)
 
-    def _tick(self, now: float, captured: float, poses: Mapping[str, Pose]) -> None:
-        self.arena.see(now, captured, poses)
+    def _tick(self, now: float) -> None:
         if self.supervisor.phase in ARMED:
             self._supervise(now)
         if self.supervisor.phase is Phase.PLAYING and self.arena.plan_due(now):
@@ -295,18 +303,20 @@ class Core:
         elif seat.robot is RobotPhase.BLOCKED:
             self._fire(now, Trigger.HOLD, text)
 
+    def _on_begin(self, now: float, begin: Begin) -> None:
+        self._forget_poses()
+        for seat in self.seats.values():
+            self.arena.robot_changed(now, seat.side, seat.robot)
+        for arrived, frame in begin.frames:
+            self._see(arrived, Frame(*frame))  # a log holds plain tuples
+        self._fire(now, Trigger.ARM, "arm")
+
     def _on_order(self, now: float, order: Order) -> None:
-        trigger, supervisor = ORDERS[order.name], self.supervisor
-        reasons = []
-        if supervisor.phase is Phase.FAULT and not supervisor.allows(trigger):
-            reasons = [f"a fault is latched: {supervisor.fault}. Mend its cause, then `quadgame reset`"]
-        elif not supervisor.allows(trigger):
-            reasons = [f"the daemon is {supervisor.phase}"]
-        elif trigger is Trigger.ARM:
-            reasons = self.refusals(now)
-        elif trigger is Trigger.RESUME:
-            reasons = [alarm.cause for alarm in self.arena.alarms(now)] + self._missing_planners()
-            reasons += [seat.robot_reason for seat in self.seats.values() if seat.robot is RobotPhase.BLOCKED]
+        trigger = ORDERS[order.name]
+        reasons = self.objection(trigger)
+        if trigger is Trigger.RESUME and not reasons:
+            reasons = [alarm.cause for alarm in self.arena.alarms(now)]
+            reasons += [reason for seat in self.seats.values() for reason in seat.hindrances()]
         if reasons:
             self._outputs.append(Refusal(reasons))
             return
@@ -315,10 +325,6 @@ class Core:
             for seat in self.seats.values():
                 self._answer(now, seat)
 
-    def _on_trouble(self, now: float, trouble: Trouble) -> None:
-        self._fire(now, Trigger.FAULT, trouble.cause)
-
-    def _missing_planners(self) -> list[str]:
-        return [
-            f"{side}'s planner is not loaded yet" for side, seat in self.seats.items() if seat.worker is None
-        ]
+    def _on_correction(self, now: float, correction: Correction) -> None:
+        if reason := self.arena.correct(now, *correction):
+            self._outputs.append(Refusal([reason]))

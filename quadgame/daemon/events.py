@@ -1,5 +1,6 @@
 """All that goes into the control core, and all that comes out."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from quadgame.drivers.mocap.message import Frame
@@ -43,8 +44,21 @@ class RobotChanged(NamedTuple):
     reason: str
 
 
+class Begin(NamedTuple):
+    """Arm: the preflight checks have passed. A game depends on nothing earlier, so a log may start here."""
+
+    frames: Sequence[tuple[float, Frame]]  # the last few, each with its arrival
+
+
 class Order(NamedTuple):
-    name: str  # arm, pause, resume, stop, estop or reset
+    name: str  # pause, resume, stop, estop or reset
+
+
+class Correction(NamedTuple):
+    """The operator changes the score."""
+
+    side: str
+    points: int
 
 
 class Trouble(NamedTuple):
@@ -53,7 +67,25 @@ class Trouble(NamedTuple):
     cause: str
 
 
-Event = Frame | Timer | Plan | WorkerReady | WorkerFailed | RobotChanged | Order | Trouble
+class TakeOver(NamedTuple):
+    """To the guardian's core: the robots are armed, and must be landed from wherever they are."""
+
+    cause: str
+
+
+Event = (
+    Frame
+    | Timer
+    | Plan
+    | WorkerReady
+    | WorkerFailed
+    | RobotChanged
+    | Begin
+    | Order
+    | Correction
+    | Trouble
+    | TakeOver
+)
 
 
 class Ask(NamedTuple):

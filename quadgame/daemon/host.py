@@ -7,16 +7,22 @@ from pathlib import Path
 _PRIORITY = 40  # below the kernel's interrupt threads, at 50
 
 
-def raise_priority() -> bool:
-    """Real-time priority for the present threads, ZeroMQ's among them, but for no child. False if refused."""
+def raise_priority(above_daemon: bool = False) -> bool:
+    """Real-time priority for all threads, present and future. False if it is refused.
+
+    Call it before ZeroMQ starts: its threads abort the process if their priority changes as they begin.
+    """
     try:
         for thread in Path("/proc/self/task").iterdir():
-            os.sched_setscheduler(
-                int(thread.name), os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(_PRIORITY)
-            )
+            os.sched_setscheduler(int(thread.name), os.SCHED_FIFO, os.sched_param(_PRIORITY + above_daemon))
     except OSError:
         return False
     return True
+
+
+def drop_priority() -> None:
+    """For the calling thread, and the processes that it starts."""
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
 class Systemd:

@@ -102,7 +102,8 @@ class LogReader:
             return
         if signature[:-1] == SIGNATURE[:-1]:
             raise InputError(
-                f"{self.path}: log format {signature[-1]}, but this quadgame reads up to {FORMAT_VERSION}; upgrade it"
+                f"{self.path}: log format {signature[-1]}, but this quadgame reads up to "
+                f"{FORMAT_VERSION}; upgrade it"
             )
         raise InputError(
             f"{self.path}: not a quadgame session log; `quadgame run` prints the path of its own"

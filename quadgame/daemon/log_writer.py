@@ -1,6 +1,7 @@
 """Writes the session log from threads of its own, so that the loop never waits for a disk."""
 
 import contextlib
+import functools
 import importlib.metadata
 import os
 import platform
@@ -25,15 +26,11 @@ _CLOSE_TIMEOUT_S = 10.0
 log = structlog.get_logger()
 
 
+@functools.cache
 def build_info() -> dict[str, str]:
     """What decides whether planners rerun bit for bit."""
     versions = {name: importlib.metadata.version(name) for name in ("quadgame", "numpy", "numba", "scipy")}
     return versions | {"python": platform.python_version(), "machine": platform.machine()}
-
-
-def new_log_path(config: Config) -> Path:
-    folder = config.folder / config.log_folder if config.log_folder else Path("logs")
-    return folder / f"{config.game}-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.qglog"
 
 
 class LogWriter:

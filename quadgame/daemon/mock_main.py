@@ -20,13 +20,13 @@ def main() -> None:
     config = Config.model_validate(data).mocked(Path(folder))
     settings, names = config.world_settings, config.bodies
     world = settings.world(config.rules, {side: player.robot for side, player in config.players.items()})
+    world.advance(0.0)
+    world.poses()  # whatever compiles has done so before the clock starts
+    raise_priority()  # hardware does not wait for a busy computer either
     with contextlib.ExitStack() as stack:
         mocap = stack.enter_context(contextlib.closing(config.mocap.emulator(Path(folder))))
         wires = [WIRES[device.wire](device, addresses[side]) for side, device in world.devices.items()]
-        world.advance(0.0)
-        world.poses()  # whatever compiles has done so before the clock starts
         gc.freeze()
-        raise_priority()  # hardware does not wait for a busy computer either
         began, frame, wait = time.monotonic(), 0, 0.0
         while not select.select([channel.socket], [], [], wait)[0]:
             now = time.monotonic() - began

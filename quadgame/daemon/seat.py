@@ -46,6 +46,11 @@ class Seat:
         self._last_failure = ""
         self.served_at = now
 
+    def hindrances(self) -> list[str]:
+        """Why play cannot resume."""
+        reasons = [f"{self.side}'s planner is not loaded yet"] if self.worker is None else []
+        return [*reasons, self.robot_reason] if self.robot is RobotPhase.BLOCKED else reasons
+
     def breakdown(self, now: float) -> str:
         """Why the planner can no longer be relied on, if so."""
         watchdog, failures = self._watchdog, self._failures

@@ -1,62 +1,51 @@
-"""One run of the daemon: start-up, the operator's commands, and a way out that always lands first."""
+"""One run of the daemon: start-up, housekeeping, and a way out that always lands first."""
 
 import asyncio
 import contextlib
+import functools
 import gc
 import math
-import selectors
 import signal
-import sys
 import tempfile
 import time
 from collections.abc import Coroutine
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import structlog
 
-from quadgame.daemon.children import Child, python_module
+from quadgame.daemon import keys
 from quadgame.daemon.config import Config
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.daemon.config_file import load_config
 from quadgame.daemon.console import Console
-from quadgame.daemon.control_loop import ControlLoop
+from quadgame.daemon.control_loop import LAST_WORDS_S, ControlLoop, precise_runner
 from quadgame.daemon.control_server import listening_at, serve
-from quadgame.daemon.core import ORDERS, Core
-from quadgame.daemon.events import Order, Refusal, Trouble
+from quadgame.daemon.core import Core
+from quadgame.daemon.desk import Desk, RunOptions
+from quadgame.daemon.events import Trouble, WorkerReady
+from quadgame.daemon.guardian import Guardian
 from quadgame.daemon.host import Systemd, raise_priority
-from quadgame.daemon.log_writer import LogWriter, new_log_path
-from quadgame.daemon.reload import reread_planners
+from quadgame.daemon.recorder import Recorder
+from quadgame.daemon.services import Services
 from quadgame.daemon.status_text import status_line
 from quadgame.daemon.workers import Workers
 from quadgame.errors import InputError
 from quadgame.games.api import ARMED, Phase
 
-_HOUSEKEEPING_S = 0.05
-_LAST_WORDS_S = 0.2  # for the final commands to reach the robots
-_BRIDGE_RESTART_S = 0.5
+_HOUSEKEEPING_S = 1 / 60
+_STATUS_EVERY_S = 0.25
 
 log = structlog.get_logger()
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    config: str
-    overrides: Overrides
-    socket: Path
-    log: Path | None = None
-    arm: bool = False  # once, as soon as the checks pass
-    duration_s: float = math.inf
 
 
 def run_daemon(options: RunOptions) -> dict[str, Any]:
     """Returns the last status."""
     config = load_config(options.config, options.overrides)
-    sys.setswitchinterval(0.0002)  # how long the log's and the console's threads can keep the loop waiting
-    console = Console()
-    # select() wakes within microseconds of a timer, where epoll rounds up to a millisecond.
-    runner = asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector()))
-    with contextlib.closing(console), tempfile.TemporaryDirectory(prefix="qg-") as folder, runner:
+    with (
+        contextlib.closing(Console()) as console,
+        tempfile.TemporaryDirectory(prefix="qg-") as folder,
+        precise_runner() as runner,
+    ):
         return runner.run(Session(config, options, Path(folder), console).run())
 
 
@@ -65,173 +54,160 @@ class Session:
         self._written_config, self._options, self._folder, self._console = config, options, folder, console
         self._config = config.mocked(folder) if config.mock else config
         self._systemd = Systemd()
+        self._guardian = Guardian()
+        self._services = Services(self._guardian.hold)
+        self._workers = Workers(self._config)
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._services: list[Child] = []  # what a landing needs: the bridge and the emulator
-        self._reloading = asyncio.Lock()
-        self._arm_wanted, self._ready, self._leaving, self._realtime = options.arm, False, False, False
         self._error: BaseException | None = None
-        self._emulator_report: dict[str, Any] | None = None
-        self._snapshot: dict[str, Any] = {}
+        self._played_s: float | None = None
 
     async def run(self) -> dict[str, Any]:
-        loop = asyncio.get_running_loop()
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            loop.add_signal_handler(number, self._leave, number.name)
-        loop.set_exception_handler(self._on_exception)
-        self._workers = Workers(self._config, lambda event: self._control.feed(event))
         with contextlib.ExitStack() as stack:
             server = stack.enter_context(listening_at(self._options.socket))
+            self._guardian.hold("control", [server.fileno()])
             try:
                 await self._start(stack)
-                self._launch(serve(server, self._answer))
+                self._launch(serve(server, self._desk.answer))
                 await self._keep_house()
             finally:
                 await self._end_children()
-        if self._error and not self._ready:
-            self._log.discard()
+        if self._error and not self._desk.ready:
+            await self._recorder.end_log(None)  # so that the same command can be tried again
             raise self._error
-        summary = self._status() | {"refusals": [], "emulator": self._emulator_report}
+        summary = self._desk.status() | {"emulator": self._services.emulator_report}
         if self._error:
-            summary["fault"] = summary["fault"] or f"internal error: {self._error!r}"
-        self._log.close(summary)
+            summary["fault"] = summary["fault"] or _describe(self._error)
+        await self._recorder.end_log(summary)
         return summary
 
     async def _start(self, stack: contextlib.ExitStack) -> None:
-        config = self._config
+        config, options, guardian = self._config, self._options, self._guardian
         bridge = config.mocap.bridge_command(self._folder, config.folder)
-        log.info("loading; the first start compiles for up to a minute", game=config.game, mock=config.mock)
-        loading = self._launch(self._workers.preload(config.planners))
-        core = await asyncio.to_thread(Core, config)  # beside the workers' start
-        self._control = ControlLoop(
-            config, core, lambda data: self._log.append(data), self._workers.carry_out
+        codecs = {side: robot.codec(config.rules.envelope(side)) for side, robot in config.robots.items()}
+        log.info(
+            "loading; a first start compiles for about half a minute", game=config.game, mock=config.mock
         )
-        self._control.open(self._folder, stack)
-        self._log = LogWriter(self._options.log or new_log_path(config), self._written_config)
+        loading = asyncio.create_task(self._workers.preload(config.planners))
+        stack.callback(loading.cancel)
+        core = await asyncio.to_thread(Core, config)  # while the workers start
+        realtime = raise_priority()
+        live_path = options.socket.with_name(f"{options.socket.name}.live")
+        self._recorder = Recorder(self._written_config, options.log, live_path)
+        stack.callback(self._recorder.close)
+
+        self._control = control = ControlLoop(config, core, self._recorder.append, self._workers.carry_out)
+        self._workers.feed = control.feed
+        self._desk = Desk(
+            self._written_config, options, control, self._workers, self._recorder, guardian, realtime
+        )
+        control.listen(self._folder, stack)
+        for side, robot in config.robots.items():
+            control.drive(side, codecs[side], robot.link(), functools.partial(self._on_link, side), stack)
+        if options.log_per_game:
+            self._launch(self._desk.end_game_logs())
+        else:
+            self._recorder.use(self._recorder.create_log())
+        self._take_signals(stack)
+
         if config.mock:
-            self._launch(self._emulate())
+            addresses = {side: robot.link.address for side, robot in control.robots.items()}
+            self._launch(self._services.emulate(self._written_config, self._folder, addresses))
         if bridge:
-            self._launch(self._keep_bridge(bridge))
+            self._launch(self._services.bridge(bridge))
+        self._launch(self._recorder.watch_disk())
         self._launch(self._become_ready(loading))
 
-    async def _become_ready(self, loading: asyncio.Task[Any]) -> None:
-        await asyncio.wait([loading])
-        if loading.exception():
-            return
-        self._workers.put_to_work(loading.result())
+    async def _become_ready(self, loading: asyncio.Task[list[WorkerReady]]) -> None:
+        self._workers.put_to_work(await loading)
+        if self._config.watchdog.guardian:
+            self._guardian.hold("stderr", [2])
+            setup = {"config": self._written_config.as_data(), "folder": str(self._folder)}
+            self._launch(self._guardian.stand_by(setup | {"log_folder": str(self._recorder.folder)}))
         gc.freeze()
-        self._ready, self._realtime = True, raise_priority()
+        self._desk.ready = True
         self._systemd.notify("READY=1")
-        log.info("ready", socket=str(self._options.socket), log=str(self._log.path), realtime=self._realtime)
+        log.info("ready", socket=str(self._options.socket), realtime=self._desk.realtime)
+
+    def _take_signals(self, stack: contextlib.ExitStack) -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(self._on_exception)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+            loop.add_signal_handler(number, self._leave, number.name)
+        for number in (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU):
+            signal.signal(number, signal.SIG_IGN)  # Ctrl-Z must not freeze a flight
+        if stack.enter_context(keys.single_keys()):
+            loop.add_reader(0, self._on_key)
+            log.info(keys.HINT)
 
     async def _keep_house(self) -> None:
         """Until it is time to go and nothing is armed."""
-        supervisor, played, told_at = self._control.core.supervisor, None, 0.0
+        desk, supervisor, told_at = self._desk, self._control.core.supervisor, 0.0
         now = time.monotonic()
-        while not self._leaving or supervisor.phase in ARMED:
+        while not desk.leaving or supervisor.phase in ARMED:
             await asyncio.sleep(_HOUSEKEEPING_S)
             before, now = now, time.monotonic()
-            self._snapshot = {}
-            if self._arm_wanted and self._ready and not self._control.core.refusals(now):
-                self._order("arm")
-            # After a fault or a stop the time runs on, so that a timed run always ends.
-            if played is not None and supervisor.cause != "pause" and supervisor.phase is not Phase.STARTING:
-                played += now - before
-            elif played is None and supervisor.phase not in (Phase.IDLE, Phase.STARTING):
-                played = 0.0
-            if played is not None and played >= self._options.duration_s and not self._leaving:
+            self._guardian.beat(self._control.ticked_at if supervisor.phase in ARMED else math.inf)
+            try:
+                self._recorder.publish()
+                self._count_play(now - before)
+                if now - told_at >= _STATUS_EVERY_S:
+                    told_at = now
+                    self._report(now)
+            except Exception as error:
+                self._fail(error)
+        await asyncio.sleep(LAST_WORDS_S)
+
+    def _report(self, now: float) -> None:
+        status = self._desk.status()
+        if self._desk.arm_wanted and not status["refusals"]:
+            self._launch(self._desk.arm())
+        self._console.status_line = line = status_line(status)
+        if now - self._control.ticked_at < _STATUS_EVERY_S:  # a loop that answers no tick is not alive
+            self._systemd.notify("WATCHDOG=1", f"STATUS={line}")
+
+    def _count_play(self, seconds: float) -> None:
+        """After a fault or a stop the time runs on, so that a timed run always ends."""
+        supervisor = self._control.core.supervisor
+        if supervisor.phase is Phase.STARTING or supervisor.cause == "pause":
+            return
+        if self._played_s is not None:
+            self._played_s += seconds
+            if self._played_s >= self._options.duration_s and not self._desk.leaving:
                 self._leave("--duration")
-            if now - told_at >= 0.25:
-                told_at, self._console.status_line = now, status_line(self._status())
-                self._systemd.notify("WATCHDOG=1", f"STATUS={self._console.status_line}")
-        await asyncio.sleep(_LAST_WORDS_S)
+        elif supervisor.phase is not Phase.IDLE:
+            self._played_s = 0.0
 
     def _leave(self, why: str) -> None:
-        log.info("shutting down; robots land or park first. `quadgame estop` cuts the motors", reason=why)
-        self._leaving = True
+        log.info("shutting down; the robots land or park first", reason=why)
+        self._desk.leaving = True
         self._systemd.notify("STOPPING=1")
-        if self._ready:
-            self._order("stop")
+        self._desk.order("stop")
+
+    def _on_key(self) -> None:
+        try:
+            if command := keys.read_command():
+                self._desk.order(command)
+        except EOFError:
+            asyncio.get_running_loop().remove_reader(0)
+
+    def _on_link(self, side: str, descriptor: int | None) -> None:
+        self._guardian.hold(side, [descriptor])
 
     def _on_exception(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         self._fail(context.get("exception") or RuntimeError(context["message"]))
 
     def _fail(self, error: BaseException) -> None:
-        first, self._error, self._leaving = self._error is None, self._error or error, True
-        if self._ready:
-            log.error("internal error; landing, then exiting", exc_info=error)
+        """If the core cannot land either, its ticks stop, and the guardian does."""
+        first, self._error, self._desk.leaving = self._error is None, self._error or error, True
+        if self._desk.ready:
+            log.error(
+                f"{_describe(error)}; landing, then exiting",
+                exc_info=not isinstance(error, InputError) and error,
+            )
             if first:
-                self._control.feed(Trouble(f"internal error: {error!r}"))
+                self._control.feed(Trouble(_describe(error)))
 
-    def _order(self, name: str) -> list[str]:
-        """Returns the reasons for a refusal."""
-        if name == "arm" and self._leaving:
-            return ["the daemon is shutting down"]
-        outputs = self._control.feed(Order(name))
-        reasons = [reason for output in outputs if isinstance(output, Refusal) for reason in output.reasons]
-        if not reasons and name in ("arm", "stop", "estop"):
-            self._arm_wanted = False
-        return reasons
-
-    async def _answer(self, command: str) -> dict[str, Any]:
-        ok, messages = True, []
-        if command in ORDERS:
-            messages = self._order(command)
-            ok = not messages
-        elif command == "reload":
-            ok, messages = await self._reload()
-        elif command != "status":
-            ok, messages = False, [f"unknown command; choose from: status, reload, {', '.join(ORDERS)}"]
-        if command != "status" or not self._snapshot:
-            self._snapshot = self._status()
-        return {"ok": ok, "messages": messages, **self._snapshot}
-
-    async def _reload(self) -> tuple[bool, list[str]]:
-        options = self._options
-        if not self._ready or self._leaving or self._reloading.locked():
-            return False, ["planners are being loaded, or the daemon is shutting down; try again"]
-        async with self._reloading:
-            try:
-                planners = await reread_planners(options.config, options.overrides, self._written_config)
-                changed = self._workers.put_to_work(await self._workers.preload(planners))
-            except InputError as error:
-                log.warning("reload refused; nothing changed", reason=str(error))
-                return False, str(error).splitlines()
-        return True, [
-            f"{side}: {spec.name} {'takes over' if side in changed else 'is unchanged'}"
-            + f" (--{side} still overrides the file)" * (side in options.overrides.planners)
-            for side, spec in planners.items()
-        ]
-
-    def _status(self) -> dict[str, Any]:
-        core = self._control.core
-        can_arm = core.supervisor.phase in (Phase.IDLE, Phase.STOPPED)
-        return self._control.status() | {
-            "refusals": core.refusals(time.monotonic()) if can_arm else [],
-            "realtime": self._realtime,
-            "log": str(self._log.path),
-            "log_error": self._log.error,
-            "log_dropped": self._log.dropped,
-        }
-
-    async def _emulate(self) -> None:
-        def on_report(message: tuple[dict[str, Any]]) -> None:
-            (self._emulator_report,) = message
-
-        child = Child("the emulator", python_module("quadgame.daemon.mock_main"), on_report)
-        self._services.append(child)
-        addresses = {side: robot.link.address for side, robot in self._control.robots.items()}
-        child.send((self._written_config.as_data(), str(self._folder), addresses))
-        raise RuntimeError(f"the emulator {await asyncio.shield(child.ended)}")
-
-    async def _keep_bridge(self, argv: list[str]) -> None:
-        while True:
-            child = Child("the mocap bridge", argv, lambda message: None)
-            self._services.append(child)
-            log.warning(f"the mocap bridge {await asyncio.shield(child.ended)}; restarting it")
-            self._services.remove(child)
-            await asyncio.sleep(_BRIDGE_RESTART_S)
-
-    def _launch(self, job: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    def _launch(self, job: Coroutine[Any, Any, Any]) -> None:
         def on_done(task: asyncio.Task[Any]) -> None:
             self._tasks.discard(task)
             if not task.cancelled() and (error := task.exception()):
@@ -240,12 +216,12 @@ class Session:
         task = asyncio.create_task(job)
         self._tasks.add(task)
         task.add_done_callback(on_done)
-        return task
 
     async def _end_children(self) -> None:
         for task in self._tasks:
             task.cancel()
-        await self._workers.close()
-        for child in self._services:
-            child.dismiss(2.0)
-        await asyncio.gather(*(child.ended for child in self._services))
+        await asyncio.gather(self._workers.close(), self._services.close(), self._guardian.close())
+
+
+def _describe(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError) else f"internal error: {error!r}"

@@ -7,7 +7,7 @@ _TALLIES = ("planner", "robot", "decisions", "late_plans", "shield_overrides", "
 
 def status_line(status: dict[str, Any]) -> str:
     parts = [f"{status['state']} ({status['cause']})" if status["cause"] else status["state"]]
-    if status["refusals"]:
+    if status.get("refusals"):
         parts.append(f"not ready: {status['refusals'][0]}")
     else:
         parts += [
@@ -15,7 +15,7 @@ def status_line(status: dict[str, Any]) -> str:
             for side, player in status["players"].items()
         ]
         parts.append(f"p99 {status['latency_ms']['p99']:.2f} ms")
-    if status["log_error"]:
+    if status.get("log_error"):
         parts.insert(0, status["log_error"].upper())
     return " ".join(" | ".join(parts).split())
 
@@ -23,7 +23,7 @@ def status_line(status: dict[str, Any]) -> str:
 def status_report(status: dict[str, Any]) -> str:
     state = status["state"] + (f": {status['cause']}" if status["cause"] else "")
     rows = [("game", status["game"] + " (mock)" * status["mock"]), ("state", state)]
-    rows += [("not ready", reason) for reason in status["refusals"]]
+    rows += [("not ready", reason) for reason in status.get("refusals", ())]
     for side, player in status["players"].items():
         rows.append((side, f"{player['planner'] or 'tracked only'}: {_score(player)}"))
         if decisions := player.get("decisions"):
@@ -35,7 +35,10 @@ def status_report(status: dict[str, Any]) -> str:
         ("latency", f"{latency} ms over {status['ticks']} frames; {status['missed_deadlines']} late writes")
     )
     rows += [("emulator", f"{name}: {value}") for name, value in (status.get("emulator") or {}).items()]
-    rows.append(("log", f"{status['log']} {status['log_error']}".strip()))
+    if status["guardian"] != "standing by":
+        rows.append(("guardian", status["guardian"]))
+    if status.get("log"):
+        rows.append(("log", f"{status['log']} {status['log_error']}".strip()))
     return "\n".join(f"{label:<10}{text}" for label, text in rows)
 
 

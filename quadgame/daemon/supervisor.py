@@ -13,6 +13,7 @@ class Trigger(Enum):
     RESUME = auto()
     STOP = auto()
     FAULT = auto()
+    TAKE_OVER = auto()
     ESTOP = auto()
     RESET = auto()
 
@@ -25,6 +26,7 @@ _TRANSITIONS: dict[Trigger, dict[Phase, Phase]] = {
     Trigger.RESUME: {Phase.HOLDING: Phase.PLAYING, Phase.PLAYING: Phase.PLAYING},
     Trigger.STOP: {phase: Phase.LANDING if phase in ARMED else phase for phase in Phase},
     Trigger.FAULT: dict.fromkeys(ARMED, Phase.LANDING),
+    Trigger.TAKE_OVER: {Phase.IDLE: Phase.LANDING},
     Trigger.ESTOP: dict.fromkeys(Phase, Phase.FAULT),
     Trigger.RESET: {phase: Phase.IDLE for phase in Phase if phase not in ARMED},
 }
@@ -56,10 +58,7 @@ class Supervisor:
         following = _TRANSITIONS[trigger][self.phase]
         if trigger is Trigger.RESET:
             self.fault, self.estopped = "", False
-        elif trigger in (Trigger.FAULT, Trigger.ESTOP) or (trigger, following) == (
-            Trigger.HOLD,
-            Phase.LANDING,
-        ):
+        elif trigger is Trigger.ESTOP or (following is Phase.LANDING and trigger is not Trigger.STOP):
             self.fault = self.fault or cause
             self.estopped |= trigger is Trigger.ESTOP
         if following is Phase.STOPPED and self.fault:

@@ -23,8 +23,9 @@ log = structlog.get_logger()
 
 
 class Workers:
-    def __init__(self, config: Config, feed: Callable[[Event], object]) -> None:
-        self._config, self._feed = config, feed
+    def __init__(self, config: Config) -> None:
+        self.feed: Callable[[Event], object] = lambda event: None  # the core's, once there is one
+        self._config = config
         self._children: dict[int, Child] = {}
         self._current: dict[str, WorkerReady] = {}
         self._replacing: dict[str, asyncio.Task[None]] = {}
@@ -41,6 +42,16 @@ class Workers:
                 self._kill(ready.worker)
             raise InputError("\n".join(errors))
         return loaded
+
+    @property
+    def current(self) -> list[WorkerReady]:
+        return list(self._current.values())
+
+    async def renew(self) -> None:
+        """Fresh workers with the same planners, so that the next game's log needs no earlier one."""
+        for replacement in self._replacing.values():
+            replacement.cancel()
+        await asyncio.gather(*map(self._replace, self.current))
 
     def put_to_work(self, loaded: list[WorkerReady]) -> list[str]:
         """Returns the sides whose planner changed."""
@@ -77,7 +88,7 @@ class Workers:
     async def close(self) -> None:
         for replacement in self._replacing.values():
             replacement.cancel()
-        self._feed = lambda event: None
+        self.feed = lambda event: None
         working = {ready.worker for ready in self._current.values()}
         for worker, child in self._children.items():
             child.dismiss(_SAVE_PATIENCE_S if worker in working else 0.5)
@@ -100,9 +111,9 @@ class Workers:
 
     def _seat(self, ready: WorkerReady) -> None:
         self._current[ready.side] = ready
-        self._feed(ready)
+        self.feed(ready)
         if ready.worker not in self._children:
-            self._feed(WorkerFailed(ready.side, ready.worker, "its process ended before it was called"))
+            self.feed(WorkerFailed(ready.side, ready.worker, "its process ended before it was called"))
 
     async def _replace(self, broken: WorkerReady) -> None:
         """With the code and models that the broken one had, whatever is on the disk now."""
@@ -122,16 +133,16 @@ class Workers:
 
         def on_message(message: tuple[Any, ...]) -> None:
             if message[0] == "plan":
-                self._feed(Plan(side, worker, *message[1:]))
+                self.feed(Plan(side, worker, *message[1:]))
             elif not greeting.done():
                 greeting.set_result(message)
             else:
-                self._feed(WorkerFailed(side, worker, message[1]))
+                self.feed(WorkerFailed(side, worker, message[1]))
 
         def on_end(ended: asyncio.Task[str]) -> None:
             del self._children[worker]
             if side in self._current and self._current[side].worker == worker:
-                self._feed(WorkerFailed(side, worker, f"its process {ended.result()}"))
+                self.feed(WorkerFailed(side, worker, f"its process {ended.result()}"))
 
         child = Child(f"{side}'s planner", python_module("quadgame.daemon.worker_main"), on_message)
         self._children[worker] = child

@@ -133,7 +133,10 @@ class Arena(Protocol):
         """Why arming would be unsafe, each reason with its remedy."""
 
     def enter(self, now: float, phase: Phase) -> None:
-        """The supervisor changed state. STARTING begins a new game."""
+        """The supervisor changed state. Each game has a new arena, which sees a few frames and then STARTING.
+
+        The guardian's arena goes from IDLE straight to LANDING, from wherever the daemon left the robots.
+        """
 
     def alarms(self, now: float) -> Sequence[Alarm]:
         """All that is wrong now. Called only while armed; `resume` is refused while there is any."""
@@ -155,6 +158,9 @@ class Arena(Protocol):
 
     def setpoint(self, now: float, side: str) -> Setpoint:
         """The orders for this tick, in every phase. The core itself turns the mode into ESTOP."""
+
+    def correct(self, now: float, side: str, points: int) -> str:
+        """Add to a side's score. Returns why not, if it cannot be done."""
 
     def score(self) -> dict[str, dict[str, float]]:
         """Figures by side, for `status` and the summary."""

@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 
 from quadgame.daemon.config import Config
-from quadgame.errors import InputError
+from quadgame.errors import InputError, suggest
 from quadgame.games.registry import find_game
 from quadgame.planners.player import Player, describe_failure
 
@@ -31,4 +31,8 @@ def check_parts(config: Config) -> list[str]:
         problems.append(f"mocap: {error}")
     if problems:
         raise InputError("\n".join(problems))
-    return [str(warning.message) for warning in caught]
+    unused = config.mocap.offsets.keys() - config.bodies.values()
+    return [str(warning.message) for warning in caught] + [
+        f"mocap.offsets: no body in this game is called '{name}'; {suggest(name, config.bodies.values())}"
+        for name in sorted(unused)
+    ]

@@ -60,15 +60,16 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
     for record in reader:
         if reader.dropped:
             break
-        began, event, found = min(began, record.time), record.event, []
+        began, event = min(began, record.time), record.event
+        found: list[tuple[str, str, object, object]] = []
         if isinstance(event, WorkerReady):
             reruns.start(event)
         elif isinstance(event, Plan) and (action := reruns.answer(event)) is not None:
             result.plans_rerun += 1
             if action != event.action:
                 result.plans_differing += 1
-                shown = [names[one] if isinstance(one, int) else one for one in (event.action, action)]
-                found.append((event.side, "plan", *shown))
+                was, now = (names[one] if isinstance(one, int) else one for one in (event.action, action))
+                found.append((event.side, "plan", was, now))
         outputs = _handle(core, record)
         for output in outputs:
             if isinstance(output, Ask | Tell | Dismiss):

@@ -13,6 +13,7 @@ from quadgame.daemon.config import Config
 from quadgame.daemon.core import Core
 from quadgame.daemon.events import (
     Ask,
+    Begin,
     Dismiss,
     Event,
     Order,
@@ -25,6 +26,8 @@ from quadgame.daemon.events import (
     WorkerFailed,
     WorkerReady,
 )
+from quadgame.daemon.preflight import refusals
+from quadgame.daemon.supervisor import Trigger
 from quadgame.drivers.mocap.message import Frame
 from quadgame.drivers.robots.api import Command, RobotStatus
 from quadgame.games.api import Phase
@@ -68,8 +71,15 @@ class Rig:
     def phase(self) -> Phase:
         return self.core.supervisor.phase
 
+    def refusals(self) -> list[str]:
+        return self.core.objection(Trigger.ARM) or refusals(self.config, self.core, self.now)
+
     def order(self, name: str) -> list[str]:
         """Returns the reasons for a refusal."""
+        if name == "arm":
+            if not (reasons := self.refusals()):
+                self.feed(Begin(tuple(self.core.recent_frames)))
+            return reasons
         outputs = self.feed(Order(name))
         return [reason for output in outputs if isinstance(output, Refusal) for reason in output.reasons]
 
@@ -84,7 +94,7 @@ class Rig:
 
     def start(self) -> None:
         """Arm as soon as the checks pass, and run until play begins."""
-        self.run_until(lambda: not self.core.refusals(self.now), 15.0)
+        self.run_until(lambda: not self.refusals(), 15.0)
         if reasons := self.order("arm"):
             raise RuntimeError(f"arming was refused: {reasons}")
         self.run_until(lambda: self.phase is not Phase.STARTING, 60.0)

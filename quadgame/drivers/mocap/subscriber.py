@@ -24,7 +24,7 @@ class Subscriber:
         self._on_message = on_message
         self._endpoint = settings.endpoint(folder)
         self._loop = asyncio.get_running_loop()
-        self._socket = zmq.Context.instance().socket(zmq.SUB)
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         self._socket.setsockopt(zmq.LINGER, 0)
         self._socket.setsockopt(zmq.RCVHWM, _MAX_DRAIN // 2)
         self._socket.setsockopt(zmq.MAXMSGSIZE, MAX_MESSAGE_BYTES)

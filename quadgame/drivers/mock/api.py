@@ -26,7 +26,9 @@ class Device(Protocol):
 class World(Protocol):
     """The robots, and all else that the mocap sees."""
 
-    devices: Mapping[str, Device]  # by side
+    @property
+    def devices(self) -> Mapping[str, Device]:
+        """By side."""
 
     def advance(self, now: float) -> None:
         """Run up to `now`: seconds from 0, in steps of about a millisecond."""

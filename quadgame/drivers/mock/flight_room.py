@@ -50,7 +50,7 @@ class FlightRoom:
     ) -> None:
         self._settings = settings
         self._random = random.Random(settings.seed)
-        starts: dict[Any, tuple[float, float, float]] = {**_STARTS, **settings.starts}  # type: ignore[dict-item]
+        starts: dict[Any, tuple[float, float, float]] = {**_STARTS, **settings.starts}
         self.airframes = {side: Airframe(*starts[side]) for side in robots}
         self.devices: dict[str, Drone] = {}
         for side, robot in robots.items():

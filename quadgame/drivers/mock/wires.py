@@ -89,7 +89,7 @@ class PtyWire:
 class ZmqWire:
     def __init__(self, device: Device, address: str) -> None:
         self._device = device
-        self._socket = zmq.Context.instance().socket(zmq.SUB)
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         self._socket.setsockopt(zmq.LINGER, 0)
         self._socket.subscribe(b"")
         self._socket.connect(address)

@@ -65,6 +65,10 @@ class Link(Protocol):
 
     address: str  # once open: where an emulator finds it
 
+    @property
+    def descriptor(self) -> int | None:
+        """Of the present connection, for the guardian to hold. None if it must make its own."""
+
     def open(self, listener: LinkListener) -> None: ...
 
     def send(self, data: bytes) -> None: ...
@@ -91,6 +95,10 @@ class RobotSettings(Settings):
     def codec(self, envelope: Envelope) -> Codec:
         """Raises InputError where the machine cannot cover the envelope."""
         raise NotImplementedError
+
+    def standby_codec(self, envelope: Envelope) -> Codec:
+        """What the guardian speaks on the link of a robot that is armed already."""
+        return self.codec(envelope)
 
     def link(self) -> Link:
         raise NotImplementedError

@@ -60,6 +60,9 @@ class QDroneSettings(RobotSettings):
             )
         return QDrone(self)
 
+    def standby_codec(self, envelope: Envelope) -> "QDrone":
+        return QDroneInFlight(self)
+
     def link(self) -> TcpLink:
         return TcpLink(self.listen, str(self.peer))
 
@@ -81,11 +84,15 @@ class QDrone:
         self._armed_at: float | None = None
         self._pose: tuple[float, ...] = (0.0,) * 6
         self._tracked_at = -math.inf
-        self._begin_connection(0.0)
+        self._opened_at = 0.0
+        self._stamp = 0.0  # the last one sent
+        self._echoed_at = -math.inf  # when the newest echoed timestamp was sent
+        self._partial_echo = b""
+        self._spent = False  # the onboard model flies once per launch
 
     def opened(self, now: float) -> None:
-        self._connected = True
-        self._begin_connection(now)
+        self._connected, self._opened_at, self._spent = True, now, False
+        self._stamp, self._echoed_at, self._partial_echo = 0.0, -math.inf, b""
 
     def closed(self, now: float, reason: str) -> None:
         self._connected = False
@@ -144,13 +151,6 @@ class QDrone:
     def poll(self, now: float) -> bytes:
         return b""
 
-    def _begin_connection(self, now: float) -> None:
-        self._opened_at = now
-        self._stamp = 0.0  # the last one sent
-        self._echoed_at = -math.inf  # when the newest echoed timestamp was sent
-        self._partial_echo = b""
-        self._spent = False  # the onboard model flies once per launch
-
     def _readiness(self, now: float) -> RobotStatus:
         if not self._connected:
             return self._waiting
@@ -173,6 +173,15 @@ class QDrone:
     def _lose(self, reason: str) -> None:
         if self.status.phase is not RobotPhase.LOST:
             self.status = RobotStatus(RobotPhase.LOST, reason)
+
+
+class QDroneInFlight(QDrone):
+    """For the guardian, whose connection comes with an armed drone on it."""
+
+    def opened(self, now: float) -> None:
+        super().opened(now - BOOT_S)
+        self._armed_at, self._echoed_at, self._tracked_at = now - _TAKEOFF_DELAY_S - 0.1, now, now
+        self.status = RobotStatus(RobotPhase.ACTIVE)
 
 
 _READY = RobotStatus(RobotPhase.READY)

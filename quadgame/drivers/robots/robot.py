@@ -10,10 +10,16 @@ from quadgame.games.api import RobotPhase
 
 
 class Robot:
-    def __init__(self, codec: Codec, link: Link, on_status: Callable[[RobotStatus], None]) -> None:
+    def __init__(
+        self,
+        codec: Codec,
+        link: Link,
+        on_status: Callable[[RobotStatus], None],
+        on_descriptor: Callable[[int | None], None],
+    ) -> None:
         self.codec = codec
         self.link = link
-        self._on_status = on_status
+        self._on_status, self._on_descriptor = on_status, on_descriptor
         self._loop = asyncio.get_running_loop()
         self._reported: RobotStatus | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -32,10 +38,12 @@ class Robot:
         self._send(self.codec.command(now, command))
 
     def opened(self) -> None:
+        self._on_descriptor(self.link.descriptor)
         self.codec.opened(time.monotonic())
         self._follow_up()
 
     def closed(self, reason: str) -> None:
+        self._on_descriptor(None)
         self.codec.closed(time.monotonic(), reason)
         self._follow_up()
 

@@ -28,7 +28,7 @@ class SerialLink:
 
     def __init__(self, port: str, baud: int) -> None:
         self.address, self._baud = port, baud
-        self._descriptor: int | None = None
+        self.descriptor: int | None = None
         self._task: asyncio.Task[None] | None = None
 
     def open(self, listener: LinkListener) -> None:
@@ -37,10 +37,10 @@ class SerialLink:
         self._task = self._loop.create_task(self._keep_open())
 
     def send(self, data: bytes) -> None:
-        if self._descriptor is None:
+        if self.descriptor is None:
             return
         try:
-            written = os.write(self._descriptor, data)
+            written = os.write(self.descriptor, data)
         except BlockingIOError:
             written = 0
         except OSError as error:
@@ -72,7 +72,7 @@ class SerialLink:
 
     async def _serve(self, port: serial.Serial) -> None:
         self._broken: asyncio.Future[str] = self._loop.create_future()
-        self._descriptor = descriptor = port.fileno()
+        self.descriptor = descriptor = port.fileno()
         try:
             self._loop.add_reader(descriptor, self._read, descriptor)
             self._listener.opened()
@@ -105,9 +105,9 @@ class SerialLink:
         self._broken.set_result(problem)
 
     def _release(self) -> None:
-        if self._descriptor is not None:
-            self._loop.remove_reader(self._descriptor)
-            self._descriptor = None
+        if self.descriptor is not None:
+            self._loop.remove_reader(self.descriptor)
+            self.descriptor = None
 
 
 def _open_port(address: str, baud: int) -> serial.Serial:

@@ -37,6 +37,10 @@ class TcpLink:
         self._connection: socket.socket | None = None
         self._unsent = b""
 
+    @property
+    def descriptor(self) -> int | None:
+        return self._connection.fileno() if self._connection else None
+
     def open(self, listener: LinkListener) -> None:
         self._listener = listener
         try:

@@ -72,9 +72,11 @@ class ZmqRobot:
 
 
 class PublisherLink:
+    descriptor = None
+
     def __init__(self, address: str) -> None:
         self.address = address
-        self._socket = zmq.Context.instance().socket(zmq.PUB)
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.PUB)
         self._socket.setsockopt(zmq.LINGER, 100)
         self._socket.setsockopt(zmq.SNDHWM, 64)  # a stalled subscriber must not collect old commands
 

@@ -44,12 +44,14 @@ class QuadArena:
         self._executed = dict.fromkeys(SIDES, HOVER)
         self._phase = Phase.IDLE
         self._armed_at = self._next_step = 0.0
-        self._new_score()
+        self._steps = 0
+        self._costs = dict.fromkeys(SIDES, 0.0)
+        self._tail_steps = dict.fromkeys(SIDES, 0)
         self._compile()
 
     def see(self, now: float, captured: float, poses: Mapping[str, Pose]) -> None:
         for side, pilot in self._pilots.items():
-            pilot.track.see(now, captured, poses.get(side))
+            pilot.see(now, captured, poses.get(side))
         for pilot in self._only_tracked:
             pilot.rest()
 
@@ -64,9 +66,6 @@ class QuadArena:
         self._phase, self._next_step = phase, now
         if phase is Phase.STARTING:
             self._armed_at = now
-            self._new_score()
-            for pilot in self._only_tracked:
-                pilot.in_trouble = False
         for pilot in self._driven:
             if phase is Phase.STARTING:
                 pilot.take_off(now)
@@ -121,17 +120,15 @@ class QuadArena:
     def setpoint(self, now: float, side: str) -> Setpoint:
         return self._pilots[side].setpoint(now)
 
+    def correct(self, now: float, side: str, points: int) -> str:
+        return "the quadrotor game has no points to correct"
+
     def score(self) -> dict[str, dict[str, float]]:
         steps = max(self._steps, 1)
         return {
             side: {"mean_cost": self._costs[side] / steps, "tail_share": self._tail_steps[side] / steps}
             for side in SIDES
         }
-
-    def _new_score(self) -> None:
-        self._steps = 0
-        self._costs = dict.fromkeys(SIDES, 0.0)
-        self._tail_steps = dict.fromkeys(SIDES, 0)
 
     def _compile(self) -> None:
         """Call every kernel now, on scratch values, so that none compiles during a flight."""

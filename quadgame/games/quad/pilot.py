@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from quadgame.games.api import Alarm, Array, Hazard, Mode, RobotPhase, Setpoint
+from quadgame.games.api import Alarm, Array, Hazard, Mode, Pose, RobotPhase, Setpoint
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.landing import footprint_gap, free_floor
 from quadgame.games.quad.layout import ACTIONS, HOVER, MINUS_YAW, PLUS_YAW, YAW, U, V, W, X, Y, Z
@@ -54,20 +54,29 @@ class Pilot:
         self._stage_since = self._steered_at = self._in_control_at = self._step_began_at = 0.0
         self._step_velocity = _STILL
         self._overridden = False
+        self._adopting = False  # the reference starts at the next pose
         self._height_offset = 0.0  # a slow mean of the height error: a tired battery is no descent
         self._spot, self._spot_chosen_at = (0.0, 0.0), -math.inf
         self._lowest, self._lowest_at = math.inf, 0.0
         self.choose(None)
 
+    def see(self, now: float, captured: float, pose: Pose | None) -> None:
+        self.track.see(now, captured, pose)
+        if self._adopting and self.track.pose is not None:
+            self._adopting = False
+            self._start_from_here(self.track.state[Z])
+            self.land(now)
+
     def take_off(self, now: float) -> None:
-        x, y, z, _, _, _, yaw = self.track.state
-        height = z if z > FLOOR_HEIGHT else self._rules.flight.takeoff_height
+        height = self.track.state[Z]
+        self._start_from_here(height if height > FLOOR_HEIGHT else self._rules.flight.takeoff_height)
+        self._in_control_at = now
+        self._enter(now, Stage.CLIMBING)
+
+    def _start_from_here(self, height: float) -> None:
+        x, y, _, _, _, _, yaw = self.track.state
         self._values = [x, y, height, 0.0, 0.0, 0.0, yaw]
         self._reference[:] = self._values
-        self._bounds = bounds_for(self._rules)
-        self.in_trouble, self._in_control_at = False, now
-        self.choose(None)
-        self._enter(now, Stage.CLIMBING)
 
     def in_position(self) -> bool:
         _, _, z, _, _, w, _ = self.track.state
@@ -81,12 +90,15 @@ class Pilot:
     def land(self, now: float) -> None:
         self.choose(None)
         self._spot_chosen_at = -math.inf
-        if self.stage is Stage.FLYING:
+        if self.stage is Stage.DOWN:  # it never took off with us: this is the guardian
+            self._adopting, self._in_control_at = True, now
             self._enter(now, Stage.TRANSIT)
         elif self.track.pose is not None and self.track.state[Z] < FLOOR_HEIGHT / 2:
             self._enter(now, Stage.DOWN)  # it has not lifted off
-        else:
+        elif self.stage is Stage.CLIMBING:
             self._descend(now)
+        else:
+            self._enter(now, Stage.TRANSIT)
 
     def choose(self, action: int | None) -> None:
         """None brakes to a hover."""

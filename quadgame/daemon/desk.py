@@ -1,0 +1,165 @@
+"""Carries out the operator's commands, and says how things stand."""
+
+import asyncio
+import math
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from quadgame.daemon.config import Config
+from quadgame.daemon.config_file import Overrides
+from quadgame.daemon.control_loop import LAST_WORDS_S, ControlLoop
+from quadgame.daemon.core import ORDERS
+from quadgame.daemon.events import Begin, Correction, Event, Order, RobotChanged
+from quadgame.daemon.guardian import Guardian
+from quadgame.daemon.log_format import pack_record
+from quadgame.daemon.preflight import refusals
+from quadgame.daemon.recorder import Recorder
+from quadgame.daemon.reload import reread_planners
+from quadgame.daemon.supervisor import Trigger
+from quadgame.daemon.workers import Workers
+from quadgame.errors import InputError
+from quadgame.games.api import ARMED
+
+_SNAPSHOT_S = 0.02  # a status may be this old
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    config: str
+    overrides: Overrides
+    socket: Path
+    log: Path | None = None
+    log_per_game: bool = False
+    arm: bool = False  # once, as soon as the checks pass
+    duration_s: float = math.inf
+
+
+@dataclass
+class Desk:
+    config: Config  # as written
+    options: RunOptions
+    control: ControlLoop
+    workers: Workers
+    recorder: Recorder
+    guardian: Guardian
+    realtime: bool
+    ready: bool = False  # the first planners are loaded
+    leaving: bool = False
+
+    def __post_init__(self) -> None:
+        self.arm_wanted = self.options.arm
+        self._busy = asyncio.Lock()  # with planners or log files
+        self._snapshot: dict[str, Any] = {}
+        self._snapshot_at = -math.inf
+
+    async def answer(self, command: str) -> dict[str, Any]:
+        reply: dict[str, Any] = {}
+        refused: list[str] = []
+        if command in ORDERS:
+            refused = self.order(command)
+        elif command == "arm":
+            refused = await self.arm()
+        elif command == "reload":
+            try:
+                reply["messages"] = await self._reload()
+            except InputError as error:
+                log.warning("reload refused; nothing changed", reason=str(error))
+                refused = str(error).splitlines()
+        elif score := re.fullmatch(r"score (blue|red) ([+-]?[0-9]{1,3})", command):
+            refused = self.control.order(Correction(score[1], int(score[2])))
+        elif command == "config":
+            reply["config"] = self.config.as_data()
+        elif command != "status":
+            refused = [
+                f"unknown command; choose from: status, arm, {', '.join(ORDERS)}, reload, score, config"
+            ]
+        if command != "status" or time.monotonic() - self._snapshot_at > _SNAPSHOT_S:
+            self._snapshot, self._snapshot_at = self.status(), time.monotonic()
+        return {"ok": not refused, "messages": refused, **reply, **self._snapshot}
+
+    def order(self, name: str) -> list[str]:
+        """Returns the reasons for a refusal."""
+        self.arm_wanted &= name not in ("stop", "estop")
+        return self.control.order(Order(name))
+
+    def refusals(self) -> list[str]:
+        core = self.control.core
+        if objection := core.objection(Trigger.ARM):
+            return objection
+        reasons = refusals(self.config, core, time.monotonic()) + self.recorder.refusals()
+        waits = {
+            "the daemon is shutting down": self.leaving,
+            "the guardian is not standing by yet": self.config.watchdog.guardian and not self.guardian.ready,
+            "planners are being loaded": self._busy.locked()
+            or (self.options.log_per_game and self.recorder.is_open),
+        }
+        return reasons + [reason for reason, applies in waits.items() if applies]
+
+    async def arm(self) -> list[str]:
+        """Returns the reasons for a refusal."""
+        if reasons := self.refusals():
+            return reasons
+        self.arm_wanted = True  # until a `stop` says otherwise
+        if self.options.log_per_game and (reasons := await self._open_game_log()):
+            self.arm_wanted = False
+            return reasons
+        self.arm_wanted = False
+        self.guardian.beat(self.control.ticked_at)
+        self.control.feed(Begin(tuple(self.control.core.recent_frames)))
+        return []
+
+    async def end_game_logs(self) -> None:
+        """Runs until it is cancelled."""
+        while True:
+            await asyncio.sleep(LAST_WORDS_S)
+            if self.recorder.is_open and self.control.core.supervisor.phase not in ARMED:
+                async with self._busy:
+                    await self.recorder.end_log(self.status())
+                    await self.workers.renew()
+
+    def status(self) -> dict[str, Any]:
+        can_arm = self.control.core.supervisor.allows(Trigger.ARM)
+        guardian = "standing by" if self.guardian.ready else "starting"
+        return {
+            **self.control.status(),
+            **self.recorder.status(),
+            "refusals": self.refusals() if can_arm and not self.leaving else [],
+            "realtime": self.realtime,
+            "guardian": guardian if self.config.watchdog.guardian else "off",
+        }
+
+    async def _open_game_log(self) -> list[str]:
+        try:
+            async with self._busy:
+                writer = await asyncio.to_thread(self.recorder.create_log)
+        except InputError as error:
+            return [str(error)]
+        if reasons := self.refusals() or ["it was stopped meanwhile"] * (not self.arm_wanted):
+            await asyncio.to_thread(writer.discard)
+            return reasons
+        seats = self.control.core.seats.values()
+        standing: list[Event] = [RobotChanged(seat.side, seat.robot, seat.robot_reason) for seat in seats]
+        for event in (*self.workers.current, *standing):
+            writer.append(pack_record(time.monotonic(), event, [], 0.0))
+        self.recorder.use(writer)
+        return []
+
+    async def _reload(self) -> list[str]:
+        options = self.options
+        if not self.ready or self.leaving or self._busy.locked():
+            raise InputError("planners are being loaded, or the daemon is shutting down; try again")
+        async with self._busy:
+            planners = await reread_planners(options.config, options.overrides, self.config)
+            changed = self.workers.put_to_work(await self.workers.preload(planners))
+        return [
+            f"{side}: {spec.name} {'takes over' if side in changed else 'is unchanged'}"
+            + f" (--{side} still overrides the file)" * (side in options.overrides.planners)
+            for side, spec in planners.items()
+        ]

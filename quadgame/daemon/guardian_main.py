@@ -1,0 +1,158 @@
+"""The guardian's process. It waits; if the daemon dies or freezes while armed, it lands the robots."""
+
+import asyncio
+import contextlib
+import gc
+import math
+import mmap
+import os
+import select
+import shutil
+import signal
+import socket
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import structlog
+
+from quadgame.daemon.channel import Channel
+from quadgame.daemon.config import Config
+from quadgame.daemon.console import Console
+from quadgame.daemon.control_loop import LAST_WORDS_S, ControlLoop, precise_runner
+from quadgame.daemon.control_server import serve
+from quadgame.daemon.core import Core
+from quadgame.daemon.events import Order, TakeOver
+from quadgame.daemon.guardian import PULSE
+from quadgame.daemon.host import raise_priority
+from quadgame.daemon.log_writer import LogWriter
+from quadgame.drivers.robots.held_link import HeldLink
+from quadgame.errors import InputError
+from quadgame.games.api import ARMED
+
+_LOOK_EVERY_S = 0.02
+_FIRST_FRAMES, _FIRST_FRAMES_S = 2, 0.1  # awaited before the first command, if they come in time
+
+Held = dict[str, list[int]]
+
+log = structlog.get_logger()
+
+
+def main() -> None:
+    channel = Channel()
+    setup, daemon_pid, mailbox, pulse_file = next(channel.messages)
+    daemon = os.pidfd_open(daemon_pid)
+    if os.getppid() != daemon_pid:
+        return
+    written, folder = Config.model_validate(setup["config"]), Path(setup["folder"])
+    rescue = Rescue(written.mocked(folder) if written.mock else written, folder)
+    gc.freeze()
+    raise_priority(above_daemon=True)
+    channel.send("ready")
+    pulse = mmap.mmap(pulse_file, PULSE.size)
+    if cause := _stand_by(
+        daemon, socket.socket(fileno=mailbox), pulse, written.watchdog.frozen_s, rescue.held
+    ):
+        os.dup2(rescue.held["stderr"][0], 2)
+        with contextlib.closing(Console()), precise_runner() as runner:
+            log.error(f"{cause}; the guardian is landing the robots")
+            summary = runner.run(rescue.land(cause))
+            rescue.write_log(Path(setup["log_folder"]), written, summary)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _stand_by(daemon: int, mailbox: socket.socket, pulse: mmap.mmap, frozen_s: float, held: Held) -> str:
+    """Returns once the daemon is dead: with what happened to it, if it was armed."""
+    mailbox.setblocking(False)
+    cause, suspect = "the daemon died", False
+    while True:
+        dead = select.select([daemon], [], [], _LOOK_EVERY_S)[0]
+        _collect(mailbox, held)
+        (ticked_at,) = PULSE.unpack_from(pulse)
+        if dead:
+            return cause if ticked_at < math.inf else ""
+        # It looks twice: if the whole machine stood still, the daemon has a moment to show life.
+        suspect, twice = time.monotonic() - ticked_at > frozen_s, suspect
+        if suspect and twice:
+            signal.pidfd_send_signal(daemon, signal.SIGKILL)  # two writers must never share a link
+            select.select([daemon], [], [], 0.1)
+            return "the daemon froze, and was killed"
+
+
+def _collect(mailbox: socket.socket, held: Held) -> None:
+    with contextlib.suppress(OSError):
+        while (letter := socket.recv_fds(mailbox, 64, 4))[0]:
+            name, descriptors = letter[0].decode(), letter[1]
+            for descriptor in held.get(name, ()):
+                os.close(descriptor)
+            held[name] = descriptors
+
+
+class Rescue:
+    """The daemon's own core and drivers, with no planners."""
+
+    def __init__(self, config: Config, folder: Path) -> None:
+        self.held: Held = {}
+        self._config, self._folder = config, folder
+        self._core = Core(config)
+        self._codecs = {
+            side: robot.standby_codec(config.rules.envelope(side)) for side, robot in config.robots.items()
+        }
+        self._records: list[bytes] = []  # the disk may be what froze the daemon, so they wait for the landing
+
+    async def land(self, cause: str) -> dict[str, Any]:
+        self._control = ControlLoop(self._config, self._core, self._records.append, lambda call: None)
+        with contextlib.ExitStack() as stack:
+            self._control.listen(self._folder, stack)
+            give_up_at = time.monotonic() + _FIRST_FRAMES_S
+            while self._core.ticks < _FIRST_FRAMES and time.monotonic() < give_up_at:
+                await asyncio.sleep(0.001)
+            self._control.feed(TakeOver(cause))
+            for side, robot in self._config.robots.items():
+                held = self.held.get(side)
+                try:
+                    link = HeldLink(held[0]) if held else robot.link()
+                    self._control.drive(side, self._codecs[side], link, lambda descriptor: None, stack)
+                except InputError as error:
+                    log.error(f"{side} cannot be reached: {error}")
+            server = socket.socket(fileno=self.held["control"][0])
+            server.setblocking(False)
+            stack.callback(asyncio.create_task(serve(server, self._answer)).cancel)
+            while self._core.supervisor.phase in ARMED:
+                await asyncio.sleep(_LOOK_EVERY_S)
+            await asyncio.sleep(LAST_WORDS_S)
+        return self._control.status() | {"emulator": self._emulator_report()}
+
+    def write_log(self, folder: Path, config: Config, summary: dict[str, Any]) -> None:
+        path = folder / f"{config.game}-{datetime.now():%Y%m%d-%H%M%S}-guardian.qglog"
+        try:
+            writer = LogWriter(path, config)
+        except InputError as error:
+            log.error(str(error))
+            return
+        for record in self._records:
+            writer.append(record)
+        writer.close(summary)
+        log.info("the guardian has finished", log=str(path))
+
+    async def _answer(self, command: str) -> dict[str, Any]:
+        if command == "estop":
+            self._control.order(Order(command))
+        ok = command in ("status", "stop", "estop")
+        messages = [] if ok else ["the daemon is gone, and the guardian is landing; only `estop` works"]
+        return {"ok": ok, "messages": messages, "guardian": "in control", **self._control.status()}
+
+    def _emulator_report(self) -> object:
+        if not self.held.get("the emulator"):
+            return None
+        with socket.socket(fileno=self.held["the emulator"][0]) as channel, contextlib.suppress(OSError):
+            channel.settimeout(2.0)
+            channel.shutdown(socket.SHUT_WR)
+            return next(msgpack.Unpacker(channel.makefile("rb")), [None])[0]
+        return None
+
+
+if __name__ == "__main__":
+    main()

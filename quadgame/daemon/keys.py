@@ -1,0 +1,44 @@
+"""Stop and e-stop on single keys: typing a command is too slow for an emergency."""
+
+import contextlib
+import os
+import sys
+import termios
+import tty
+from collections.abc import Iterator
+
+HINT = "keys: space or s stops and lands; x cuts the motors"
+
+_COMMANDS = {b" ": "stop", b"s": "stop", b"S": "stop", b"x": "estop", b"X": "estop"}
+
+
+@contextlib.contextmanager
+def single_keys() -> Iterator[bool]:
+    """Makes stdin give keys at once. False if it is not a terminal that is ours to read."""
+    if not (sys.stdin and sys.stdin.isatty() and _in_foreground()):
+        yield False
+        return
+    before = termios.tcgetattr(0)
+    tty.setcbreak(0)
+    try:
+        yield True
+    finally:
+        with contextlib.suppress(termios.error):  # the terminal may have closed
+            termios.tcsetattr(0, termios.TCSANOW, before)
+
+
+def read_command() -> str:
+    """Call when stdin is readable. Pasted text is no key press; EOFError if the terminal has closed."""
+    try:
+        keys = os.read(0, 1024)
+    except OSError:
+        keys = b""
+    if not keys:
+        raise EOFError
+    return _COMMANDS.get(keys[:1], "") if len(set(keys)) == 1 else ""
+
+
+def _in_foreground() -> bool:
+    with contextlib.suppress(OSError):
+        return os.tcgetpgrp(0) == os.getpgrp()
+    return False

@@ -1,0 +1,104 @@
+"""Where records go: to the session's log or the game's, and to anyone who watches live."""
+
+import asyncio
+import itertools
+import os
+import shutil
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import zmq
+
+from quadgame.daemon.config import Config
+from quadgame.daemon.log_writer import LogWriter
+from quadgame.errors import InputError
+
+LEAST_FREE_BYTES = 200 << 20  # to arm; a 300 s flight takes 20 MB
+
+
+def log_folder(config: Config) -> Path:
+    return (config.folder / config.log_folder if config.log_folder else Path("logs")).absolute()
+
+
+def free_bytes(folder: Path) -> int:
+    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+
+
+class Recorder:
+    def __init__(self, config: Config, path: Path | None, live_path: Path) -> None:
+        self.path: Path | None = None  # of the newest log
+        self._config, self._chosen_path, self._live_path = config, path, live_path.absolute()
+        self.folder = path.absolute().parent if path else log_folder(config)
+        self._free_bytes = free_bytes(self.folder)
+        self._writer: LogWriter | None = None
+        self._unpublished: list[bytes] = []
+        self._live: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.PUB)
+        self._live.setsockopt(zmq.LINGER, 0)
+        self._live.setsockopt(zmq.SNDHWM, 120)  # a watcher that falls two seconds behind loses records
+        umask = os.umask(0o117)
+        try:
+            self._live.bind(f"ipc://{self._live_path}")
+        except zmq.ZMQError as error:
+            self._live.close()
+            raise InputError(f"cannot create {self._live_path}: {error.strerror}; shorten --socket") from None
+        finally:
+            os.umask(umask)
+
+    @property
+    def is_open(self) -> bool:
+        return self._writer is not None
+
+    def create_log(self) -> LogWriter:
+        """Blocks. Records go to it after `use`."""
+        stem = f"{self._config.game}-{datetime.now():%Y%m%d-%H%M%S}"
+        names = (f"{stem}{f'-{number}' * (number > 1)}.qglog" for number in itertools.count(1))
+        unused = (self.folder / name for name in names if not (self.folder / name).exists())
+        path = self._chosen_path or next(unused)
+        return LogWriter(path, self._config)
+
+    def use(self, writer: LogWriter) -> None:
+        self._writer, self.path = writer, writer.path
+
+    async def end_log(self, summary: dict[str, Any] | None) -> None:
+        """With no summary, the log is deleted: nothing has happened."""
+        writer, self._writer = self._writer, None
+        if writer:
+            await (asyncio.to_thread(writer.close, summary) if summary else asyncio.to_thread(writer.discard))
+
+    def append(self, payload: bytes) -> None:
+        self._unpublished.append(payload)
+        if self._writer:
+            self._writer.append(payload)
+
+    def publish(self) -> None:
+        """One ZeroMQ message with the records since the last, end to end."""
+        if self._unpublished:
+            self._live.send(b"".join(self._unpublished))
+            self._unpublished.clear()
+
+    async def watch_disk(self) -> None:
+        while True:
+            await asyncio.sleep(2.0)
+            self._free_bytes = await asyncio.to_thread(free_bytes, self.folder)
+
+    def refusals(self) -> list[str]:
+        if self._writer and self._writer.error:
+            return [f"{self._writer.error}; free some space"]
+        if self._free_bytes < LEAST_FREE_BYTES:
+            return [
+                f"{self.folder} has under {LEAST_FREE_BYTES >> 20} MB free for the log; move old logs away"
+            ]
+        return []
+
+    def status(self) -> dict[str, Any]:
+        return {
+            "log": self.path and str(self.path),
+            "log_error": self._writer.error if self._writer else "",
+            "log_dropped": self._writer.dropped if self._writer else 0,
+            "live": f"ipc://{self._live_path}",
+        }
+
+    def close(self) -> None:
+        self._live.close()
+        self._live_path.unlink(missing_ok=True)
