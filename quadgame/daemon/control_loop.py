@@ -66,6 +66,7 @@ class ControlLoop:
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = math.inf
         self._bad_messages = 0
+        self.last_message = b""
 
     def listen(self, folder: Path, stack: contextlib.ExitStack) -> None:
         """Start ticking. `stack` ends it again."""
@@ -138,6 +139,7 @@ class ControlLoop:
             return
         for arrivals in self._unanswered.values():
             arrivals.append(arrived)
+        self.last_message = data
         self.feed(frame, arrived)
 
     def _on_robot_status(self, side: str, status: RobotStatus) -> None:
