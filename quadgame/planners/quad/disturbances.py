@@ -5,8 +5,8 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import OWN, Constants
-from quadgame.games.quad.dynamics import AXES, YAW_AXIS, box_gap, push_of
-from quadgame.games.quad.layout import YAW, U, X, Y, Z
+from quadgame.games.quad.dynamics import AXES, YAW_AXIS, box_gap, nearest_legal
+from quadgame.games.quad.layout import ACTIONS, HOVER, YAW, U, X, Y, Z
 from quadgame.games.quad.rules import QuadRules
 
 _PRIOR_DRAWS = 100.0  # how many observations the rules' prior is worth
@@ -24,11 +24,36 @@ class Disturbances:
     def probabilities(self) -> Array:
         return self._counts / float(self._counts.sum())
 
-    def observe(self, before: Array, executed: int, after: Array, dt: float, constants: Constants) -> None:
-        _count(before, executed, after, dt, constants, self.sizes, self._counts)
+    def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        return self.sizes[self.probabilities[:-1].cumsum().searchsorted(rng.random(shape), side="right")]
 
-    def warm_up(self, state: Array, constants: Constants) -> None:
-        self.observe(state, 0, state, 0.0, constants)  # a step of no length counts for nothing
+    def observe(self, before: Array, executed: int, after: Array, dt: float, constants: Constants) -> None:
+        _count(pushes_seen(before, after, dt, constants), executed, self.sizes, self._counts)
+
+
+class Observant:
+    """The base of planners that estimate the disturbances from play. Their `plan` begins with `_see`."""
+
+    def __init__(self, rules: QuadRules, constants: Constants) -> None:
+        self.disturbances, self._constants = Disturbances(rules), constants
+        self._last_state: Array | None = None
+
+    def observe(self, state: Array, executed: int, dt: float) -> None:
+        if self._last_state is not None:
+            self._learn(self._last_state, executed, state, dt)
+
+    def reset(self) -> None:
+        self._last_state = None
+
+    def _see(self, state: Array) -> Array:
+        """Remembers a measured state, and returns the one to plan from."""
+        if self._last_state is None:  # a step of no length teaches nothing, but compiles the learning
+            self.disturbances.observe(state, HOVER, state, 0.0, self._constants)
+        self._last_state = state.copy()
+        return nearest_legal(state, self._constants)
+
+    def _learn(self, before: Array, executed: int, after: Array, dt: float) -> None:
+        self.disturbances.observe(before, executed, after, dt, self._constants)
 
 
 @kernel
@@ -52,12 +77,9 @@ def pushes_seen(before: Array, after: Array, dt: float, constants: Constants) ->
 
 
 @kernel
-def _count(
-    before: Array, executed: int, after: Array, dt: float, constants: Constants, sizes: Array, counts: Array
-) -> None:
-    pushes, asked = pushes_seen(before, after, dt, constants), push_of(executed, 0.0)
+def _count(pushes: Array, executed: int, sizes: Array, counts: Array) -> None:
     for axis in range(AXES):
-        gust, nearest = pushes[axis] - asked[axis], 0
+        gust, nearest = pushes[axis] - ACTIONS[executed, axis], 0
         for index in range(len(sizes)):
             if abs(sizes[index] - gust) < abs(sizes[nearest] - gust):
                 nearest = index

@@ -8,10 +8,9 @@ from pydantic import Field
 from quadgame.errors import InputError
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import pack
-from quadgame.games.quad.dynamics import nearest_legal
 from quadgame.games.quad.rules import QuadRules
 from quadgame.planners.budget import Budget
-from quadgame.planners.quad.disturbances import Disturbances
+from quadgame.planners.quad.disturbances import Observant
 from quadgame.planners.quad.star_search import MAX_DEPTH, MAX_OUTCOMES, StarSearch
 
 _LEAVES_PER_ROUND = 8000  # about 0.5 ms
@@ -19,7 +18,7 @@ _ROUNDS_IN_5_MS = 10
 _ROUNDS_IN_DEADLINE = 100  # the 60 ms of the default deadline that a planner may use
 
 
-class StarMinimax:
+class StarMinimax(Observant):
     """`depth` counts plies: one player's action, then the disturbance of the axis that it acts on."""
 
     def __init__(
@@ -30,31 +29,20 @@ class StarMinimax:
     ) -> None:
         if len(rules.disturbances) > MAX_OUTCOMES:
             raise InputError(f"star_minimax can search {MAX_OUTCOMES} disturbances at most; list fewer")
+        super().__init__(rules, pack(rules))
         deepest = MAX_DEPTH if depth == "auto" else depth
         self._depths = [*range(2, deepest, 2), deepest]
         self.work_cap = _ROUNDS_IN_5_MS if deepest <= 4 else _ROUNDS_IN_DEADLINE
-        self._constants = pack(rules)
         self._search = StarSearch(self._constants)
-        self._disturbances = Disturbances(rules)
-        self._last_state: Array | None = None
         self.diagnostics: dict[str, float] = {}
 
     def plan(self, state: Array, budget: Budget) -> int:
-        if self._last_state is None:
-            self._disturbances.warm_up(state, self._constants)
-        self._last_state = state.copy()
-        search, disturbances = self._search, self._disturbances
-        search.set_root(nearest_legal(state, self._constants), disturbances.sizes, disturbances.probabilities)
+        search = self._search
+        search.set_root(self._see(state), self.disturbances.sizes, self.disturbances.probabilities)
+        self.diagnostics = {"depth": 0}
         for depth in self._depths:
-            while not search.advance(depth, _LEAVES_PER_ROUND):  # the first round of each depth is free
+            while not search.advance(depth, _LEAVES_PER_ROUND):  # each depth's first round is not asked for
                 if not budget.more():
                     return search.action
             self.diagnostics = {"depth": depth, "value": search.value, "leaves": search.leaves}
         return search.action
-
-    def observe(self, state: Array, executed: int, dt: float) -> None:
-        if self._last_state is not None:
-            self._disturbances.observe(self._last_state, executed, state, dt, self._constants)
-
-    def reset(self) -> None:
-        self._last_state = None

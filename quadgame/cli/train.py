@@ -1,0 +1,53 @@
+"""`quadgame train`."""
+
+import argparse
+import importlib
+import json
+import sys
+from pathlib import Path
+
+from quadgame.cli.arguments import add_config, add_json, config_from
+from quadgame.cli.experiments import add_experiment, show_warnings_plainly
+from quadgame.errors import InputError
+from quadgame.files import check_output
+from quadgame.lab.train.registry import TRAINERS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    kinds = parser.add_subparsers(dest="kind", required=True, metavar="KIND")
+    for kind, (_, module, summary) in TRAINERS.items():
+        command = kinds.add_parser(kind, help=summary, description=f"Learn {summary}.")
+        add_config(command)
+        command.add_argument("--out", type=Path, required=True, metavar="FILE", help="the model to write")
+        command.add_argument(
+            "--from",
+            dest="logs",
+            type=Path,
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="LOG",
+            help="learn from sessions",
+        )
+        add_experiment(command)
+        add_json(command)
+        if sys.argv[2:3] == [kind]:  # another kind may need a library that is not installed
+            importlib.import_module(module).add_arguments(command)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    show_warnings_plainly()
+    game, module, _ = TRAINERS[arguments.kind]
+    config = config_from(arguments)
+    if config.game != game:
+        raise InputError(
+            f"`train {arguments.kind}` is for {game}, but {arguments.config} plays {config.game}"
+        )
+    check_output(arguments.out, arguments.force)
+    summary = {"model": str(arguments.out), **importlib.import_module(module).train(config, arguments)}
+    print(
+        json.dumps(summary)
+        if arguments.json
+        else "\n".join(f"{key}: {value}" for key, value in summary.items())
+    )
+    return 0

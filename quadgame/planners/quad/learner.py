@@ -1,0 +1,87 @@
+"""Policy iteration during play.
+
+Five minutes of flight are 1,200 steps: enough to identify the plant, but not to fit hundreds of weights. So
+each real step joins the sums and corrects the plant, and the time left in the step goes on imagined games in
+that plant, which join the same sums (Sutton's Dyna).
+"""
+
+import itertools
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from quadgame.games.api import Array
+from quadgame.games.quad.cost import stage_cost
+from quadgame.games.quad.dynamics import nearest_legal
+from quadgame.games.quad.starts import draw_start
+from quadgame.planners.quad.disturbances import Disturbances
+from quadgame.planners.quad.evaluation import UPDATES, Evaluation, Traces
+from quadgame.planners.quad.plant_fit import PlantFit
+from quadgame.planners.quad.policy import Policy
+from quadgame.planners.quad.sparring import practise
+from quadgame.planners.quad.value_model import ValueModel
+
+_GAMES = 128  # imagined side by side; a step of them all is one round of the budget
+_STEPS = 120  # of those games, for each improvement of the policy
+_FIRST_STEPS = 20  # real ones, before there is a plant worth practising on
+_REMEMBERED = 1200  # real steps; most imagined games start from one
+
+
+class Learner:
+    def __init__(
+        self, model: ValueModel, policy: Policy, disturbances: Disturbances, rng: np.random.Generator
+    ) -> None:
+        self.model, self.policy, self.improvements = model, policy, 0
+        self._anchor, self._disturbances, self._rng = model.weights, disturbances, rng
+        self._plant = PlantFit(model.rules, model.response)
+        self._evaluation = Evaluation(len(model.weights))
+        self._visited: deque[Array] = deque(maxlen=_REMEMBERED)
+        self._unused: deque[tuple[Array, Array]] = deque(maxlen=_REMEMBERED)
+        self._fresh_starts = np.array([draw_start("random", model.rules, rng) for _ in range(_GAMES // 2)])
+        self._rounds = self._iterate()
+        # Compile now what the first round will need.
+        states, _ = next(practise(policy, self._fresh_starts, disturbances, rng))
+        Traces(policy.features, states)
+        stage_cost(states[0], policy.constants)
+
+    def observe(self, before: Array, executed: int, after: Array, dt: float) -> None:
+        self._plant.observe(before, executed, after, dt)
+        self._visited.append(after)
+        self._unused.append((before, after))
+
+    def work(self) -> None:
+        """One round: a millisecond or two."""
+        if len(self._visited) >= _FIRST_STEPS:
+            next(self._rounds)
+
+    def _iterate(self) -> Iterator[None]:
+        evaluation, features, discount = self._evaluation, self.policy.features, self.model.discount
+        self._adopt(self.model.weights)
+        while True:
+            visited = [
+                self._visited[index] for index in self._rng.integers(len(self._visited), size=_GAMES // 2)
+            ]
+            starts = np.concatenate((self._fresh_starts, visited))
+            starts = np.array([nearest_legal(state, self.policy.constants) for state in starts])
+            traces = Traces(features, starts)
+            for states, costs in itertools.islice(
+                practise(self.policy, starts, self._disturbances, self._rng), _STEPS
+            ):
+                traces.advance(states, costs, discount, evaluation)
+                yield
+            if self._unused:
+                before, after = map(np.array, zip(*self._unused, strict=True))
+                costs = np.array([stage_cost(state, self.policy.constants) for state in after])
+                evaluation.add_steps(features, before, after, costs, discount)
+                self._unused.clear()
+                yield
+            for weights in itertools.islice(evaluation.updates(self.model.weights, self._anchor), UPDATES):  # noqa: B007
+                yield
+            self._adopt(weights)
+            self.improvements += 1
+            evaluation.fade()
+
+    def _adopt(self, weights: Array) -> None:
+        self.model = self.model.changed(weights=weights, response=self._plant.response)
+        self.policy = self.model.policy(self.policy.features)
