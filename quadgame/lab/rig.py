@@ -97,7 +97,7 @@ class Rig:
         self.run_until(lambda: not self.refusals(), 15.0)
         if reasons := self.order("arm"):
             raise RuntimeError(f"arming was refused: {reasons}")
-        self.run_until(lambda: self.phase is not Phase.STARTING, 60.0)
+        self.run_until(lambda: self.phase is not Phase.STARTING, 300.0)
 
     def run(self, seconds: float) -> None:
         self.run_until(lambda: False, seconds)

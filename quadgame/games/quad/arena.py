@@ -19,11 +19,12 @@ from quadgame.games.api import (
     Setpoint,
 )
 from quadgame.games.quad.constants import pack
-from quadgame.games.quad.cost import on_tail, stage_cost
+from quadgame.games.quad.cost import on_tail, stage_cost, wrap
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.landing import footprint_gap, free_floor
 from quadgame.games.quad.layout import HOVER
-from quadgame.games.quad.pilot import Pilot, Stage
+from quadgame.games.quad.pilot import FLOOR_HEIGHT, Pilot, Stage
+from quadgame.games.quad.routes import Router, Turn, Waypoint, length
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import bounds_for, free_sweep, steer
 from quadgame.games.quad.start_checks import refusals
@@ -44,6 +45,8 @@ class QuadArena:
         self._executed = dict.fromkeys(SIDES, HOVER)
         self._phase = Phase.IDLE
         self._armed_at = self._next_step = 0.0
+        self._turns: list[Turn] = []
+        self._start_by = math.inf
         self._steps = 0
         self._costs = dict.fromkeys(SIDES, 0.0)
         self._tail_steps = dict.fromkeys(SIDES, 0)
@@ -60,12 +63,31 @@ class QuadArena:
 
     def refusals(self, now: float) -> list[str]:
         tracks = {side: pilot.track for side, pilot in self._pilots.items()}
-        return list(refusals(now, tracks, self._lineup, self._rules, self._bounds))
+        reasons = list(refusals(now, tracks, self._lineup, self._rules, self._bounds))
+        if not reasons and self._route() is None:
+            return ["there is no way to rules.flight.starts from where the drones stand; move them"]
+        return reasons
+
+    def _places(self) -> dict[str, Waypoint]:
+        tracks = {side: pilot.track.state for side, pilot in self._pilots.items()}
+        height = self._rules.flight.takeoff_height
+        return {side: (x, y, z if z > FLOOR_HEIGHT else height) for side, (x, y, z, *_) in tracks.items()}
+
+    def _route(self) -> list[Turn] | None:
+        starts = {
+            side: start for side, start in self._rules.flight.starts.items() if side in self._lineup.driven
+        }
+        goals: dict[str, Waypoint] = {side: start[:3] for side, start in starts.items()}
+        return Router(self._rules).turns(self._places(), goals) if goals else []
 
     def enter(self, now: float, phase: Phase) -> None:
         self._phase, self._next_step = phase, now
         if phase is Phase.STARTING:
-            self._armed_at = now
+            self._armed_at, self._turns = now, self._route() or []
+            slowest = min(*self._rules.blue.speed, *self._rules.red.speed)
+            self._start_by = now + 60 + 1.5 * length(self._places(), self._turns) / slowest
+            for side, start in self._rules.flight.starts.items():
+                self._pilots[side].heading = start[3]
         for pilot in self._driven:
             if phase is Phase.STARTING:
                 pilot.take_off(now)
@@ -83,13 +105,23 @@ class QuadArena:
         landing = self._phase is Phase.LANDING
         watched = [pilot for pilot in self._pilots.values() if not landing or pilot.stage is not Stage.DOWN]
         alarms = [alarm for pilot in watched if (alarm := pilot.alarm(now))]
+        if self._phase is Phase.STARTING and now > self._start_by:
+            alarms.append(Alarm(Hazard.START_FAILED, "the drones did not reach rules.flight.starts in time"))
         if now - self._armed_at > self._rules.flight.max_flight_s:
             alarms.append(Alarm(Hazard.TIME_UP, "the flight reached rules.flight.max_flight_s"))
         return alarms
 
     def settled(self, now: float) -> bool:
         if self._phase is Phase.STARTING:
-            return all(pilot.in_position() for pilot in self._driven)
+            if not all(pilot.in_position() and not pilot.way for pilot in self._driven):
+                return False
+            if not self._turns:
+                return True
+            for pilot in self._driven:
+                pilot.fly(now)
+                pilot.way = self._turns[0].get(pilot.side, [])
+            del self._turns[0]
+            return False
         return all(pilot.stage is Stage.DOWN for pilot in self._driven)
 
     def plan_due(self, now: float) -> bool:
@@ -140,3 +172,4 @@ class QuadArena:
         footprint_gap(0.0, 0.0, self._bounds)
         stage_cost(state, self._constants["blue"])
         on_tail(state)
+        wrap(0.0)

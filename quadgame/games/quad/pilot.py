@@ -6,6 +6,7 @@ from enum import Enum, auto
 import numpy as np
 
 from quadgame.games.api import Alarm, Array, Hazard, Mode, Pose, RobotPhase, Setpoint
+from quadgame.games.quad.cost import wrap
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.landing import footprint_gap, free_floor
 from quadgame.games.quad.layout import ACTIONS, HOVER, MINUS_YAW, PLUS_YAW, YAW, U, V, W, X, Y, Z
@@ -46,6 +47,8 @@ class Pilot:
         self.stage = Stage.DOWN
         self.sweep = np.zeros((2, 3))
         self.in_trouble = False  # it may not follow its reference
+        self.way: list[Vector] = []  # to its start
+        self.heading: float | None = None  # at its start
         self._rules = rules
         self._play_bounds = bounds_for(rules)
         self._bounds = bounds_for(rules)
@@ -89,7 +92,7 @@ class Pilot:
 
     def land(self, now: float) -> None:
         self.choose(None)
-        self._spot_chosen_at = -math.inf
+        self.way, self._spot_chosen_at = [], -math.inf
         if self.stage is Stage.DOWN:  # it never took off with us: this is the guardian
             self._adopting, self._in_control_at = True, now
             self._enter(now, Stage.TRANSIT)
@@ -185,7 +188,23 @@ class Pilot:
         self._values = [x, y, z, 0.0, 0.0, 0.0, yaw]
         free_sweep(self.track.estimate, self._play_bounds, self.sweep)
 
+    def _travel(self) -> Vector:
+        values, limits = self._values, self._rules.blue
+        turn = 0.0 if self.heading is None else wrap(self.heading - values[YAW])
+        self._yaw_rate = max(-limits.yaw_rate, min(limits.yaw_rate, 4 * turn))
+        to_x, to_y, to_z = (self.way[0][axis] - values[axis] for axis in (X, Y, Z))
+        distance = max(math.hypot(to_x, to_y), 1e-6)
+        speed = min(*limits.speed[:2], math.sqrt(1.5 * min(limits.acceleration[:2]) * distance), 4 * distance)
+        climb = min(math.sqrt(1.5 * limits.acceleration[Z] * abs(to_z)), 4 * abs(to_z))
+        resting = math.hypot(*values[U:YAW]) < 0.01 and abs(turn) < 0.01
+        if math.hypot(to_x, to_y, to_z) < 0.1 and (len(self.way) > 1 or resting):
+            del self.way[0]
+            self._yaw_rate = 0.0
+        return to_x * speed / distance, to_y * speed / distance, math.copysign(climb, to_z)
+
     def _play(self, dt: float) -> Vector:
+        if self.way:
+            return self._travel()
         if self._action is None:
             return _STILL
         values, (push_x, push_y, push_z) = self._values, self._push

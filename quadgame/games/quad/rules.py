@@ -1,7 +1,7 @@
 """The quadrotor game's parameters, in SI units."""
 
 import math
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -55,6 +55,8 @@ class Flight(Settings):
     max_error: Positive = 0.35  # a drone this far from its reference is not following it
     max_speed_error: Positive = 0.4
     max_sink: Positive = 0.04  # a sudden loss of this much height is taken for a low-battery landing
+    # x, y, z and yaw at which play begins. A side without one begins above where it took off.
+    starts: dict[Literal["blue", "red"], tuple[float, float, float, float]] = {}  # noqa: RUF012
 
 
 class QuadRules(Rules):
@@ -84,7 +86,20 @@ class QuadRules(Rules):
             raise ValueError("disturbance_prior must add up to 1")
         if not self.z_range[0] <= self.flight.takeoff_height <= self.z_range[1]:
             raise ValueError("flight.takeoff_height lies outside z_range; change one of them")
+        self._check_starts()
         return self
+
+    def _check_starts(self) -> None:
+        starts, ranges = self.flight.starts, (self.x_range, self.y_range, self.z_range)
+        x_low, x_high, y_low, y_high, z_safe = self.obstacle.keep_out
+        for side, (x, y, z, _) in starts.items():
+            if not all(low <= value <= high for value, (low, high) in zip((x, y, z), ranges, strict=True)):
+                raise ValueError(f"flight.starts.{side} lies outside the field; write it as [x, y, z, yaw]")
+            if x_low < x < x_high and y_low < y < y_high and z < z_safe:
+                raise ValueError(f"flight.starts.{side} is too near the obstacle; move it out, or higher")
+        needed = self.flight.separation + 2 * self.flight.margin
+        if len(starts) == 2 and math.dist(starts["blue"][:2], starts["red"][:2]) < needed:
+            raise ValueError(f"flight.starts are too near each other; they need {needed:.2f} m in x and y")
 
     def seen_by(self, side: str) -> Self:
         return self if side == "blue" else self.model_copy(update={"blue": self.red, "red": self.blue})
