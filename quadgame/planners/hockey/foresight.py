@@ -71,6 +71,18 @@ def _learn(foresight: Record, seen: Disc, dt: float) -> None:
 
 
 @kernel
+def carry(foresight: Record, puck: Disc, start: float, duration: float) -> Disc:
+    """The puck after `duration`, with the mallet running along its trail from the time `start` on."""
+    physics, steps = foresight.physics, math.ceil(duration / _STEP)
+    after = _shifted(foresight, recall(foresight.trail, start))
+    for done in range(1, steps + 1):
+        step = duration / steps
+        before, after = after, _shifted(foresight, recall(foresight.trail, start + done * step))
+        puck = glide(physics, strike(physics, puck, sweep(before, after, step), step)[0], step)
+    return puck
+
+
+@kernel
 def foresee(foresight: Record, state: Array, executed: tuple[float, ...], dt: float) -> None:
     """Sets `puck` and `mallet`. `executed` has stood for the last `dt`, which is 0 at a game's start."""
     physics, trail, seen = foresight.physics, foresight.trail, load(state, OWN)
@@ -83,13 +95,7 @@ def foresee(foresight: Record, state: Array, executed: tuple[float, ...], dt: fl
     if dt <= 0 or not trail.count:
         x, y = seen.x - foresight.offset[X], seen.y - foresight.offset[Y]
         restart(trail, foresight.time, Disc(x, y, seen.vx, seen.vy))
-    puck, steps = load(state, PUCK), math.ceil(foresight.lag / _STEP)
-    after = _shifted(foresight, recall(trail, foresight.time - foresight.lag))
-    for remaining in range(steps - 1, -1, -1):
-        step = foresight.lag / steps
-        before, after = after, _shifted(foresight, recall(trail, foresight.time - remaining * step))
-        puck = glide(physics, strike(physics, puck, sweep(before, after, step), step)[0], step)
-    store(foresight.puck, puck)
+    store(foresight.puck, carry(foresight, load(state, PUCK), foresight.time - foresight.lag, foresight.lag))
     store(foresight.mallet, _shifted(foresight, newest(trail)))
 
 

@@ -24,7 +24,9 @@ class Network(NamedTuple):
         layers, start = [], 0
         for inputs, outputs in itertools.pairwise(self.sizes):
             middle, end = start + inputs * outputs, start + (inputs + 1) * outputs
-            layers.append((self.parameters[start:middle].reshape(outputs, inputs), self.parameters[middle:end]))
+            layers.append(
+                (self.parameters[start:middle].reshape(outputs, inputs), self.parameters[middle:end])
+            )
             start = end
         return layers
 

@@ -1,5 +1,7 @@
 """All that a sampling planner works out once per tick, before its first round and after its last."""
 
+import math
+
 import numpy as np
 
 from quadgame.compiled import kernel
@@ -19,7 +21,8 @@ from quadgame.games.hockey.physics import (
     within_reach,
 )
 from quadgame.games.hockey.rules import HockeyRules
-from quadgame.planners.hockey.batch import STEPS
+from quadgame.planners.hockey.batch import STEP_S, STEPS
+from quadgame.planners.hockey.bounces import BOUNCES, learn_bounces
 from quadgame.planners.hockey.forecast import BUSY_SPEED, forecast
 from quadgame.planners.hockey.foresight import FORESIGHT, foresee, new_foresight
 from quadgame.planners.hockey.sampler import age_plans, begin_tick, best_target
@@ -34,6 +37,7 @@ OUTLOOK = np.dtype(
     [
         ("foresight", FORESIGHT),
         ("stance", STANCE),
+        ("bounces", BOUNCES),
         ("last_puck", "f8", 4),
         ("surprise", "f8"),  # how much the puck's tracked velocity has been jumping about
         ("shots_seen", "i8"),
@@ -56,7 +60,12 @@ def _study(outlook: Record, batch: Record, puck: Disc, opponent: Disc, dt: float
         return
     expected = glide(physics, last, min(dt, 0.05))
     surprise = min(norm(puck.vx - expected.vx, puck.vy - expected.vy), _MOST_SURPRISE)
-    outlook.surprise += (surprise - outlook.surprise) * min(dt / _SURPRISE_FADES_S, 1.0)
+    outlook.surprise = max(surprise, outlook.surprise * math.exp(-dt / _SURPRISE_FADES_S))
+    jolted = surprise == _MOST_SURPRISE or norm(puck.vx - last.vx, puck.vy - last.vy) > _MOST_SURPRISE
+    learn_bounces(outlook.bounces, outlook.foresight, puck, opponent, jolted)
+    batch.physics.wall_restitution = physics.wall_restitution
+    batch.physics.wall_tangential = physics.wall_tangential
+    batch.physics.mallet_restitution = physics.mallet_restitution
     if last.x > 0 >= puck.x and puck.vx < -1.0:
         speed, weight = _SHOT_MARGIN * norm(puck.vx, puck.vy), max(2 / (outlook.shots_seen + 3), 0.02)
         stance.hardest_shot = max(speed, stance.hardest_shot + weight * (speed - stance.hardest_shot))
@@ -80,6 +89,20 @@ def _next_shot_from(physics: Record, batch: Record) -> tuple[float, float]:
 
 
 @kernel
+def _block_if_urgent(physics: Record, batch: Record, mallet: Disc, urgent_s: float) -> None:
+    """Against a shot that leaves no time for more, the stance is the nearest place square in its path."""
+    for step in range(round(urgent_s / STEP_S)):
+        puck = load(batch.untouched[step])
+        if puck.vx < -1.0 and puck.x + puck.vx * STEP_S < mallet.x + physics.contact:
+            slope = puck.vy / puck.vx
+            if abs(puck.y - slope * (puck.x + physics.half_length)) < physics.half_goal + physics.puck_radius:
+                miss = (puck.y + slope * (mallet.x - puck.x) - mallet.y) / (1 + abs(slope))
+                x, y = mallet.x - miss * np.sign(slope), mallet.y + miss
+                batch.stance[X], batch.stance[Y] = within_reach(physics, x, y)
+            return
+
+
+@kernel
 def look_ahead(
     outlook_box: Record,
     style_box: Record,
@@ -100,7 +123,10 @@ def look_ahead(
     shot_x, shot_y = _next_shot_from(foresight.physics, batch)
     choose_stance(outlook.stance, foresight.physics, style, shot_x, shot_y, batch.opponent_attacks)
     batch.stance[X], batch.stance[Y] = outlook.stance.place[X], outlook.stance.place[Y]
-    velocity_doubt = style.velocity_doubt + outlook.surprise + strike_due * style.strike_doubt
+    _block_if_urgent(foresight.physics, batch, load(foresight.mallet), style.urgent_s)
+    velocity_doubt = (
+        style.velocity_doubt + style.surprise_doubt * outlook.surprise + strike_due * style.strike_doubt
+    )
     doubts = style.position_doubt + velocity_doubt * foresight.lag, velocity_doubt, style.lag_doubt_s + 0.0
     return begin_tick(sampler, batch, paths[0], puck, load(foresight.mallet), doubts)
 

@@ -12,10 +12,10 @@ from quadgame.compiled import kernel
 from quadgame.games.hockey.layout import X, Y
 from quadgame.games.hockey.physics import Record, clamp, norm
 
-_AIMS = 5  # across the goal, by each of three routes: direct, and off either wall
-_SPEEDS = (1.0, 0.8, 0.6)  # shares of the hardest shot
-_NOTICING = 0.015  # s
-_BLUR = 0.006  # m
+_AIMS = 2  # just inside each post, by each of three routes: direct, and off either wall
+_SPEEDS = (0.95, 0.8, 0.65, 0.5)  # shares of the hardest shot
+_NOTICING = 0.012  # s
+_BLUR = 0.008  # m
 _STRIDES = (0.03, 0.008, 0.002)  # m
 
 # A shot's last straight, for a launch at 1 m/s: where it ends, its direction and speed, and when it ends.
@@ -61,7 +61,9 @@ def _risk(stance: Record, physics: Record, solid: float, x: float, y: float) -> 
         time = shot.time + (from_x * shot.along_x + from_y * shot.along_y) / shot.speed
         for share in _SPEEDS:
             miss = short - _covered(physics, time / (share * stance.hardest_shot) - physics.lag - _NOTICING)
-            risk += 0.5 + 0.5 * miss / norm(miss, _BLUR)
+            risk += min(
+                (miss + norm(miss, _BLUR)) / 2 / physics.half_goal, 1.0
+            )  # of that post's half of the goal
     return risk / (len(stance.shots) * len(_SPEEDS))
 
 

@@ -1,0 +1,58 @@
+"""A planner that is one network."""
+
+import numpy as np
+
+from quadgame.compiled import kernel
+from quadgame.games.api import Array
+from quadgame.games.hockey.layout import OWN, X, Y
+from quadgame.games.hockey.physics import Record, boxed
+from quadgame.games.hockey.rules import HockeyRules
+from quadgame.planners.budget import Budget
+from quadgame.planners.hockey.foresight import Foreseeing, foresee, new_foresight
+from quadgame.planners.hockey.models import load_learned
+from quadgame.planners.hockey.network import Floats, forward
+from quadgame.planners.hockey.senses import FEATURES, sense, target_for
+from quadgame.planners.hockey.windows import POSITIONS, History
+
+
+@kernel
+def _plan(
+    box: Record, sizes: np.ndarray, parameters: Floats, state: Array, executed: tuple[float, ...], dt: float
+) -> tuple[float, float]:
+    foresight, features = box[0], np.empty((FEATURES, 1), np.float32)
+    foresee(foresight, state, executed, dt)
+    sense(foresight, state, features[:, 0])
+    shares = forward(sizes, parameters, features)
+    return target_for(foresight, shares[X, 0], shares[Y, 0])
+
+
+class Policy(Foreseeing):
+    kind: str  # of its model
+
+    def __init__(self, rules: HockeyRules, rng: np.random.Generator, model: str | None = None) -> None:
+        learned = load_learned(model, self.kind, rules)
+        window = learned.shape.window
+        self._history = History(window) if learned.shape.design == "window" else None
+        self._network = learned.network("policy", *((4 * window, 4) if self._history else (FEATURES, 2)))
+        self._foresight = boxed(new_foresight(rules))
+
+    def plan(self, state: Array, budget: Budget) -> tuple[float, ...]:
+        if self._history is None:
+            return _plan(self._foresight, *self._network, state, *self.last_step)
+        self._history.add(state, *self.last_step)
+        x, y, speed_x, speed_y = self._network(self._history.samples[:, POSITIONS].reshape(-1, 1).copy())[
+            :, 0
+        ]
+        return state[OWN + X] + x, state[OWN + Y] + y, max(speed_x, 0.0), max(speed_y, 0.0)
+
+
+class Bc(Policy):
+    """A clone of another planner, or of a log."""
+
+    kind = "bc"
+
+
+class Selfplay(Policy):
+    """A clone that went on to learn from its own games."""
+
+    kind = "selfplay"
