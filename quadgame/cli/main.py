@@ -24,6 +24,7 @@ COMMANDS = {
     "score": ("control", "correct the score"),
     "check": ("check", "validate a configuration"),
     "init": ("init", "copy a shipped configuration"),
+    "install-service": ("install_service", "install the systemd unit, its user and a first configuration"),
     "replay": ("replay", "run a log through the core and planners again"),
     "bridge": ("bridge", "publish a mocap source or a recording as pose messages"),
     "match": ("match", "play simulated games, faster than real time"),

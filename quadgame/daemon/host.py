@@ -1,20 +1,27 @@
-"""What the daemon asks of the machine that it runs on: priority, and systemd's attention."""
+"""What the daemon asks of the machine that it runs on: priority, locked memory and systemd's attention."""
 
+import contextlib
+import ctypes
 import os
+import resource
 import socket
 from pathlib import Path
 
 _PRIORITY = 40  # below the kernel's interrupt threads, at 50
+_MCL_CURRENT, _MCL_FUTURE, _MCL_ONFAULT = 1, 2, 4
 
 
 def raise_priority(above_daemon: bool = False) -> bool:
-    """Real-time priority for all threads, present and future. False if it is refused.
+    """Locks memory, and gives real-time priority to all threads, present and future. Says if it got that.
 
     Call it before ZeroMQ starts: its threads abort the process if their priority changes as they begin.
     """
+    _lock_memory()
+    priority = os.sched_param(_PRIORITY + above_daemon)
     try:
         for thread in Path("/proc/self/task").iterdir():
-            os.sched_setscheduler(int(thread.name), os.SCHED_FIFO, os.sched_param(_PRIORITY + above_daemon))
+            with contextlib.suppress(ProcessLookupError):  # it has ended meanwhile
+                os.sched_setscheduler(int(thread.name), os.SCHED_FIFO, priority)
     except OSError:
         return False
     return True
@@ -25,17 +32,25 @@ def drop_priority() -> None:
     os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
+def _lock_memory() -> None:
+    """Only with no limit, since past one every allocation would fail. Children do not inherit it."""
+    if resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY:
+        # ONFAULT locks a page once it is used; without it all libraries and stacks would be loaded whole.
+        ctypes.CDLL(None).mlockall(_MCL_CURRENT | _MCL_FUTURE | _MCL_ONFAULT)
+
+
 class Systemd:
     """The notify protocol. Does nothing outside a `Type=notify` unit."""
 
     def __init__(self) -> None:
         address = os.environ.pop("NOTIFY_SOCKET", "")  # so that no child speaks for us
         self._address = "\0" + address[1:] if address.startswith("@") else address
+        self._unsent: dict[str, str] = {}  # by name
 
     def notify(self, *fields: str) -> None:
+        """Never blocks. What a busy systemd does not take goes with the next call."""
         if self._address:
-            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
-                try:
-                    sender.sendto("\n".join(fields).encode(), socket.MSG_DONTWAIT, self._address)
-                except OSError:
-                    return  # systemd is busy; the next one follows within a second
+            self._unsent |= {field.partition("=")[0]: field for field in fields}
+            with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
+                sender.sendto("\n".join(self._unsent.values()).encode(), socket.MSG_DONTWAIT, self._address)
+                self._unsent.clear()
