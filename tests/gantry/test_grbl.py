@@ -219,6 +219,16 @@ def test_homing_can_be_stopped(order):
     assert bench.phase is (Phase.FAULT if order == "estop" else Phase.STOPPED)
 
 
+def test_the_guardian_ends_the_homing_of_a_dead_daemon():
+    bench = grbl()
+    assert not bench.refusal(2)
+    bench.run(0.3)
+    codec = bench.config.robots["blue"].standby_codec(bench.config.rules.envelope("blue"))
+    codec.opened(bench.now)
+    bench.codecs["blue"] = codec
+    assert bench.travel(3) < 0.003
+
+
 def test_estop_stops_the_steps_at_once():
     bench = grbl().play()
     bench.order("estop")
