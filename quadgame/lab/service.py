@@ -61,7 +61,7 @@ def installed_paths() -> list[Path]:
 
 def out_of_reach(paths: Iterable[Path]) -> str:
     """Why the service could not read one of these files, and what to do. Empty if it can read them all."""
-    for path in (form for path in paths for form in (path, path.resolve())):
+    for path in (form for given in paths for form in (given, given.resolve())):
         for part in (*reversed(path.parents), path):
             if part in HIDDEN:
                 return f"the service cannot see {path}: its unit hides {part}. {_REMEDY}"
