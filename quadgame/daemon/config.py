@@ -60,7 +60,7 @@ class Config(Settings):
     rules: SerializeAsAny[Rules] = Field(default=None, validate_default=True)
     deadline_ms: Positive = Field(default=None, validate_default=True)
     mocap: SerializeAsAny[MocapSettings]
-    players: dict[str, PlayerConfig]
+    players: Annotated[dict[str, PlayerConfig], Field(min_length=1)]
     watchdog: Watchdog = Watchdog()
     emulator: SerializeAsAny[WorldSettings] | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] | None = None  # of the planners; None draws a new one

@@ -1,0 +1,78 @@
+"""The daemon's own death is no crash."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from quadgame.daemon.log_format import LogReader
+from quadgame.drivers.robots.api import Command
+from tests.daemon.flights import HOVERING
+from tests.running import LENIENT, is_running, quadgame, wait_for
+
+
+def outcome(folder, children):
+    """The guardian's log, read to its end, and the commands in it."""
+    wait_for(lambda: not any(map(is_running, children)))
+    (path,) = folder.glob("*-guardian.qglog")
+    reader = LogReader(path)
+    return reader, [output for record in reader for output in record.outputs if isinstance(output, Command)]
+
+
+def test_a_replaced_guardian_lands_the_drones_of_a_killed_daemon(run_daemon, folder):
+    daemon = run_daemon(*HOVERING, "--mock", "--log", "flight.qglog", *LENIENT)
+    daemon.until_state("starting")
+    (first,) = daemon.children("guardian_main")
+    os.kill(first, signal.SIGKILL)
+    wait_for(lambda: "the guardian was ended by Killed" in daemon.stderr)
+    ticks = daemon.until(lambda status: (status["guardian"], status["state"]) == ("standing by", "playing"))[
+        "ticks"
+    ]
+    children = daemon.children()
+    daemon.process.kill()
+
+    reader, _ = outcome(folder, children)
+    assert reader.summary["fault"] == "the daemon died"
+    assert reader.summary["emulator"]["flights"] == {"blue": ("landed",), "red": ("landed",)}
+    cut, rescue = (
+        json.loads(quadgame("replay", log, "--json").stdout) for log in ("flight.qglog", reader.path)
+    )
+    assert (cut["differing"], cut["complete"], rescue["differing"], rescue["complete"]) == (0, False, 0, True)
+    assert cut["ticks"] > ticks / 2
+
+
+def test_a_frozen_daemon_is_killed_and_estop_reaches_the_guardian(run_daemon, folder):
+    daemon = run_daemon(
+        *HOVERING, "--mock", "--log", "flight.qglog", *LENIENT, "--set", "watchdog.frozen_s=2"
+    )
+    daemon.until_state("playing")
+    children = daemon.children()
+    daemon.process.send_signal(signal.SIGSTOP)
+    reply = daemon.call("estop")  # it waits in the socket's queue until the guardian takes over
+    assert (reply["ok"], reply["guardian"], reply["state"]) == (True, "in control", "fault")
+    assert daemon.process.wait() == -signal.SIGKILL
+    reader, commands = outcome(folder, children)
+    assert (reader.summary["fault"], commands[-1].mode) == ("the daemon froze, and was killed", "estop")
+
+
+@pytest.mark.parametrize("config", ["hockey", "hockey-grbl"])
+def test_a_table_robot_is_stopped(run_daemon, folder, config):
+    planners = ("--blue", "still", "--red", "still", "--set", "deadline_ms=1000")
+    daemon = run_daemon(config, "--mock", "--log", "game.qglog", *planners, *LENIENT)
+    daemon.until_state("playing")
+    children = daemon.children()
+    daemon.process.kill()
+    reader, commands = outcome(folder, children)
+    assert reader.summary["fault"] == "the daemon died"
+    assert {command.mode for command in commands} == {"halt", "off"}
+
+
+def test_nothing_outlives_a_daemon_that_is_killed_while_disarmed(run_daemon, folder):
+    daemon = run_daemon(*HOVERING, "--set", "mock=true", "--log", "idle.qglog")
+    daemon.until(lambda status: status["guardian"] == "standing by")
+    children = daemon.children()
+    daemon.process.kill()
+    wait_for(lambda: not any(map(is_running, children)))
+    assert not list(folder.glob("*-guardian.qglog"))
+    assert run_daemon(*HOVERING, "--set", "mock=true").until(lambda status: True)["state"] == "idle"
