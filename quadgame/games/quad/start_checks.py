@@ -37,15 +37,16 @@ def _misplacement(
 ) -> str:
     x, y, z, roll, pitch, _ = pose
     low, high = bounds.field[LOW], bounds.field[HIGH]
-    if max(abs(x), abs(y), abs(z)) > 30:
-        return f"is at ({x:.0f}, {y:.0f}, {z:.0f}), which looks like millimetres; set mocap.units"
     if side not in lineup.driven:
         return ""
     if not (low[X] <= x <= high[X] and low[Y] <= y <= high[Y]):
         return f"is at ({x:.2f}, {y:.2f}), not inside the field; move it in, or check the mocap's origin"
     hovering = side in lineup.self_flying and low[Z] <= z <= high[Z]
     if abs(z) >= FLOOR_HEIGHT and not hovering:
-        return f"is at z = {z:.2f} m, but the floor must read 0; check the mocap's up axis and its offset"
+        return (
+            f"is at z = {z:.2f} m, but the floor must read 0; check the mocap's up axis (`mocap.axes`), or "
+            f"if that is its markers' height, add {-z:.2f} to the z of its `mocap.offsets` position"
+        )
     if footprint_gap(x, y, bounds) < 0 and z < bounds.z_safe:
         return (
             f"is within {rules.obstacle.side_clearance + rules.flight.margin:.2f} m of the obstacle; move it"
