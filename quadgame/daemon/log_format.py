@@ -1,5 +1,6 @@
 """The session log's bytes. docs/log-format.md describes them."""
 
+import functools
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,11 +13,14 @@ from quadgame.errors import InputError
 
 FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 64 << 20
+WRONG_SHAPE = "a record has the wrong shape"
 
 _NAME = "quadgame-log"
 SIGNATURE: bytes = msgpack.packb([_NAME, FORMAT_VERSION])
 _TYPES = {kind.__name__: kind for kind in (*get_args(Event), *get_args(Output))}
+_MARK = 0x92  # how an array of two begins; a record has five
 _packer = msgpack.Packer()
+_unpack = functools.partial(msgpack.unpackb, use_list=False, strict_map_key=False)
 
 
 class Record(NamedTuple):
@@ -51,13 +55,10 @@ class LogReader:
         self.summary: dict[str, Any] | None = None  # from the end mark, once it is reached
         self.dropped = 0  # records that the daemon could not store, so far
         self.damage = ""  # why reading stopped early, other than the file's end
-        self._payloads = self._read()
-        first = next(self._payloads, None)
         self.header: dict[str, Any] | None = None  # None: cut before the first record's end
-        if first is not None:
-            if len(first) != 2 or first[0] != "start" or not isinstance(first[1], dict):
-                raise InputError(f"{path}: has no start record; it was not written by quadgame")
-            self.header = first[1]
+        self.payloads = self._read()  # of the records, checked but still packed
+        if next(self.payloads, None):
+            raise InputError(f"{path}: has no start record; it was not written by quadgame")
 
     @property
     def complete(self) -> bool:
@@ -65,19 +66,15 @@ class LogReader:
 
     def __iter__(self) -> Iterator[Record]:
         try:
-            for kind, *content in self._payloads:
-                if kind == "end":
-                    (self.summary,) = content
-                elif kind == "dropped":
-                    self.dropped += content[0]
-                else:
-                    time, fields, outputs, took = content
-                    made = [_TYPES[name](*values) for name, values in outputs]
-                    yield Record(time, _TYPES[kind](*fields), made, took)
-        except (ValueError, TypeError, KeyError, IndexError):
-            self.damage = "a record has the wrong shape"
+            for payload in self.payloads:
+                kind, time, fields, outputs, took = _unpack(payload)
+                made = [_TYPES[name](*values) for name, values in outputs]
+                yield Record(time, _TYPES[kind](*fields), made, took)
+        except (ValueError, TypeError, KeyError):
+            self.damage = WRONG_SHAPE
 
-    def _read(self) -> Iterator[tuple[Any, ...]]:
+    def _read(self) -> Iterator[bytes]:
+        """Takes the marks itself, and yields b"" once it has the header."""
         try:
             file = self.path.open("rb")
         except OSError as error:
@@ -92,10 +89,25 @@ class LogReader:
                 for checksum, payload in envelopes:
                     if zlib.crc32(payload) != checksum:
                         raise ValueError
-                    yield tuple(msgpack.unpackb(payload, use_list=False, strict_map_key=False))
+                    if payload[0] != _MARK:
+                        yield payload
+                    elif self.header is not None:
+                        self._take_mark(*_unpack(payload))
+                    else:
+                        kind, content = _unpack(payload)
+                        self.header = content if kind == "start" and isinstance(content, dict) else None
+                        yield payload if self.header is None else b""
                     offset = envelopes.tell()
-            except (ValueError, TypeError, msgpack.UnpackException):
+            except (ValueError, TypeError, IndexError, msgpack.UnpackException):
                 self.damage = f"the record at byte {len(SIGNATURE) + offset} is damaged"
+
+    def _take_mark(self, kind: str, content: Any) -> None:
+        if kind == "end":
+            self.summary = dict(content)
+        elif kind == "dropped":
+            self.dropped += content
+        else:
+            raise ValueError
 
     def _check(self, signature: bytes) -> None:
         if SIGNATURE.startswith(signature):

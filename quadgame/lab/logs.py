@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quadgame.daemon.config import Config
 from quadgame.daemon.events import Ask
-from quadgame.daemon.log_format import LogReader
+from quadgame.daemon.log_format import WRONG_SHAPE, LogReader
 from quadgame.errors import InputError
 from quadgame.games.api import Action, Array
+from quadgame.lab.frames.table import Columns, Mark, Tabulator
 
 
 class Step(NamedTuple):
@@ -18,6 +20,49 @@ class Step(NamedTuple):
     time: float
     state: Array  # as the side's planner saw it
     executed: Action | None  # what led to it; None after a start, a hold or a change of planner
+
+
+class Log(NamedTuple):
+    config: Config
+    frames: dict[str, NDArray[Any]]  # a column for each name, with a row for each pose frame
+    events: list[Mark]
+    summary: dict[str, Any] | None  # the daemon's last status; None if the log was cut short
+    flaw: str  # empty if the log is whole
+
+
+def read_log(path: Path | str) -> Log:
+    """The whole log as numpy arrays. docs/viewer.md lists the columns."""
+    reader = LogReader(Path(path))
+    config = logged_config(reader)
+    table = Tabulator(config)
+    parts: dict[str, list[Array]] = {}
+    for block in read_blocks(reader, table):
+        for name, column in table.analysed(block).items():
+            parts.setdefault(name, []).append(column.copy())
+    frames: dict[str, NDArray[Any]] = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+    for name in frames.keys() & table.texts:
+        frames[name] = np.array(table.texts[name], object)[frames[name].astype(int)]
+    return Log(config, frames, table.marks, reader.summary, flaw_of(reader))
+
+
+def read_blocks(reader: LogReader, table: Tabulator) -> Iterator[Columns]:
+    """The log's rows, a few thousand at a time, up to any damage."""
+    try:
+        yield from table.blocks(reader.payloads)
+    except (ValueError, TypeError, KeyError):
+        reader.damage = WRONG_SHAPE
+    try:
+        yield from table.rest()
+    except (ValueError, TypeError):
+        reader.damage = WRONG_SHAPE
+
+
+def flaw_of(reader: LogReader) -> str:
+    """What is missing from a log that has been read to its end."""
+    flaws = [f"the daemon dropped {reader.dropped} records"] * bool(reader.dropped)
+    if reader.damage or reader.summary is None:
+        flaws.append(f"{reader.damage or 'the log has no end mark'}; read up to the last whole record")
+    return "; ".join(flaws)
 
 
 def logged_config(reader: LogReader) -> Config:

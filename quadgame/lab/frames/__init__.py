@@ -1,0 +1,1 @@
+"""A session as a table with one row for each pose frame."""
