@@ -88,7 +88,8 @@ def test_the_evo_loses_a_packet_with_sync_bytes_and_cannot_be_told_to_stand(spee
 
 
 @pytest.mark.parametrize(
-    ("name", "extra_ms"), [("hockey", 0), ("hockey", 20), ("hockey-grbl", 0), ("hockey-evo", 0)]
+    ("name", "extra_ms"),
+    [("hockey", 0), ("hockey", 20), ("hockey-grbl", 0), ("hockey-grbl", 30), ("hockey-evo", 0)],
 )
 def test_the_rules_give_each_machines_lag(name, extra_ms):
     lag_s = Bench(name).config.rules.lag_s + extra_ms / 1000

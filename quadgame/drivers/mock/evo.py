@@ -18,8 +18,8 @@ BOOT_S = 5.0  # from its last word to its first move
 class EmulatedEvo(EmulatedGantry):
     """It begins as if powered up long ago, by someone who had put the mallet where it must be."""
 
-    def __init__(self, robot: evo.EvoSettings, envelope: Envelope, delay_s: float) -> None:
-        super().__init__(robot.mount(envelope), robot.baud, delay_s)
+    def __init__(self, robot: evo.EvoSettings, envelope: Envelope) -> None:
+        super().__init__(robot.mount(envelope), robot.baud)
         self._received: deque[int] = deque()
         self._window: deque[int] = deque(bytes(evo.MOVE.size), evo.MOVE.size)
         self._missing = 0  # bytes of the packet being read

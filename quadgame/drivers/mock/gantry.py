@@ -5,18 +5,20 @@ from typing import Literal
 
 from quadgame.drivers.robots.gantry import BITS_PER_BYTE, Mount, Point
 
+ADAPTER_S = 0.001  # a USB serial adapter's delay, each way
+
 
 class Wire:
     """One direction of a serial line."""
 
-    def __init__(self, baud: int, delay_s: float) -> None:
-        self._byte_s, self._delay_s = BITS_PER_BYTE / baud, delay_s
+    def __init__(self, baud: int) -> None:
+        self._byte_s = BITS_PER_BYTE / baud
         self._bytes: deque[tuple[float, int]] = deque()  # each with its time of arrival
         self._free_at = 0.0
         self.losses = 0  # so many of the next bytes vanish, as a cheap adapter's do
 
     def put(self, now: float, data: bytes) -> None:
-        arrival = max(self._free_at, now + self._delay_s)
+        arrival = max(self._free_at, now + ADAPTER_S)
         lost = min(self.losses, len(data))
         self.losses -= lost
         for byte in data[lost:]:
@@ -36,12 +38,12 @@ class EmulatedGantry:
 
     wire: Literal["tcp", "pty", "zmq"] = "pty"
 
-    def __init__(self, mount: Mount, baud: int, delay_s: float) -> None:
+    def __init__(self, mount: Mount, baud: int) -> None:
         self.plugged = True
         self.jammed = False
         self.overflows = 0  # bytes that found the receive buffer full
         self._mount = mount
-        self._from_host, self._to_host = Wire(baud, delay_s), Wire(baud, delay_s)
+        self._from_host, self._to_host = Wire(baud), Wire(baud)
         self._carriage: Point = (0.0, 0.0)  # where it really is, in machine millimetres
 
     @property

@@ -36,11 +36,9 @@ class EmulatedGrbl(EmulatedGantry):
     _boots_at: float
     _parses_at: float
 
-    def __init__(
-        self, robot: GrblSettings, envelope: Envelope, start: Point, board: Board, delay_s: float
-    ) -> None:
+    def __init__(self, robot: GrblSettings, envelope: Envelope, start: Point, board: Board) -> None:
         mount, self._settings = board.build(robot, envelope)
-        super().__init__(mount, robot.baud, delay_s)
+        super().__init__(mount, robot.baud)
         self._board, self._carriage = board, mount.to_machine(*start)
         self.motion = Motion(
             self._pair(MAX_FEED, 1 / 60), self._pair(ACCELERATION), self._settings[JUNCTION_DEVIATION]

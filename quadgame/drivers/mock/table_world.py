@@ -1,6 +1,7 @@
 """An emulated air-hockey table: the game's own physics, with a robot or a person behind each mallet."""
 
 import math
+from collections import deque
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -12,13 +13,13 @@ from quadgame.drivers.mock.grbl import EmulatedGrbl
 from quadgame.drivers.mock.table import Fault, TableSettings
 from quadgame.drivers.robots.api import RobotSettings
 from quadgame.drivers.robots.evo import EvoSettings
+from quadgame.drivers.robots.gantry import Point
 from quadgame.drivers.robots.grbl import GrblSettings
 from quadgame.games.api import SIDES, Mode, Pose
 from quadgame.games.hockey.layout import TURN, VX, VY, X, Y
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import Table
 
-ADAPTER_S = 0.001  # a USB serial adapter's delay, each way
 FIRMWARE_STEP_S = 0.001
 REACTION_S = 0.15  # a person's
 _BRAKE = (0.0, 0.0)
@@ -77,13 +78,12 @@ class TableWorld:
         self.table = Table(truth, settings.seed, tuple(robots))
         self.devices: dict[str, EmulatedGantry | ZmqMallet] = {}
         self._people: list[Person] = []
-        delay_s = ADAPTER_S + max(0.0, truth.lag_s - rules.lag_s)
         for side, robot in robots.items():
             if isinstance(robot, GrblSettings):
                 x, y = self.table.mallets[side][:2].tolist()
-                self.devices[side] = EmulatedGrbl(robot, rules.envelope(side), (x, y), settings.grbl, delay_s)
+                self.devices[side] = EmulatedGrbl(robot, rules.envelope(side), (x, y), settings.grbl)
             elif isinstance(robot, EvoSettings):
-                self.devices[side] = EmulatedEvo(robot, rules.envelope(side), delay_s)
+                self.devices[side] = EmulatedEvo(robot, rules.envelope(side))
             elif robot:
                 self.devices[side] = ZmqMallet(self.table, side)
             else:
@@ -93,7 +93,8 @@ class TableWorld:
         }
         for side, gantry in self._gantries.items():
             self.table.place(side, gantry.position, jump=True)
-        self._now = 0.0
+        self._now, self._extra_lag_s = 0.0, truth.lag_s - rules.lag_s
+        self._on_the_way: deque[tuple[float, str, Point]] = deque()  # gantries' positions, and when they show
         self._changes: list[tuple[float, bool, Fault]] = []  # latest first; True where the fault begins
         self._active: list[Fault] = []
         for fault in settings.faults:
@@ -117,7 +118,9 @@ class TableWorld:
         for side, gantry in self._gantries.items():
             for left in reversed(range(steps)):
                 gantry.advance(now - duration * left / steps, duration / steps)
-            self.table.place(side, gantry.position)
+            self._on_the_way.append((now + self._extra_lag_s, side, gantry.position))
+        while self._on_the_way and self._on_the_way[0][0] <= now + duration / 2:
+            self.table.place(*self._on_the_way.popleft()[1:])
         for person in self._people:
             person.advance(now)
         self.table.advance(duration)

@@ -41,9 +41,7 @@ class Stage(Enum):
 class GrblCodec:
     _command: Command  # the newest
 
-    def __init__(self, machine: Machine, stream: JogStream, timeout_s: float, inherited: bool) -> None:
-        """`inherited`: the port was open already, so the board may be homing or have jogs left."""
-        self._inherited = inherited
+    def __init__(self, machine: Machine, stream: JogStream, timeout_s: float) -> None:
         self._machine, self._stream, self._timeout_s = machine, stream, timeout_s
         self._lines = replies.Lines()
         self._unanswered: deque[bytes] = deque()
@@ -61,8 +59,6 @@ class GrblCodec:
     def opened(self, now: float) -> None:
         self._lines, self._problem = replies.Lines(), _WAITING
         self._await_banner(now)  # opening resets most boards; `poll` resets the others
-        if self._inherited:
-            self.wake_at = now
         self._update_status()
 
     def closed(self, now: float, reason: str) -> None:
