@@ -70,13 +70,17 @@ class HockeyArena:
         self._gantries = {side: gantries[SIDES.index(side)] for side in lineup.driven}
         self._phase, self._entered_at = Phase.IDLE, -math.inf
         self._poses: Mapping[str, Pose] = {}
-        self._seen_at = -math.inf
+        self._seen_at, self._latency = -math.inf, 0.0
         self._amiss = 0
         self._stay_halted = False
 
     def see(self, now: float, captured: float, poses: Mapping[str, Pose]) -> None:
         blue, red, puck = poses.get("blue", _HIDDEN), poses.get("red", _HIDDEN), poses.get("puck", _HIDDEN)
         self._poses, self._seen_at = poses, now
+        if poses:
+            self._latency = now - captured
+        else:  # the tracker's time must not run ahead of the frames that will come
+            captured = now - self._latency
         self._amiss = look(
             self._box,
             now,
@@ -114,17 +118,13 @@ class HockeyArena:
         return reasons
 
     def enter(self, now: float, phase: Phase) -> None:
-        # Hands may be on the table during a hold, so only `resume` moves a gantry again.
-        self._stay_halted = phase is Phase.LANDING and self._phase is Phase.HOLDING
+        # Hands may be on the table unless the gantries were moving, and then nothing parks.
+        self._stay_halted = phase is Phase.LANDING and self._phase not in (Phase.STARTING, Phase.PLAYING)
         self._phase, self._entered_at = phase, now
         self._watch["counting"] = phase is Phase.PLAYING
-        if phase is Phase.STARTING:
-            self._watch["goals"] = 0
         for gantry in self._gantries.values():
             gantry.action, gantry.slow_until = None, now + self._rules.safety.slow_s
-            if phase is Phase.STARTING:
-                gantry.failed = gantry.warned = False
-            elif phase is Phase.HOLDING and self._amiss & (MALLET_ASTRAY << gantry.index):
+            if phase is Phase.HOLDING and self._amiss & (MALLET_ASTRAY << gantry.index):
                 gantry.warned = True
                 self._amiss &= ~(MALLET_ASTRAY << gantry.index)
         self._settle_modes(now)
@@ -240,17 +240,29 @@ class HockeyArena:
         target, speeds, shielded = order(self._box, gantry.index, now, x, y, speed_x, speed_y, cap)
         return Setpoint(Mode.RUN, target, speeds, pose, shielded)
 
-    def _stopping_place(self, side: str, pose: tuple[float, float] | None) -> tuple[float, float]:
+    def _stopping_place(self, side: str, pose: tuple[float, float] | None) -> tuple[float, ...]:
         """Fixed once the mallet is seen: a target that followed the noise would make a robot drift."""
         gantry = self._gantries[side]
         if gantry.stop_at:
             return gantry.stop_at
+        if (
+            gantry.mode is Mode.HALT
+            and self._watch["tracker"]["mallets"]["seen_at"][gantry.index] == -math.inf
+        ):
+            return ()  # any target would be a guess
         low, high, _, _ = self._rules.envelope(side)
         x, y = pose or gantry.estimate[:2].tolist()
         place = min(max(x, low[X]), high[X]), min(max(y, low[Y]), high[Y])
         if pose or gantry.mode is Mode.HALT:
             gantry.stop_at = place
         return place
+
+    def correct(self, now: float, side: str, points: int) -> str:
+        goals, index = self._watch["goals"], SIDES.index(side)
+        if not 0 <= int(goals[index]) + points < 2**31:
+            return f"{side} has {goals[index]} goals, so {points:+d} gives no score"
+        goals[index] += points
+        return ""
 
     def score(self) -> dict[str, dict[str, float]]:
         return {

@@ -9,15 +9,19 @@ import numpy as np
 from quadgame.games.api import Array, Body, Game
 from quadgame.games.hockey.rules import HockeyRules
 
-_NUMBERS = frozenset({float, int, np.float64, np.float32, np.float16, np.int64, np.int32})
+_NUMBERS = frozenset(
+    {float, int, *(np.dtype(code).type for code in np.typecodes["Float"] + np.typecodes["AllInteger"])}
+)
 
 
 def check_action(action: Any) -> tuple[float, ...]:
     values = action.tolist() if isinstance(action, np.ndarray) else action
     if isinstance(values, (tuple, list)) and len(values) in (2, 4) and _NUMBERS.issuperset(map(type, values)):
-        numbers = tuple(map(float, values))
-        if math.isfinite(sum(numbers)):
-            return numbers
+        try:
+            if all(map(math.isfinite, values)):
+                return tuple(map(float, values))
+        except OverflowError:
+            pass  # an int too large for a float
     raise ValueError(
         f"plan() must return finite numbers, (x, y) or (x, y, speed_x, speed_y), not {reprlib.repr(action)}"
     )

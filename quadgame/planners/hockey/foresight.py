@@ -100,14 +100,19 @@ def foresee(foresight: Record, state: Array, executed: tuple[float, ...], dt: fl
 
 
 class Foreseeing:
-    """A base for planners that call `foresee` with `self.last_step`."""
+    """A base for planners that call `foresee` with `*self.take_step()`."""
 
     _NEW_GAME = ((0.0, 0.0, 0.0, 0.0), 0.0)
 
     last_step: tuple[tuple[float, ...], float] = _NEW_GAME  # what went out, and for how long
 
     def observe(self, state: Array, executed: tuple[float, ...], dt: float) -> None:
-        self.last_step = executed, dt
+        self.last_step = tuple(executed), dt
+
+    def take_step(self) -> tuple[tuple[float, ...], float]:
+        """Each step counts once: a decision with nothing observed before it follows a pause."""
+        step, self.last_step = self.last_step, self._NEW_GAME
+        return step
 
     def reset(self) -> None:
         self.last_step = self._NEW_GAME

@@ -44,8 +44,8 @@ class Mpc(Foreseeing):
         self._forget()
 
     def plan(self, state: Array, budget: Budget) -> tuple[float, float]:
-        rounds = 0
-        if look_ahead(self.outlook, self.style, self.sampler, self.batch, self.paths, state, *self.last_step):
+        rounds, (executed, dt) = 0, self.take_step()
+        if look_ahead(self.outlook, self.style, self.sampler, self.batch, self.paths, state, executed, dt):
             while budget.more():
                 self.propose()
                 self.roll_out()

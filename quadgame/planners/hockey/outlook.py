@@ -11,6 +11,7 @@ from quadgame.games.hockey.physics import (
     Disc,
     Record,
     beyond_reach,
+    clamp,
     glide,
     in_goal,
     load,
@@ -41,12 +42,13 @@ OUTLOOK = np.dtype(
         ("last_puck", "f8", 4),
         ("surprise", "f8"),  # how much the puck's tracked velocity has been jumping about
         ("shots_seen", "i8"),
+        ("nerve", "f8"),  # of the style's boldness: halved by each goal conceded, doubled by each scored
     ]
 )
 
 
 def new_outlook(rules: HockeyRules) -> Record:
-    outlook = new_record(OUTLOOK, foresight=new_foresight(rules))
+    outlook = new_record(OUTLOOK, foresight=new_foresight(rules), nerve=1.0)
     outlook["stance"]["place"], outlook["stance"]["hardest_shot"] = rules.home, rules.max_puck_speed
     return outlook
 
@@ -70,6 +72,8 @@ def _study(outlook: Record, batch: Record, puck: Disc, opponent: Disc, dt: float
         speed, weight = _SHOT_MARGIN * norm(puck.vx, puck.vy), max(2 / (outlook.shots_seen + 3), 0.02)
         stance.hardest_shot = max(speed, stance.hardest_shot + weight * (speed - stance.hardest_shot))
         outlook.shots_seen += 1
+    if in_goal(physics, puck) and not in_goal(physics, last):
+        outlook.nerve = clamp(outlook.nerve * (2.0 if puck.x > 0 else 0.5), 0.125, 1.0)
     if last.x < 0 <= puck.x:
         batch.opponent_moves *= _HABIT_KEPT
         batch.opponent_attacks *= _HABIT_KEPT
@@ -121,7 +125,8 @@ def look_ahead(
     age_plans(sampler, batch, dt)
     puck, strike_due = forecast(batch, foresight, state, style.anticipation_s)
     shot_x, shot_y = _next_shot_from(foresight.physics, batch)
-    choose_stance(outlook.stance, foresight.physics, style, shot_x, shot_y, batch.opponent_attacks)
+    boldness = style.boldness * outlook.nerve * min(2 * batch.opponent_attacks, 1.0)
+    choose_stance(outlook.stance, foresight.physics, style, shot_x, shot_y, boldness)
     batch.stance[X], batch.stance[Y] = outlook.stance.place[X], outlook.stance.place[Y]
     _block_if_urgent(foresight.physics, batch, load(foresight.mallet), style.urgent_s)
     velocity_doubt = (

@@ -210,7 +210,7 @@ class Scripted(Foreseeing):
         self._box = boxed(self._script)
 
     def plan(self, state: Array, budget: Budget) -> tuple[float, float]:
-        return _plan(self._box, state, *self.last_step)
+        return _plan(self._box, state, *self.take_step())
 
     def reset(self) -> None:
         super().reset()

@@ -69,14 +69,11 @@ def _risk(stance: Record, physics: Record, solid: float, x: float, y: float) -> 
 
 @kernel
 def choose_stance(
-    stance: Record, physics: Record, style: Record, shot_x: float, shot_y: float, attacks: float
+    stance: Record, physics: Record, style: Record, shot_x: float, shot_y: float, boldness: float
 ) -> None:
-    """Moves `stance.place` downhill, for a shot from the given point by an opponent who `attacks` so much."""
+    """Moves `stance.place` downhill, for a shot from the given point."""
     _list_shots(stance, physics, shot_x, shot_y)
-    front, boldness = (
-        max(physics.reach_front - style.run_up, physics.reach_back),
-        style.boldness * min(2 * attacks, 1.0),
-    )
+    front = max(physics.reach_front - style.run_up, physics.reach_back)
     x, y, least = stance.place[X], stance.place[Y], math.inf
     for stride in _STRIDES:
         from_x, from_y = x, y

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+
+from quadgame.games.hockey.game import GAME
+from quadgame.games.hockey.layout import BLUE, RED
+from quadgame.games.hockey.physics import Disc
+from quadgame.games.hockey.rules import HockeyRules
+from quadgame.games.hockey.simulation import Simulation
+from quadgame.games.hockey.table import Table
+from quadgame.planners.budget import Budget
+from quadgame.planners.hockey.batch import LANES, STEP_S, STEPS, target_at
+from quadgame.planners.hockey.sampler import FRESH_PER_ROUND
+from quadgame.planners.player import PlannerSpec, Player
+
+RULES = HockeyRules()
+
+
+def player(name, rules=RULES, cap=2, seed=0):
+    made = Player(GAME, rules, "blue", PlannerSpec(name=name, work_cap=cap), seed)
+    made.warm_up()
+    return made
+
+
+def play(blue, red, seconds, rules=RULES, truth=None):
+    """Returns the goals, and blue's actions."""
+    simulation, actions = Simulation(rules, 0, truth), []
+    for frame in range(round(seconds / simulation.dt)):
+        for side, planner in ((RED, red), (BLUE, blue)):
+            executed = simulation.executed(side) if frame else None
+            action = planner.decide(simulation.state(side), executed, simulation.dt, Budget(planner.work_cap))
+            assert not simulation.act(side, *action), "the shield had to step in"
+        actions.append(action)
+        simulation.step()
+    return simulation.table["goals"].tolist(), actions
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"lag_s": 0.064}, {"length": 2, "width": 1, "frame_rate_hz": 60, "lag_s": 0}], ids=str
+)
+def test_scripted_beats_still(changes):
+    rules = HockeyRules(**changes)
+    (scored, conceded), _ = play(player("scripted", rules), player("still", rules), 120, rules)
+    assert scored >= 3 and conceded == 0
+
+
+def test_mpc_beats_scripted_and_still():
+    for opponent, seconds in (("scripted", 90), ("still", 30)):
+        (scored, conceded), _ = play(player("mpc"), player(opponent), seconds)
+        assert scored >= 2 and conceded == 0
+
+
+def test_mpc_learns_the_true_bounces_and_lag():
+    rules = HockeyRules(lag_s=0.064)
+    truth = HockeyRules(lag_s=0.077, wall_restitution=0.64, mallet_restitution=0.56)
+    mpc = player("mpc", rules)
+    play(mpc, player("scripted", rules), 40, rules, truth)
+    learned = mpc.planner.outlook[0]["foresight"]
+    assert learned["lag"] == pytest.approx(0.077, abs=0.002)
+    assert learned["physics"]["wall_restitution"] == pytest.approx(0.64, abs=0.04)
+    assert learned["physics"]["mallet_restitution"] == pytest.approx(0.56, abs=0.04)
+
+
+@pytest.mark.parametrize("name", ["scripted", "mpc"])
+def test_the_seed_fixes_every_action(name):
+    first, again, other = (play(player(name, seed=seed), player("still"), 3)[1] for seed in (1, 1, 2))
+    assert first == again != other
+
+
+@pytest.mark.parametrize("name", ["still", "scripted", "mpc"])
+@pytest.mark.parametrize("cap", [0, 2])
+def test_any_state_gets_an_action_within_reach(name, cap):
+    planner, rng = player(name), np.random.default_rng(0)
+    low, high, _, _ = RULES.envelope("blue")
+    for _ in range(200):
+        state = rng.uniform(-1, 1, 12) * np.tile([0.55, 0.3, 10, 10], 3) * rng.integers(2, size=12)
+        action = planner.decide(state, (*RULES.home, 1.0, 1.0), rng.choice([0, 0.005, 30]), Budget(cap))
+        assert np.array_equal(np.clip(action, low, high), action)
+
+
+def test_mpc_tries_4096_candidates_of_at_least_0_7_s_at_its_own_cap():
+    mpc = Player(GAME, RULES, "blue", PlannerSpec(name="mpc"), 0)
+    mpc.decide(GAME.example_state(RULES), None, 0, Budget(mpc.work_cap))
+    assert mpc.planner.diagnostics["candidates"] >= 4096
+    assert (STEPS - 1) * STEP_S >= 0.7
+
+
+def test_rollouts_agree_with_the_true_table():
+    mpc = player("mpc").planner
+    mpc.plan(GAME.example_state(RULES), Budget(1))
+    batch, errors, steps = mpc.batch.view(np.recarray)[0], [], 30
+    for lane in range(LANES - FRESH_PER_ROUND, LANES, 4):
+        table = Table(HockeyRules(lag_s=0), 0, ["blue"])
+        table.put_puck(*mpc.paths[0]["puck"][:, lane])
+        for step in range(steps):
+            table.follow("blue", target_at.py_func(batch, step, lane))
+            table.advance(STEP_S)
+        if table.record["touches"][0]:
+            rolled = Disc(*mpc.paths[steps]["puck"][:, lane])
+            errors.append(np.hypot(rolled.x - table.puck[0], rolled.y - table.puck[1]))
+    assert len(errors) > 10 and np.median(errors) < 0.01
