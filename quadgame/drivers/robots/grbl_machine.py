@@ -54,9 +54,10 @@ class Machine:
         """Between two jogs, GRBL lets the velocity turn by about sqrt(8 x acceleration x deviation)."""
         change = MM_PER_M * math.hypot(*self._envelope.acceleration) * period
         needed = change**2 / (8 * min(self._settings[ACCELERATION], self._settings[ACCELERATION + 1]))
+        needed = math.ceil(round(100 * needed, 6)) / 100
         if self._settings.get(JUNCTION_DEVIATION, needed) >= needed:
             return ""
-        return f"GRBL will slow down in curves and fall behind: raise $11 to {needed + 0.005:.2f} or more"
+        return f"GRBL will slow down in curves and fall behind: raise $11 to {needed:g} or more"
 
     def position(self, report: Report) -> Point:
         """In machine coordinates."""
