@@ -24,18 +24,16 @@ from quadgame.planners.quad.value_model import ValueModel
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DISCOUNT = 0.99
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--side", choices=SIDES, default="blue", help="whose model it is (default: blue)")
     parser.add_argument("--features", metavar="SET", help="standard (default), paper, or FILE.py:function")
     parser.add_argument("--model", metavar="MODEL", help="improve this one, rather than start from nothing")
-    parser.add_argument("--iterations", type=int, default=40, metavar="N", help="default: %(default)s")
+    parser.add_argument("--iterations", type=int, default=30, metavar="N", help="default: %(default)s")
     parser.add_argument(
-        "--games", type=int, default=512, metavar="N", help="in each one (default: %(default)s)"
+        "--games", type=int, default=768, metavar="N", help="in each one (default: %(default)s)"
     )
-    parser.add_argument("--discount", type=float, default=_DISCOUNT, help="default: %(default)s")
+    parser.add_argument("--discount", type=float, help="default: the rules'")
     parser.add_argument("--regularisation", type=float, default=REGULARISATION, help="default: %(default)s")
     parser.add_argument(
         "--plot", type=Path, metavar="FILE", help="the convergence plot (default: beside --out)"
@@ -68,7 +66,7 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
         flights.disturbances if flights else Disturbances(rules),
         flights,
         arguments.games,
-        arguments.discount,
+        arguments.discount or rules.discount,
         arguments.regularisation,
         arguments.seed,
     )
@@ -89,7 +87,7 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
 def _check(arguments: argparse.Namespace) -> None:
     if arguments.iterations < 1 or arguments.games < 1:
         raise InputError("--iterations and --games must be 1 or more")
-    if not 0 < arguments.discount < 1:
+    if arguments.discount is not None and not 0 < arguments.discount < 1:
         raise InputError(f"--discount must lie between 0 and 1, not {arguments.discount}")
     if not 0 < arguments.regularisation < np.inf:
         raise InputError(f"--regularisation must be above 0, not {arguments.regularisation}")

@@ -20,11 +20,11 @@ from quadgame.lab.train.lspe_logs import Flights
 from quadgame.planners.quad.disturbances import Disturbances
 from quadgame.planners.quad.evaluation import UPDATES, Evaluation, Traces
 from quadgame.planners.quad.policy import Actions
-from quadgame.planners.quad.sparring import EXPLORATION, Opponent, practise, short_sighted
+from quadgame.planners.quad.sparring import EXPLORATION, Opponent, episode_steps, practise, short_sighted
 from quadgame.planners.quad.value_model import ValueModel
 
 _GAMES_IN_BATCH = 256  # played side by side, by one worker
-_STEPS = 240
+_TRIAL_GAMES, _TRIAL_STEPS = 256, 240
 _RAMP = 0.5  # the discount's distance from its final value shrinks by this in each iteration
 _TRAINING_STREAM, _TRIAL_STREAM = 2, 3
 
@@ -86,16 +86,17 @@ def _sample(model: ValueModel, course: Course, number: int, games: int, discount
     play = practise(
         policy, starts, course.disturbances, fixture.rng(1), EXPLORATION, _opponent(course, fixture, games)
     )
-    for states, costs in itertools.islice(play, _STEPS):
+    for states, costs in itertools.islice(play, episode_steps(course.discount)):
         traces.advance(states, costs, discount, evaluation)
     return evaluation
 
 
 def _trial(model: ValueModel, course: Course) -> float:
     fixture = Fixture(course.config, course.seed, 0, _TRIAL_STREAM)
-    starts, opponent = _starts(model, course, fixture, course.games), _opponent(course, fixture, course.games)
+    games = min(course.games, _TRIAL_GAMES)
+    starts, opponent = _starts(model, course, fixture, games), _opponent(course, fixture, games)
     play = practise(model.policy(), starts, course.disturbances, fixture.rng(1), 0.0, opponent)
-    return float(np.mean([costs.mean() for _, costs in itertools.islice(play, _STEPS)]))
+    return float(np.mean([costs.mean() for _, costs in itertools.islice(play, _TRIAL_STEPS)]))
 
 
 def _starts(model: ValueModel, course: Course, fixture: Fixture, games: int) -> Array:

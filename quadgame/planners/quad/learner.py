@@ -19,11 +19,10 @@ from quadgame.planners.quad.disturbances import Disturbances
 from quadgame.planners.quad.evaluation import UPDATES, Evaluation, Traces
 from quadgame.planners.quad.plant_fit import PlantFit
 from quadgame.planners.quad.policy import Policy
-from quadgame.planners.quad.sparring import practise
+from quadgame.planners.quad.sparring import episode_steps, practise
 from quadgame.planners.quad.value_model import ValueModel
 
 _GAMES = 128  # imagined side by side; a step of them all is one round of the budget
-_STEPS = 120  # of those games, for each improvement of the policy
 _FIRST_STEPS = 20  # real ones, before there is a plant worth practising on
 _REMEMBERED = 1200  # real steps; most imagined games start from one
 
@@ -51,7 +50,7 @@ class Learner:
         self._unused.append((before, after))
 
     def work(self) -> None:
-        """One round: a millisecond or two."""
+        """One round: about 2 ms."""
         if len(self._visited) >= _FIRST_STEPS:
             next(self._rounds)
 
@@ -66,7 +65,7 @@ class Learner:
             starts = np.array([nearest_legal(state, self.policy.constants) for state in starts])
             traces = Traces(features, starts)
             for states, costs in itertools.islice(
-                practise(self.policy, starts, self._disturbances, self._rng), _STEPS
+                practise(self.policy, starts, self._disturbances, self._rng), episode_steps(discount)
             ):
                 traces.advance(states, costs, discount, evaluation)
                 yield

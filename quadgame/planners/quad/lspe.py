@@ -15,7 +15,7 @@ from quadgame.planners.quad.learner import Learner
 from quadgame.planners.quad.value_model import ValueModel
 from quadgame.planners.resources import SHIPPED_MODELS
 
-_ROUNDS_IN_5_MS = 3
+_ROUNDS_IN_5_MS = 2
 
 
 class Lspe(Observant):

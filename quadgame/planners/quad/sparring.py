@@ -50,6 +50,11 @@ def short_sighted(states: Array, constants: Constants) -> Actions:
     return actions
 
 
+def episode_steps(discount: float) -> int:
+    """A few horizons. In longer games the settled end would crowd out the opening, where most cost arises."""
+    return round(min(max(4 / (1 - discount), 40), 240))
+
+
 def practise(
     policy: Policy,
     states: Array,

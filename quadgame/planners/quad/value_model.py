@@ -17,7 +17,7 @@ from quadgame.planners.quad.plant_fit import AS_THE_RULES_SAY, plant_constants
 from quadgame.planners.quad.policy import Policy, expanded_size
 
 KIND = "lspe"
-SHIPPED = ("lspe-quad",)
+SHIPPED = ("lspe-quad", "lspe-quad-chase", "lspe-quad-chase-red")
 MAX_BASE_FEATURES = 80  # q = 3321
 _NOT_PLAYED_BY = ("flight", "game_s")
 
