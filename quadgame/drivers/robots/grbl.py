@@ -4,10 +4,9 @@ from pydantic import Field
 
 from quadgame.drivers.robots.api import Codec
 from quadgame.drivers.robots.gantry import BITS_PER_BYTE, GantrySettings, Mount, defends_low_end
-from quadgame.drivers.robots.grbl_codec import RESET, GrblCodec
+from quadgame.drivers.robots.grbl_codec import GrblCodec
 from quadgame.drivers.robots.grbl_jogs import LONGEST_JOG_BYTES, JogStream
 from quadgame.drivers.robots.grbl_machine import Machine
-from quadgame.drivers.robots.halt import Halt
 from quadgame.errors import InputError
 from quadgame.games.api import Envelope
 from quadgame.settings import Positive
@@ -28,9 +27,6 @@ class GrblSettings(GantrySettings):
         stream = JogStream(envelope, 1 / self.rate_hz, self.max_queue_ms / 1000)
         machine = Machine(envelope, self.mount(envelope), centred=self.origin_mm is None)
         return GrblCodec(machine, stream, self.timeout_s)
-
-    def standby_codec(self, envelope: Envelope) -> Codec:
-        return Halt(RESET)  # the one byte that ends homing as well as jogs
 
     def mount(self, envelope: Envelope) -> Mount:
         """Unless told, X points away from the robot's goal. With no `origin_mm`, only the axes count."""
