@@ -1,0 +1,53 @@
+"""An hour at 200 Hz with a planner swap every minute, beside a bare loop: lost frames, memory, descriptors."""
+
+import argparse
+import contextlib
+import json
+import os
+import sys
+
+import harness
+import numpy as np
+from hockey_probe import FRAME_S, in_play, probe
+
+PLANNERS = ("mpc", "scripted")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=int, default=60)
+    parser.add_argument(
+        "--busy", type=int, default=0, metavar="N", help="other processes that spin meanwhile"
+    )
+    arguments, rounds, footprints, swaps = parser.parse_args(), [], [], 0
+    with (
+        harness.scratch() as folder,
+        in_play({"bare blocking loop": None, "quadgame": PLANNERS[0]}, folder) as subjects,
+        contextlib.ExitStack() as stack,
+    ):
+        for _ in range(arguments.busy):
+            stack.enter_context(harness.process("-c", "while True: pass"))
+        ours = subjects[1]
+        path = ours.daemon.log.with_suffix(".yaml")
+        config = json.loads(path.read_text())
+        for minute in range(1, arguments.minutes + 1):
+            print(f"minute {minute} of {arguments.minutes}", end="\r", file=sys.stderr)
+            config["players"]["blue"]["planner"] = PLANNERS[minute % 2]
+            path.write_text(json.dumps(config))
+            reload = ours.daemon.send("reload")
+            rounds.append(probe(subjects, 60))
+            swaps += reload.reply()["ok"]
+            footprints.append((ours.memory_mb(), len(os.listdir(f"/proc/{ours.process.pid}/fd"))))  # noqa: PTH208
+        blue = ours.daemon.status()["players"]["blue"]
+    print("\n| subject | frames | unanswered within 5 ms | per 10,000 |\n|---|---|---|---|")
+    for subject, delays in zip(subjects, np.hstack(rounds), strict=True):
+        late = np.sum(delays > FRAME_S)
+        print(f"| {subject.name} | {len(delays)} | {late} | {1e4 * late / len(delays):.2f} |")
+    print(f"\n{swaps} swaps; {blue['late_plans'] / blue['decisions']:.2%} of the decisions were fallbacks")
+    for name, part in zip(("first", "second", "last"), np.array_split(footprints, 3), strict=True):
+        megabytes, descriptors = part.max(axis=0)
+        print(f"{name} third: at most {megabytes:.0f} MB and {descriptors:.0f} descriptors")
+
+
+if __name__ == "__main__":
+    main()
