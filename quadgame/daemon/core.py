@@ -9,10 +9,8 @@ from typing import Any
 
 from quadgame.daemon.config import Config
 from quadgame.daemon.events import (
-    Ask,
     Begin,
     Correction,
-    Dismiss,
     Event,
     Notice,
     Order,
@@ -37,30 +35,24 @@ from quadgame.games.registry import find_game
 
 SILENCE_S = 0.03  # without a frame, before the timer keeps packets flowing ...
 KEEP_ALIVE_S = 0.01  # ... at this interval
-PLAN_SHARE = 0.8  # of the deadline; the rest is the margin for sending the fallback
-BUDGET_SHARE = 0.6  # of the deadline, for an anytime planner's search
 
 _LEAD_IN_FRAMES = 32  # enough for a new game's estimator to settle
 
-ORDERS = {
-    "pause": Trigger.PAUSE,
-    "resume": Trigger.RESUME,
-    "stop": Trigger.STOP,
-    "estop": Trigger.ESTOP,
-    "reset": Trigger.RESET,
-}
+ORDERS = {name: Trigger[name.upper()] for name in ("pause", "resume", "stop", "estop", "reset")}
 
 
 class Core:
     def __init__(self, config: Config) -> None:
         game = find_game(config.game)
         self.supervisor = Supervisor()
-        self.seats = {side: Seat(side, spec.name, config.watchdog) for side, spec in config.planners.items()}
+        self.seats = {
+            side: Seat(side, spec.name, config.deadline_ms / 1000, config.watchdog)
+            for side, spec in config.planners.items()
+        }
         self.ticks = 0  # frames
         self.frame_at = -math.inf
         self.recent_frames: deque[tuple[float, Frame]] = deque(maxlen=_LEAD_IN_FRAMES)  # while disarmed
         self._config, self._game, self._waits_for_plan = config, game, game.waits_for_plan
-        self._deadline = config.deadline_ms / 1000
         self._forget_poses()
         self._frame_number, self._synthetic = 0, False
         self._keep_alive_at = 0.0
@@ -70,7 +62,7 @@ class Core:
             Frame: self._on_frame,
             Timer: self._on_timer,
             Plan: self._on_plan,
-            WorkerReady: self._on_worker_ready,
+            WorkerReady: lambda now, ready: self._outputs.extend(self.seats[ready.side].welcome(ready)),
             WorkerFailed: self._on_worker_failed,
             RobotChanged: self._on_robot_changed,
             Begin: self._on_begin,
@@ -88,7 +80,11 @@ class Core:
     @property
     def wake_at(self) -> float:
         """When a `Timer` is due, unless another event comes first."""
-        return min([self._keep_alive_at, *[seat.due for seat in self.seats.values()]])
+        wake_at = self._keep_alive_at
+        for seat in self.seats.values():
+            if seat.due < wake_at:
+                wake_at = seat.due
+        return wake_at
 
     def objection(self, trigger: Trigger) -> list[str]:
         """Why the present phase does not allow it."""
@@ -122,18 +118,21 @@ class Core:
     def _on_frame(self, now: float, frame: Frame) -> None:
         self._settle_debts(now)
         self.ticks += 1
-        self._see(now, frame)
-        self._tick(now)
+        if self._see(now, frame):
+            self._tick(now)
+        else:  # it says nothing new, so the orders stand. If no better one comes, the timer takes over
+            for seat in self.seats.values():
+                self._answer(now, seat)
 
-    def _see(self, now: float, frame: Frame) -> None:
+    def _see(self, now: float, frame: Frame) -> bool:
         self.frame_at, self._frame_number, self._synthetic = now, frame.number, frame.synthetic
-        self._keep_alive_at = now + SILENCE_S
         if not (armed := self.supervisor.phase in ARMED):
             self.recent_frames.append((now, frame))
         if (captured := self.clock.capture_time(now, frame)) is None:
-            self.arena.see(now, now, {})
-        else:
-            self.arena.see(now, captured, self._gate.believable(captured, frame.poses, armed))
+            return False
+        self._keep_alive_at = now + SILENCE_S
+        self.arena.see(now, captured, self._gate.believable(captured, frame.poses, armed))
+        return True
 
     def _on_timer(self, now: float, _: Timer) -> None:
         self._expire_plans(now)
@@ -193,11 +192,11 @@ class Core:
         level = "warning" if trigger is Trigger.HOLD else "info"
         self._outputs.append(Notice(level, f"{phase}: {cause}" if cause else phase))
         for seat in self.seats.values():
-            seat.due, seat.asked_at, seat.source = math.inf, None, "fallback"
-            seat.forgive(now)
+            self._outputs += seat.start_afresh(now)
             if phase is Phase.PLAYING:
                 self.arena.choose(seat.side, None)
-            self._hand_over(seat)
+            if seat.owes_answer:
+                self._answer(now, seat)
             if seat.worker is not None and (before in ARMED) != (phase in ARMED):
                 self._outputs.append(Tell(seat.worker, "reset" if phase in ARMED else "save"))
 
@@ -208,15 +207,8 @@ class Core:
         seat.shielded = False
         if seat.worker is None or seat.hung_at < math.inf:
             self._decide(now, seat, None)
-            return
-        executed = None if seat.asked_at is None else self.arena.executed(seat.side)
-        dt = 0.0 if seat.asked_at is None else now - seat.asked_at
-        state = self.arena.state(seat.side).tolist()
-        self._outputs.append(
-            Ask(seat.side, seat.worker, state, executed, dt, now + BUDGET_SHARE * self._deadline)
-        )
-        seat.asked_at, seat.due = now, now + PLAN_SHARE * self._deadline
-        seat.hung_at = now + self._deadline + self._config.watchdog.hang_s
+        else:
+            self._outputs.append(seat.ask(now, seat.worker, self.arena))
 
     def _decide(self, now: float, seat: Seat, action: Action | None) -> None:
         self.arena.choose(seat.side, action)
@@ -228,7 +220,8 @@ class Core:
             seat.source, seat.served_at = "planner", now
         if seat.owes_answer:
             self._answer(now, seat)
-        self._hand_over(seat)
+        if seat.successor is not None:
+            self._outputs += seat.hand_over()
 
     def _answer(self, now: float, seat: Seat) -> None:
         seat.owes_answer = False
@@ -240,6 +233,8 @@ class Core:
             seat.tally.shield_overrides += 1
         if self.supervisor.estopped:
             mode = Mode.ESTOP
+        elif not target:  # the guardian has not seen this robot yet, so any target would be a guess
+            return
         self._outputs.append(
             Command(seat.side, self._frame_number, phase, source, mode, target, velocity, pose, shielded)
         )
@@ -258,22 +253,6 @@ class Core:
             if seat.due < math.inf:  # otherwise the fallback has gone out in its place
                 self._decide(now, seat, plan.action)
 
-    def _on_worker_ready(self, now: float, ready: WorkerReady) -> None:
-        seat = self.seats[ready.side]
-        if seat.successor is not None:
-            self._outputs.append(Dismiss(seat.side, seat.successor, broken=False))
-        seat.successor, seat.planner = ready.worker, ready.planner["name"]
-        self._outputs.append(Notice("info", f"{seat.side}'s planner {seat.planner} is ready"))
-        self._hand_over(seat)
-
-    def _hand_over(self, seat: Seat) -> None:
-        if seat.successor is None or seat.due < math.inf:
-            return
-        if seat.worker is not None:
-            self._outputs.append(Dismiss(seat.side, seat.worker, broken=False))
-        seat.worker, seat.successor = seat.successor, None
-        seat.hung_at, seat.asked_at = math.inf, None
-
     def _on_worker_failed(self, now: float, failure: WorkerFailed) -> None:
         seat = self.seats[failure.side]
         if failure.worker == seat.successor:  # it died before its turn: give up the awaited plan
@@ -282,10 +261,7 @@ class Core:
             self._fail(now, seat, failure.cause)
 
     def _fail(self, now: float, seat: Seat, cause: str) -> None:
-        assert seat.worker is not None
-        self._outputs.append(Dismiss(seat.side, seat.worker, broken=True))
-        self._outputs.append(Notice("warning", f"{seat.side}'s planner {seat.planner} is replaced: {cause}"))
-        seat.note_failure(now, cause)
+        self._outputs += seat.replace_worker(now, cause)
         if seat.due < math.inf:
             self._decide(now, seat, None)
 
@@ -293,9 +269,8 @@ class Core:
         seat = self.seats[change.side]
         seat.robot, seat.robot_reason = RobotPhase(change.phase), change.reason
         self.arena.robot_changed(now, seat.side, seat.robot)
-        text = f"{seat.side}'s robot is {seat.robot.replace('_', ' ')}" + (
-            change.reason and f": {change.reason}"
-        )
+        reason = change.reason and f": {change.reason}"
+        text = f"{seat.side}'s robot is {seat.robot.replace('_', ' ')}{reason}"
         self._outputs.append(Notice("info", text))
         landed = self.supervisor.phase is Phase.LANDING and seat.robot is RobotPhase.NOT_READY
         if seat.robot in (RobotPhase.LOST, RobotPhase.NOT_READY) and not landed:
@@ -304,11 +279,15 @@ class Core:
             self._fire(now, Trigger.HOLD, text)
 
     def _on_begin(self, now: float, begin: Begin) -> None:
+        if reasons := self.objection(Trigger.ARM):  # a new arena would drop what is in the air
+            self._outputs.append(Refusal(reasons))
+            return
         self._forget_poses()
         for seat in self.seats.values():
             self.arena.robot_changed(now, seat.side, seat.robot)
         for arrived, frame in begin.frames:
             self._see(arrived, Frame(*frame))  # a log holds plain tuples
+        self.recent_frames.clear()
         self._fire(now, Trigger.ARM, "arm")
 
     def _on_order(self, now: float, order: Order) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from quadgame.drivers.mocap.message import Frame
 from quadgame.games.api import Body, Pose
@@ -13,7 +14,10 @@ _RESTART_S = 0.05  # of steady frames on new numbers, before they are believed
 _RESYNC_S = 2.0  # of steady frames with a new delay, before it is put down to the clock
 _STEADY_S = 0.02  # how much a steady stream's delay varies
 _JUMP_SLACK, _TURN_SLACK = 0.05, 0.3  # m and rad, for noise
-_FORGET_S = 1.0  # a body unseen for this long may be anywhere
+_FORGET_S = 1.0  # a body unseen for this long may be anywhere, unless it flies
+_LONGEST_GAP_S = 0.25  # while armed, time alone must not make a flip or a swap believable
+_NEXT_FRAME_S = 0.02
+_ZIGZAGS = 3  # show that a source has noise, so that it never repeats a pose by chance
 
 
 class FrameClock:
@@ -52,7 +56,8 @@ class FrameClock:
 
     def _steady_for(self, now: float, frame: Frame, offset: float, seconds: float) -> bool:
         """A restarted source runs in real time; a burst of old frames does not."""
-        if self._odd is None or not _follows(frame, self._odd) or abs(offset - self._odd_offset) > _STEADY_S:
+        advancing = self._odd is not None and (_follows(frame, self._odd) or frame[:2] == self._odd[:2])
+        if not advancing or abs(offset - self._odd_offset) > _STEADY_S:
             self._odd_since, self._odd_offset = now, offset
         self._odd = frame
         return now - self._odd_since >= seconds
@@ -62,48 +67,79 @@ def _follows(frame: Frame, earlier: Frame | None) -> bool:
     return earlier is None or (frame.number > earlier.number and frame.time > earlier.time)
 
 
+@dataclass(slots=True)
+class _Trace:
+    seen_at: float
+    pose: Pose  # the last that was believed
+    impostor: Pose | None = None  # the last that was not, since then
+    rises: tuple[float, float] = (0.0, 0.0)  # the last two changes of height
+    zigzags: int = 0
+
+
 class PoseGate:
-    """Turns away zeros, NaN, jumps, attitude flips and swapped identities."""
+    """Turns away zeros, NaN, frozen poses, jumps, attitude flips and swapped identities."""
 
     def __init__(self, bodies: Mapping[str, Body]) -> None:
         self.rejected = 0
         self._bodies = bodies
-        self._last: dict[str, tuple[float, Pose]] = {}
+        self._traces: dict[str, _Trace] = {}
 
     def believable(self, captured: float, poses: Mapping[str, Pose], armed: bool) -> dict[str, Pose]:
         believed = {role: pose for role, pose in poses.items() if self._believe(role, pose, captured, armed)}
         self.rejected += len(poses) - len(believed)
         for role, pose in believed.items():
-            self._last[role] = captured, pose
+            if trace := self._traces.get(role):
+                trace.seen_at, trace.pose, trace.impostor = captured, pose, None
+            else:
+                self._traces[role] = _Trace(captured, pose)
         return believed
 
     def _believe(self, role: str, pose: Pose, captured: float, armed: bool) -> bool:
         body, position = self._bodies[role], pose[:3]
         if not 0 < math.hypot(*position) < 1e6:
             return False
-        turns = body.max_turn_rate is not None and len(pose) == 7
-        if turns and not 0.98 < math.hypot(*pose[3:]) < 1.02:
+        rigid = body.max_turn_rate is not None and len(pose) == 7
+        if rigid and not 0.98 < math.hypot(*pose[3:]) < 1.02:
             return False
-        if role not in self._last:
+        if not (trace := self._traces.get(role)):
             return True
-        seen_at, last = self._last[role]
-        # While armed, time alone must not make a flip or a swap believable.
-        gap = min(max(captured - seen_at, 0.0), _FORGET_S / 4) if armed else captured - seen_at
-        if gap > _FORGET_S:
-            return True
-        moved = math.dist(position, last[:3])
-        if moved > _JUMP_SLACK + body.max_speed * gap:
+        if rigid and _frozen(trace, pose):
             return False
-        if not turns or len(last) != 7:
+        gap = max(captured - trace.seen_at, 0.0)
+        if armed:
+            gap = min(gap, _LONGEST_GAP_S)
+        elif gap > _FORGET_S:
             return True
-        if moved > _JUMP_SLACK and self._nearer_another(role, position, moved):
+        if not rigid or len(trace.pose) != 7:
+            return math.dist(position, trace.pose[:3]) <= _JUMP_SLACK + body.max_speed * gap
+        if _continues(body, trace.pose, pose, 0.0):
+            return True
+        # What began with a jump stays false, however long it lasts.
+        lasting = trace.impostor is not None and _continues(body, trace.impostor, pose, _NEXT_FRAME_S)
+        if lasting or not _continues(body, trace.pose, pose, gap) or self._nearer_another(trace, position):
+            trace.impostor = pose
             return False
-        agreement = abs(
-            pose[3] * last[3] + pose[4] * last[4] + pose[5] * last[5] + pose[6] * last[6]
-        )  # q is -q
-        return agreement >= math.cos(min(math.pi, _TURN_SLACK + (body.max_turn_rate or 0.0) * gap) / 2) - 0.02
+        return True
 
-    def _nearer_another(self, role: str, position: Pose, moved: float) -> bool:
-        return any(
-            other != role and math.dist(position, pose[:3]) < moved for other, (_, pose) in self._last.items()
-        )
+    def _nearer_another(self, trace: _Trace, position: Pose) -> bool:
+        moved = math.dist(position, trace.pose[:3])
+        return any(math.dist(position, other.pose[:3]) < moved for other in self._traces.values())
+
+
+def _frozen(trace: _Trace, pose: Pose) -> bool:
+    """Some sources repeat the last pose of a body that they have lost."""
+    if trace.zigzags >= _ZIGZAGS:
+        return pose == trace.pose
+    (first, second), third = trace.rises, pose[2] - trace.pose[2]
+    trace.zigzags += first * second < 0 and second * third < 0
+    trace.rises = second, third
+    return False
+
+
+def _continues(body: Body, last: Pose, pose: Pose, gap: float) -> bool:
+    """Whether a rigid body can get from one pose to the other in `gap` seconds."""
+    if math.dist(pose[:3], last[:3]) > _JUMP_SLACK + body.max_speed * gap:
+        return False
+    agreement = abs(pose[3] * last[3] + pose[4] * last[4] + pose[5] * last[5] + pose[6] * last[6])  # q is -q
+    turn = min(_TURN_SLACK + (body.max_turn_rate or 0.0) * gap, math.pi)
+    return agreement >= math.cos(turn / 2) * math.hypot(*pose[3:]) * math.hypot(*last[3:])

@@ -5,7 +5,11 @@ from collections import deque
 from dataclasses import dataclass
 
 from quadgame.daemon.config import Watchdog
-from quadgame.games.api import RobotPhase
+from quadgame.daemon.events import Ask, Dismiss, Notice, Output, WorkerReady
+from quadgame.games.api import Arena, RobotPhase
+
+PLAN_SHARE = 0.8  # of the deadline; the rest is the margin for sending the fallback
+BUDGET_SHARE = 0.6  # of the deadline, for an anytime planner's search
 
 
 @dataclass
@@ -17,7 +21,7 @@ class Tally:
 
 
 class Seat:
-    def __init__(self, side: str, planner: str, watchdog: Watchdog) -> None:
+    def __init__(self, side: str, planner: str, deadline: float, watchdog: Watchdog) -> None:
         self.side = side
         self.planner = planner
         self.robot, self.robot_reason = RobotPhase.NOT_READY, "not connected"
@@ -30,21 +34,45 @@ class Seat:
         self.source = "fallback"
         self.shielded = False  # in the present decision
         self.owes_answer = False  # the last frame waits for the plan
-        self._watchdog = watchdog
+        self._deadline, self._watchdog = deadline, watchdog
         self._failures: deque[float] = deque(maxlen=watchdog.failures)
         self._last_failure = ""
         self.served_at = 0.0  # by a usable plan
 
-    def note_failure(self, now: float, cause: str) -> None:
+    def ask(self, now: float, worker: int, arena: Arena) -> Ask:
+        side, asked_at, deadline = self.side, self.asked_at, self._deadline
+        self.asked_at, self.due = now, now + PLAN_SHARE * deadline
+        self.hung_at = now + deadline + self._watchdog.hang_s
+        executed, dt = (None, 0.0) if asked_at is None else (arena.executed(side), now - asked_at)
+        return Ask(side, worker, arena.state(side).tolist(), executed, dt, now + BUDGET_SHARE * deadline)
+
+    def welcome(self, ready: WorkerReady) -> list[Output]:
+        outputs = self._dismiss(self.successor)
+        self.successor, self.planner = ready.worker, ready.planner["name"]
+        return [*outputs, Notice("info", f"{self.side}'s planner {self.planner} is ready"), *self.hand_over()]
+
+    def hand_over(self) -> list[Output]:
+        if self.successor is None or self.due < math.inf:
+            return []
+        outputs = self._dismiss(self.worker)
+        self.worker, self.successor = self.successor, None
+        self.hung_at, self.asked_at = math.inf, None
+        return outputs
+
+    def replace_worker(self, now: float, cause: str) -> list[Output]:
+        outputs = self._dismiss(self.worker, broken=True)
         self.worker, self.hung_at = None, math.inf
         self.tally.planner_failures += 1
         self._failures.append(now)
         self._last_failure = cause
+        return [*outputs, Notice("warning", f"{self.side}'s planner {self.planner} is replaced: {cause}")]
 
-    def forgive(self, now: float) -> None:
+    def start_afresh(self, now: float) -> list[Output]:
+        """In a new phase no plan is awaited, and past failures are forgiven."""
+        self.due, self.asked_at, self.source = math.inf, None, "fallback"
         self._failures.clear()
-        self._last_failure = ""
-        self.served_at = now
+        self._last_failure, self.served_at = "", now
+        return self.hand_over()
 
     def hindrances(self) -> list[str]:
         """Why play cannot resume."""
@@ -62,3 +90,6 @@ class Seat:
             return ""
         last = f" (last: {self._last_failure})" if self._last_failure else ""
         return f"{self.side}'s planner {self.planner} {problem}{last}"
+
+    def _dismiss(self, worker: int | None, broken: bool = False) -> list[Output]:
+        return [] if worker is None else [Dismiss(self.side, worker, broken)]

@@ -21,6 +21,7 @@ from quadgame.daemon.events import (
     Plan,
     Refusal,
     RobotChanged,
+    TakeOver,
     Tell,
     Timer,
     WorkerFailed,
@@ -36,6 +37,7 @@ from quadgame.planners.budget import Budget
 from quadgame.planners.player import PlannerSpec, Player
 
 _LOAD_S = 1.0  # to replace a worker
+_FIRST_FRAMES, _FIRST_FRAMES_S = 2, 0.1  # that the guardian waits for
 
 
 class Rig:
@@ -99,6 +101,23 @@ class Rig:
             raise RuntimeError(f"arming was refused: {reasons}")
         self.run_until(lambda: self.phase is not Phase.STARTING, 300.0)
 
+    def stall(self, seconds: float) -> None:
+        """The daemon gets no processor for so long. The frames of that time are lost."""
+        self.now += seconds
+        self.world.advance(self.now)
+        self._frames = math.ceil(self.now / self._frame_period)
+
+    def take_over(self, cause: str) -> None:
+        """The daemon is gone, and the guardian goes on with a new core on the links that are open."""
+        self.core, self.codecs, self._queue, self._statuses = Core(self.config), {}, [], {}
+        self.run_until(lambda: self.core.ticks >= _FIRST_FRAMES, _FIRST_FRAMES_S)
+        self.feed(TakeOver(cause))
+        for side, robot in self.config.robots.items():
+            self.codecs[side] = robot.standby_codec(self.config.rules.envelope(side))
+            if self._linked[side]:
+                self.world.devices[side].transmit(self.now)  # replies to the daemon
+                self.codecs[side].opened(self.now)
+
     def run(self, seconds: float) -> None:
         self.run_until(lambda: False, seconds)
 
@@ -116,7 +135,7 @@ class Rig:
         for observer in self.observers:
             observer(self.now, event, outputs)
         for output in outputs:
-            if isinstance(output, Command):
+            if isinstance(output, Command) and output.side in self.codecs:
                 self.commands[output.side] = output
                 self._send(output.side, self.codecs[output.side].command(self.now, output))
             elif isinstance(output, Ask):

@@ -81,7 +81,7 @@ class FlightRoom:
             self._now += elapsed / steps
             for drone in self.devices.values():
                 drone.advance(self._now, elapsed / steps)
-            self._judge.watch()
+            self._judge.watch(self._now)
 
     def poses(self) -> dict[str, Pose]:
         gauss, noise = self._random.gauss, self._settings.noise

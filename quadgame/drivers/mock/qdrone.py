@@ -49,7 +49,7 @@ class EmulatedQDrone:
         self.failure = ""  # why it left its pilot's control
         self._opened_at = self._tracked_at = self._stamp_at = self._linked_at = math.inf
         self._buffer = self._echo = b""
-        self._arm = self._takeoff = self._joystick_issue = False
+        self._arm = self._takeoff = self._joystick_issue = self._tracking = False
         self._stamp = self._thrust = self._landing_height = self._failed_at = 0.0
         self._measured = [0.0] * 4  # x, y, z, yaw
         self._desired = [0.0] * 4
@@ -66,6 +66,10 @@ class EmulatedQDrone:
     @property
     def spent(self) -> bool:
         return self.state is Onboard.DISABLED
+
+    def unheard_s(self, now: float) -> float:
+        """How long it has had no packet."""
+        return now - self._stamp_at
 
     def opened(self, now: float) -> None:
         self._buffer = b""
@@ -115,16 +119,20 @@ class EmulatedQDrone:
 
     def _failure(self, now: float) -> str:
         height = self._measured[2]
-        checks = {
-            "link: disconnected": now - self._linked_at > 0.1,
-            "link: timestamp unchanged": now - self._stamp_at > 0.5,
-            "tracking lost": not self._tracking and now - self._tracked_at > 0.2,
-            "disarmed in the air": not self._arm and self.state is not Onboard.RAMP,
-            "joystick issue": self._joystick_issue,
-            "too high": height >= 2.5,
-            "too low": self.state is Onboard.FLIGHT and height < 0.15 and self._desired[2] > height + 0.2,
-        }
-        return next((failure for failure, failed in checks.items() if failed), "")
+        if now - self._linked_at > 0.1:
+            return "link: disconnected"
+        if now - self._stamp_at > 0.5:
+            return "link: timestamp unchanged"
+        if not self._tracking and now - self._tracked_at > 0.2:
+            return "tracking lost"
+        if not self._arm and self.state is not Onboard.RAMP:
+            return "disarmed in the air"
+        if self._joystick_issue:
+            return "joystick issue"
+        if height >= 2.5:
+            return "too high"
+        too_low = height < 0.15 and self.state is Onboard.FLIGHT and self._desired[2] > height + 0.2
+        return "too low" if too_low else ""
 
     def _change_state(self, now: float, dt: float) -> None:
         height, state = self._measured[2], self.state

@@ -24,7 +24,12 @@ class EmulatedZmqDrone:
     def launch(self) -> None:
         self.flying = self.in_play = False
         self.failure = ""
+        self._heard_at = math.inf
         self._target, self._velocity = [0.0] * 4, [0.0] * 4
+
+    def unheard_s(self, now: float) -> float:
+        """How long it has had no message."""
+        return now - self._heard_at
 
     def opened(self, now: float) -> None: ...
 
@@ -35,7 +40,7 @@ class EmulatedZmqDrone:
             if self.flying and not flying and self.airframe.position[2] > 0.06:
                 self.failure = "e-stop" if message["mode"] == "estop" else "disarmed in the air"
             self.flying, self.in_play = flying, message["state"] in ("playing", "holding")
-            self._target, self._velocity = message["target"], message["velocity"]
+            self._target, self._velocity, self._heard_at = message["target"], message["velocity"], now
 
     def transmit(self, now: float) -> bytes:
         return b""

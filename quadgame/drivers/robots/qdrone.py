@@ -27,7 +27,12 @@ CEILING = 2.5
 CLIMB_TOLERANCE = 0.1
 
 _TAKEOFF_DELAY_S = 0.5  # takeoff must rise after arm
-_AIRBORNE = 0.1
+_STALL_S = 0.25  # an echo this old ends the game, while the drone may still be landed
+_PAUSE_S = 0.05  # between two packets: the daemon stood still, so the link is not to blame
+_SAME_FLIGHT_S = 1.0  # no model is relaunched this soon after its last echo
+# A drone that loses its link keeps the thrust that it had, so it is never asked for much more than a hover.
+# This also stays under the 0.2 m of its ground check.
+_MOST_RISE = 0.15
 
 
 class QDroneSettings(RobotSettings):
@@ -84,13 +89,15 @@ class QDrone:
         self._armed_at: float | None = None
         self._pose: tuple[float, ...] = (0.0,) * 6
         self._tracked_at = -math.inf
-        self._opened_at = 0.0
+        self._opened_at = self._sent_at = self._resumed_at = 0.0
+        self._same_model = True  # as was armed
         self._stamp = 0.0  # the last one sent
         self._echoed_at = -math.inf  # when the newest echoed timestamp was sent
         self._partial_echo = b""
         self._spent = False  # the onboard model flies once per launch
 
     def opened(self, now: float) -> None:
+        self._same_model = self._armed_at is None or now - self._echoed_at < _SAME_FLIGHT_S
         self._connected, self._opened_at, self._spent = True, now, False
         self._stamp, self._echoed_at, self._partial_echo = 0.0, -math.inf, b""
 
@@ -115,38 +122,35 @@ class QDrone:
         mode, tracked = command.mode, command.pose is not None
         if command.pose is not None:
             self._pose, self._tracked_at = command.pose, now
+        if now - self._sent_at > _PAUSE_S:
+            self._resumed_at = now
+        self._sent_at = now
         if mode is Mode.OFF or mode is Mode.ESTOP:
-            self._armed_at = None
+            self._armed_at, self._same_model = None, True
             self._spent |= mode is Mode.ESTOP and self._connected
             self.status = self._readiness(now)
         elif self._armed_at is not None:
             self._watch_flight(now, command)
         elif mode is Mode.RUN and self.status.phase is RobotPhase.READY:
-            self._armed_at = now
-            self.status = RobotStatus(RobotPhase.STARTING)
+            self._armed_at, self.status = now, _STARTING
 
         # The model must not start on isTracking = 0.
         if not self._connected or not (tracked or self._stamp or mode is Mode.ESTOP):
             return b""
-        # A connection made during a flight may be a relaunched model on the floor, which must stay off.
-        arm = self._armed_at is not None and (self._opened_at <= self._armed_at or self._pose[2] > _AIRBORNE)
-        takeoff = arm and mode is not Mode.LAND and now - (self._armed_at or 0.0) >= _TAKEOFF_DELAY_S
+        arm = self._armed_at is not None and self._same_model
+        takeoff = arm and mode is Mode.RUN and now - (self._armed_at or 0.0) >= _TAKEOFF_DELAY_S
         self._spent |= takeoff
         self._stamp = max(now - self._opened_at + 1.0, math.nextafter(self._stamp, math.inf))
-        settings, (x, y, z, yaw), (u, v, w, _) = self._settings, command.target, command.velocity
-        return self._packet.pack(
-            arm,
-            takeoff,
-            mode is Mode.ESTOP,
-            0.0,
-            tracked,
-            *(self._pose if settings.driver == "qdrone2" else (*self._pose[:3], self._pose[5])),
-            x + settings.lead_s * u,
-            y + settings.lead_s * v,
-            z + settings.lead_z_s * w,
-            yaw,
-            self._stamp,
-        )
+        pose, settings = self._pose, self._settings
+        if tracked:
+            (x, y, z, yaw), (u, v, w, _) = command.target, command.velocity
+            z = min(z, pose[2] + _MOST_RISE) + settings.lead_z_s * w
+            desired = x + settings.lead_s * u, y + settings.lead_s * v, z, yaw
+        else:  # any error would push it on and on, as its pose no longer changes
+            desired = pose[0], pose[1], pose[2], pose[5]
+        measured = pose if settings.driver == "qdrone2" else (*pose[:3], pose[5])
+        estop = mode is Mode.ESTOP
+        return self._packet.pack(arm, takeoff, estop, 0.0, tracked, *measured, *desired, self._stamp)
 
     def poll(self, now: float) -> bytes:
         return b""
@@ -167,8 +171,13 @@ class QDrone:
             self._lose(f"it had no pose for {TRACKING_TIMEOUT_S} s; check its markers")
         elif self._pose[2] >= CEILING:
             self._lose(f"it reached its ceiling of {CEILING} m")
-        elif self.status.phase is RobotPhase.STARTING and self._pose[2] > command.target[2] - CLIMB_TOLERANCE:
-            self.status = RobotStatus(RobotPhase.ACTIVE)
+        elif self.status.phase is not RobotPhase.LOST:
+            if now - max(self._echoed_at, self._resumed_at) > _STALL_S:
+                self.status = _STALLED
+            elif self.status is _STALLED or self._pose[2] > max(
+                command.target[2] - CLIMB_TOLERANCE, _MOST_RISE
+            ):
+                self.status = _ACTIVE
 
     def _lose(self, reason: str) -> None:
         if self.status.phase is not RobotPhase.LOST:
@@ -176,14 +185,26 @@ class QDrone:
 
 
 class QDroneInFlight(QDrone):
-    """For the guardian, whose connection comes with an armed drone on it."""
+    """For the guardian, whose first connection comes with an armed drone on it. It arms no other."""
+
+    _began_at = math.inf
 
     def opened(self, now: float) -> None:
-        super().opened(now - BOOT_S)
-        self._armed_at, self._echoed_at, self._tracked_at = now - _TAKEOFF_DELAY_S - 0.1, now, now
-        self.status = RobotStatus(RobotPhase.ACTIVE)
+        super().opened(now)
+        if self._armed_at is None and now - self._began_at < _SAME_FLIGHT_S:
+            self._armed_at, self._echoed_at, self._tracked_at = now - 2 * _TAKEOFF_DELAY_S, now, now
+            self.status = _ACTIVE
+
+    def command(self, now: float, command: Command) -> bytes:
+        self._began_at = min(self._began_at, now)
+        return super().command(now, command)
+
+    def _readiness(self, now: float) -> RobotStatus:
+        return _SPENT
 
 
+_STARTING, _ACTIVE = RobotStatus(RobotPhase.STARTING), RobotStatus(RobotPhase.ACTIVE)
+_STALLED = RobotStatus(RobotPhase.BLOCKED, "its link stalled; check the Wi-Fi")
 _READY = RobotStatus(RobotPhase.READY)
 _BOOTING = RobotStatus(RobotPhase.NOT_READY, f"connected less than {BOOT_S:g} s ago; wait")
 _SPENT = RobotStatus(RobotPhase.NOT_READY, "its onboard model flies once per launch; relaunch it")

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from quadgame.games.api import (
-    ARMED,
     SIDES,
     Action,
     Alarm,
@@ -19,17 +18,18 @@ from quadgame.games.api import (
     Setpoint,
 )
 from quadgame.games.quad.constants import pack
-from quadgame.games.quad.cost import on_tail, stage_cost, wrap
+from quadgame.games.quad.cost import on_tail, stage_cost
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.landing import footprint_gap, free_floor
 from quadgame.games.quad.layout import HOVER
 from quadgame.games.quad.pilot import FLOOR_HEIGHT, Pilot, Stage
 from quadgame.games.quad.routes import Router, Turn, Waypoint, length
 from quadgame.games.quad.rules import QuadRules
-from quadgame.games.quad.shield import bounds_for, free_sweep, steer
+from quadgame.games.quad.shield import bounds_for, extend_sweep, free_sweep, steer
 from quadgame.games.quad.start_checks import refusals
 
 _STEP_SLACK_S = 0.004  # a frame this early still begins the step, so that jitter does not cost a whole frame
+_START_SLACK_S = 60.0  # for take-off, turning and waiting, besides the way to the starts
 
 
 class QuadArena:
@@ -37,7 +37,7 @@ class QuadArena:
         self._rules, self._lineup = rules, lineup
         self._bounds = bounds_for(rules)
         self._constants = {side: pack(rules.seen_by(side)) for side in SIDES}
-        self._pilots = {side: Pilot(side, rules.seen_by(side)) for side in SIDES}
+        self._pilots = {side: Pilot(side, rules.seen_by(side), side in lineup.self_flying) for side in SIDES}
         blue, red = self._pilots.values()
         blue.other, red.other = red, blue
         self._driven = [self._pilots[side] for side in lineup.driven]
@@ -45,6 +45,9 @@ class QuadArena:
         self._executed = dict.fromkeys(SIDES, HOVER)
         self._phase = Phase.IDLE
         self._armed_at = self._next_step = 0.0
+        self._starts: dict[str, tuple[float, float, float, float]] = {
+            side: start for side, start in rules.flight.starts.items() if side in lineup.driven
+        }
         self._turns: list[Turn] = []
         self._start_by = math.inf
         self._steps = 0
@@ -68,26 +71,12 @@ class QuadArena:
             return ["there is no way to rules.flight.starts from where the drones stand; move them"]
         return reasons
 
-    def _places(self) -> dict[str, Waypoint]:
-        tracks = {side: pilot.track.state for side, pilot in self._pilots.items()}
-        height = self._rules.flight.takeoff_height
-        return {side: (x, y, z if z > FLOOR_HEIGHT else height) for side, (x, y, z, *_) in tracks.items()}
-
-    def _route(self) -> list[Turn] | None:
-        starts = {
-            side: start for side, start in self._rules.flight.starts.items() if side in self._lineup.driven
-        }
-        goals: dict[str, Waypoint] = {side: start[:3] for side, start in starts.items()}
-        return Router(self._rules).turns(self._places(), goals) if goals else []
-
     def enter(self, now: float, phase: Phase) -> None:
         self._phase, self._next_step = phase, now
         if phase is Phase.STARTING:
             self._armed_at, self._turns = now, self._route() or []
             slowest = min(*self._rules.blue.speed, *self._rules.red.speed)
-            self._start_by = now + 60 + 1.5 * length(self._places(), self._turns) / slowest
-            for side, start in self._rules.flight.starts.items():
-                self._pilots[side].heading = start[3]
+            self._start_by = now + _START_SLACK_S + 1.5 * length(self._places(), self._turns) / slowest
         for pilot in self._driven:
             if phase is Phase.STARTING:
                 pilot.take_off(now)
@@ -96,9 +85,9 @@ class QuadArena:
             elif phase is Phase.LANDING:
                 pilot.land(now)
             else:
-                pilot.choose(None)
-            if phase not in ARMED:
-                pilot.stage = Stage.DOWN
+                pilot.helm.let_go()
+                if phase is Phase.IDLE or (phase is not Phase.HOLDING and pilot.stage is not Stage.STUCK):
+                    pilot.stage = Stage.DOWN
 
     def alarms(self, now: float) -> Sequence[Alarm]:
         # One that has landed may be picked up and carried off while the other is still on its way.
@@ -107,22 +96,23 @@ class QuadArena:
         alarms = [alarm for pilot in watched if (alarm := pilot.alarm(now))]
         if self._phase is Phase.STARTING and now > self._start_by:
             alarms.append(Alarm(Hazard.START_FAILED, "the drones did not reach rules.flight.starts in time"))
-        if now - self._armed_at > self._rules.flight.max_flight_s:
+        if not landing and now - self._armed_at > self._rules.flight.max_flight_s:
             alarms.append(Alarm(Hazard.TIME_UP, "the flight reached rules.flight.max_flight_s"))
         return alarms
 
     def settled(self, now: float) -> bool:
-        if self._phase is Phase.STARTING:
-            if not all(pilot.in_position() and not pilot.way for pilot in self._driven):
-                return False
-            if not self._turns:
-                return True
-            for pilot in self._driven:
-                pilot.fly(now)
-                pilot.way = self._turns[0].get(pilot.side, [])
-            del self._turns[0]
+        if self._phase is not Phase.STARTING:
+            return all(pilot.stage in (Stage.DOWN, Stage.STUCK) for pilot in self._driven)
+        if not all(pilot.in_position() for pilot in self._driven):
             return False
-        return all(pilot.stage is Stage.DOWN for pilot in self._driven)
+        if not self._turns:
+            return True
+        for pilot in self._driven:
+            pilot.fly(now)
+        for side, way in self._turns.pop(0).items():
+            helm = self._pilots[side].helm
+            helm.way, helm.heading = way, self._starts[side][-1]
+        return False
 
     def plan_due(self, now: float) -> bool:
         overdue = now + _STEP_SLACK_S - self._next_step
@@ -135,7 +125,7 @@ class QuadArena:
             self._costs[side] += stage_cost(state, self._constants[side])
             self._tail_steps[side] += on_tail(state)
         for pilot in self._driven:
-            self._executed[pilot.side] = pilot.begin_step(now)
+            self._executed[pilot.side] = pilot.helm.begin_step(now)
         return True
 
     def state(self, side: str) -> Array:
@@ -147,7 +137,7 @@ class QuadArena:
 
     def choose(self, side: str, action: Action | None) -> None:
         assert not isinstance(action, tuple)
-        self._pilots[side].choose(action)
+        self._pilots[side].helm.choose(action)
 
     def setpoint(self, now: float, side: str) -> Setpoint:
         return self._pilots[side].setpoint(now)
@@ -162,14 +152,24 @@ class QuadArena:
             for side in SIDES
         }
 
+    def _places(self) -> dict[str, Waypoint]:
+        """Where the drones hover after take-off."""
+        states = {side: pilot.track.state for side, pilot in self._pilots.items()}
+        height = self._rules.flight.takeoff_height
+        return {side: (x, y, z if z > FLOOR_HEIGHT else height) for side, (x, y, z, *_) in states.items()}
+
+    def _route(self) -> list[Turn] | None:
+        goals = {side: start[:3] for side, start in self._starts.items()}
+        return Router(self._rules).turns(self._places(), goals) if goals else []
+
     def _compile(self) -> None:
         """Call every kernel now, on scratch values, so that none compiles during a flight."""
         track, sweep, state = Track(), np.zeros((2, 3)), self.state("blue")
         track.see(0.0, 0.0, (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0))
         steer(np.zeros(7), track.estimate, (0.0, 0.0, 0.0), 0.01, self._bounds, sweep, sweep)
         free_sweep(track.estimate, self._bounds, sweep)
-        free_floor(np.zeros(3), track.estimate, 1.0, self._bounds)
+        extend_sweep(track.estimate, 0.0, sweep)
+        free_floor(np.zeros(3), sweep, 1.0, self._bounds)
         footprint_gap(0.0, 0.0, self._bounds)
         stage_cost(state, self._constants["blue"])
         on_tail(state)
-        wrap(0.0)

@@ -10,6 +10,9 @@ from quadgame.games.quad.cost import wrap
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
 
 BRIDGE_S = 0.25  # the longest gap that prediction may fill
+_BLIND_S = 0.12  # this far into a gap the drone is told to stop ...
+_BRAKING_S = 0.16  # ... which it does with this time constant
+_FRESH_S = 0.02  # an older pose is brought up to date
 
 _POSE_VARIANCE = 1e-6  # (1 mm)^2
 _ACCELERATION_DENSITY = 0.002  # m^2/s^3; gives a bandwidth of about 20 rad/s at 100 Hz
@@ -24,7 +27,8 @@ class Track:
         self.estimate = np.zeros(11)  # at the last pose; begins like half a state
         self.state = [0.0] * 7  # now: x, y, z, u, v, w, yaw, with yaw unwrapped
         self.pose: tuple[float, ...] | None = None  # for the drone: as measured, or predicted in a short gap
-        self.seen_at = -math.inf
+        self.motion = self.estimate  # `state` for kernels
+        self.blind, self.blind_at = False, -math.inf
         self.still_since = math.inf
         self.has_attitude = True
         self._captured = -math.inf
@@ -44,19 +48,27 @@ class Track:
         yaw = _correct(self.estimate, captured - self._captured, x, y, z, heading)
         if self.pose is None or math.dist(self._rest, (x, y, z)) > _STILL_RADIUS:
             self._rest, self.still_since = (x, y, z), now
-        self.state = self.estimate[:7].tolist()
-        self.pose = (x, y, z, roll, pitch, yaw)
-        self.seen_at, self._captured, self._tilt = now, captured, (roll, pitch)
+        self._captured, self._tilt = captured, (roll, pitch)
+        if now - captured > _FRESH_S:
+            self._coast(now)
+        else:
+            self.state, self.motion, self.blind = self.estimate[:7].tolist(), self.estimate, False
+            self.pose = (x, y, z, roll, pitch, yaw)
 
     def _coast(self, now: float) -> None:
-        if now - self.seen_at > BRIDGE_S:
+        gap = now - self._captured
+        self.blind = gap > _BLIND_S
+        if self.blind:
+            self.blind_at = now
+        if gap > BRIDGE_S:
             self.pose, self.still_since = None, math.inf
             return
-        gap = now - self._captured
+        kept = math.exp(-max(gap - _BLIND_S, 0.0) / _BRAKING_S)  # of its speed
+        moved_s = min(gap, _BLIND_S) + _BRAKING_S * (1 - kept)
         x, y, z, u, v, w, yaw, yaw_rate = self.estimate[:8].tolist()
-        x, y, z, yaw = x + u * gap, y + v * gap, z + w * gap, yaw + yaw_rate * gap
-        self.state = [x, y, z, u, v, w, yaw]
-        self.pose = (x, y, z, *self._tilt, yaw)
+        x, y, z, yaw = x + u * moved_s, y + v * moved_s, z + w * moved_s, yaw + yaw_rate * moved_s
+        self.state = [x, y, z, u * kept, v * kept, w * kept, yaw]
+        self.motion, self.pose = np.array(self.state), (x, y, z, *self._tilt, yaw)
 
 
 @kernel

@@ -1,16 +1,67 @@
-"""Where to land."""
+"""Where to land, and the way there."""
 
 import math
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.layout import X, Y, Z
-from quadgame.games.quad.shield import HIGH, LOW, Bounds
+from quadgame.games.quad.reference import Reference
+from quadgame.games.quad.shield import HIGH, LOW, Bounds, Vector
 
 _GRID = 0.1  # m between the spots that are tried
 _ROOM = 0.03  # m beyond the shield's limits, so that it does not resist the last centimetres
 _PATH_CHECKS = 12
 _CROWDING_WEIGHT = 3.0  # a metre too near the other drone is worth this long a flight
+
+_ARRIVED = 0.05  # m
+_RETHINK_S = 0.2
+_WIDE_BERTH = 1.2  # m from a drone in trouble
+_ESCAPE_SPEED, _ESCAPE_ACCELERATION = 0.9, 2.5  # sideways
+_DESCENT_SPEED, _DESCENT_ACCELERATION = 0.2, 0.4  # for robots that follow the target down
+_BELOW_FLOOR = -0.01  # m; aiming at the floor itself would take for ever
+
+
+class Approach:
+    """Leads a reference to free floor and down, and changes the shield's limits to let it."""
+
+    def __init__(self, reference: Reference) -> None:
+        self._reference, self._bounds = reference, reference.bounds
+        self._spot, self._chosen_at = (0.0, 0.0), -math.inf
+        self._hurried = self._descending = False
+
+    def hurry(self) -> None:
+        """A drone is in trouble: the game's gentle limits would not get this one out of harm's way."""
+        if not self._hurried:
+            bounds, self._hurried, self._chosen_at = self._bounds, True, -math.inf
+            bounds.speed[:Z] = bounds.speed[:Z].clip(min=_ESCAPE_SPEED)
+            bounds.acceleration[:Z] = bounds.acceleration[:Z].clip(min=_ESCAPE_ACCELERATION)
+            bounds.lurch = 0.0
+
+    def sink(self, over_obstacle: bool) -> None:
+        """Its height no longer protects it: it may leave the obstacle by any side, but not come back."""
+        self._bounds.z_safe = -math.inf if over_obstacle else math.inf
+        self._bounds.field[LOW, Z] = -math.inf
+
+    def descend(self) -> None:
+        self._descending = True
+        self._bounds.speed[Z], self._bounds.acceleration[Z] = _DESCENT_SPEED, _DESCENT_ACCELERATION
+
+    def stay(self) -> None:
+        """Come down on the spot."""
+        self._spot, self._chosen_at = tuple(self._reference.stopping_point()[:Z].tolist()), math.inf
+
+    def look_for_floor(self, now: float, other_sweep: Array, wide: bool) -> None:
+        if now - self._chosen_at > _RETHINK_S:
+            berth = max(_WIDE_BERTH * wide, self._bounds.separation)
+            self._spot = free_floor(self._reference.stopping_point(), other_sweep, berth, self._bounds)
+            self._chosen_at = now
+
+    def arrived(self) -> bool:
+        return math.dist(self._spot, self._reference.values[:Z]) < _ARRIVED
+
+    def velocity(self) -> Vector:
+        along_x, along_y, down = self._reference.towards(*self._spot, _BELOW_FLOOR)
+        return along_x, along_y, down if self._descending else 0.0
 
 
 @kernel
@@ -21,23 +72,30 @@ def footprint_gap(x: float, y: float, bounds: Bounds) -> float:
 
 
 @kernel
+def _range_to(sweep: Array, x: float, y: float) -> float:
+    along_x = max(0.0, sweep[LOW, X] - x, x - sweep[HIGH, X])
+    along_y = max(0.0, sweep[LOW, Y] - y, y - sweep[HIGH, Y])
+    return math.sqrt(along_x**2 + along_y**2)
+
+
+@kernel
 def _reachable(x: float, y: float, own: Array, other: Array, bounds: Bounds) -> bool:
     """Whether the straight path keeps clear of the obstacle and the other drone, or gets no nearer."""
-    least_range = min(bounds.separation, math.hypot(own[X] - other[X], own[Y] - other[Y]))
+    least_range = min(bounds.separation, _range_to(other, own[X], own[Y]))
     start_gap = footprint_gap(own[X], own[Y], bounds)
     for check in range(1, _PATH_CHECKS + 1):
         at_x = own[X] + (x - own[X]) * check / _PATH_CHECKS
         at_y = own[Y] + (y - own[Y]) * check / _PATH_CHECKS
-        if math.hypot(at_x - other[X], at_y - other[Y]) < least_range:
+        if _range_to(other, at_x, at_y) < least_range:
             return False
-        if own[Z] < bounds.z_safe and start_gap >= 0 > footprint_gap(at_x, at_y, bounds):
+        if start_gap >= 0 > footprint_gap(at_x, at_y, bounds):
             return False
     return True
 
 
 @kernel
 def free_floor(own: Array, other: Array, berth: float, bounds: Bounds) -> tuple[float, float]:
-    """The nearest reachable spot off the obstacle, `berth` from the other drone if that is worth the way."""
+    """The nearest reachable spot off the obstacle, `berth` from the other's sweep if worth the way."""
     low, high = bounds.field[LOW], bounds.field[HIGH]
     reach = int(max(high[X] - low[X], high[Y] - low[Y]) / _GRID)
     best, least_cost = (own[X], own[Y]), math.inf
@@ -46,7 +104,7 @@ def free_floor(own: Array, other: Array, berth: float, bounds: Bounds) -> tuple[
             x = min(max(own[X] + column * _GRID, low[X] + _ROOM), high[X] - _ROOM)
             y = min(max(own[Y] + row * _GRID, low[Y] + _ROOM), high[Y] - _ROOM)
             cost = math.sqrt((x - own[X]) ** 2 + (y - own[Y]) ** 2)
-            cost += _CROWDING_WEIGHT * max(0.0, berth - math.sqrt((x - other[X]) ** 2 + (y - other[Y]) ** 2))
+            cost += _CROWDING_WEIGHT * max(0.0, berth - _range_to(other, x, y))
             if (
                 cost < least_cost
                 and footprint_gap(x, y, bounds) > _ROOM

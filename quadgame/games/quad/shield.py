@@ -20,6 +20,9 @@ from quadgame.games.quad.rules import QuadRules
 LOW, HIGH = 0, 1  # the rows of a box
 
 _HEIGHT_MARGIN = 0.015  # m; height is held much more stiffly than position
+# A drone that hears nothing for a moment steers by its last pose, and so speeds up. This much more of its
+# present motion leaves room for that, through a gap as long as the guardian's.
+_LURCH_S = 0.3
 _FIXED_WEIGHT = 10.0  # when squeezed, give way to the other drone rather than to a wall
 
 Bounds = np.record
@@ -37,6 +40,7 @@ _LAYOUT = np.dtype(
             ("z_safe", float),
             ("separation", float),
             ("lag", float),
+            ("lurch", float),
         ],
     )
 )
@@ -55,13 +59,14 @@ def bounds_for(rules: QuadRules) -> Bounds:
         z_safe + _HEIGHT_MARGIN,
         rules.flight.separation + margin,
         rules.flight.lag_s,
+        _LURCH_S,
     )
     return cast(Bounds, np.array([values], _LAYOUT)[0])
 
 
 @kernel
 def _span(axis: int, velocity: float, reference: Array, measured: Array, dt: float, bounds: Bounds) -> Span:
-    braking_distance = velocity * abs(velocity) / (2 * bounds.acceleration[axis])
+    braking_distance = velocity * (bounds.lurch + abs(velocity) / (2 * bounds.acceleration[axis]))
     position = reference[axis] + velocity * dt
     stop = position + braking_distance
     drone_stop = measured[axis] + bounds.lag * measured[U + axis] + velocity * dt + braking_distance
@@ -134,10 +139,17 @@ def steer(
 
 
 @kernel
+def extend_sweep(measured: Array, seconds: float, sweep: Array) -> None:
+    """To hold where the drone is, and where its present velocity takes it."""
+    for axis in range(3):
+        ahead = measured[axis] + measured[U + axis] * seconds
+        sweep[LOW, axis] = min(sweep[LOW, axis], measured[axis], ahead)
+        sweep[HIGH, axis] = max(sweep[HIGH, axis], measured[axis], ahead)
+
+
+@kernel
 def free_sweep(measured: Array, bounds: Bounds, sweep: Array) -> None:
     """The sweep of a drone that follows no reference of ours."""
     for axis in range(3):
-        ahead = measured[axis] + measured[U + axis] * (
-            bounds.lag + bounds.speed[axis] / bounds.acceleration[axis]
-        )
-        sweep[LOW, axis], sweep[HIGH, axis] = min(measured[axis], ahead), max(measured[axis], ahead)
+        sweep[LOW, axis] = sweep[HIGH, axis] = measured[axis]
+    extend_sweep(measured, bounds.lag + bounds.speed[X] / bounds.acceleration[X], sweep)
