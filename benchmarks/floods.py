@@ -44,9 +44,7 @@ def frame_flood(folder):
         while (now := time.monotonic()) < end:
             poses.send(encode(sent := sent + 1, now, bodies))
         status = daemon.status()
-    print(
-        f"{sent / SECONDS:.0f} frames a second: {status['ticks']} answered, {status['skipped_frames']} skipped,"
-    )
+    print(f"{sent / SECONDS:.0f} frames a second, of which {status['ticks'] / SECONDS:.0f} were answered:")
     print(f"{status['missed_deadlines']} missed deadlines, latency {status['latency_ms']} ms\n")
 
 

@@ -1,4 +1,4 @@
-"""An hour at 200 Hz with a planner swap every minute, beside a bare loop: lost frames, memory, descriptors."""
+"""An hour at 200 Hz with a reload every minute, beside a bare loop: lost frames, memory, descriptors."""
 
 import argparse
 import contextlib

@@ -18,7 +18,7 @@ def test_the_example_planner_is_the_one_shown_and_beats_standing_still(folder):
 
     def cost(blue):
         result = quadgame(
-            "match", "quad", "--blue", blue, "--red", "hover", "--games", "2", "--jobs", "1", "--json"
+            "match", "quad", "--blue", blue, "--red", "hover", "--games", "2", "--workers", "1", "--json"
         )
         return json.loads(result.stdout)["blue"]["mean_cost"]
 

@@ -94,6 +94,14 @@ class Config(Settings):
     def _mocap(cls, values: Any) -> Any:
         return driver_settings(values, SOURCES)
 
+    @field_validator("players", mode="before")
+    @classmethod
+    def _players(cls, values: Any) -> Any:
+        """`--set players.red=null` leaves a side out."""
+        if not isinstance(values, dict):
+            return values
+        return {side: player for side, player in values.items() if player is not None}
+
     @field_validator("emulator", mode="before")
     @classmethod
     def _emulator(cls, values: Any, info: ValidationInfo) -> Any:

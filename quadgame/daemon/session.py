@@ -62,15 +62,17 @@ class Session:
         self._played_s: float | None = None
 
     async def run(self) -> dict[str, Any]:
-        with contextlib.ExitStack() as stack:
-            server = stack.enter_context(listening_at(self._options.socket))
-            self._guardian.hold("control", [server.fileno()])
-            try:
+        try:
+            with contextlib.ExitStack() as stack:
+                server = stack.enter_context(listening_at(self._options.socket))
+                self._guardian.hold("control", [server.fileno()])
                 await self._start(stack)
                 self._launch(serve(server, self._desk.answer))
                 await self._keep_house()
-            finally:
-                await self._end_children()
+                await self._cancel_tasks()
+        finally:
+            await self._cancel_tasks()
+            await asyncio.gather(self._workers.close(), self._services.close(), self._guardian.close())
         if self._error and not self._desk.ready:
             await self._recorder.end_log(None)  # so that the same command can be tried again
             raise self._error
@@ -217,10 +219,10 @@ class Session:
         self._tasks.add(task)
         task.add_done_callback(on_done)
 
-    async def _end_children(self) -> None:
+    async def _cancel_tasks(self) -> None:
         for task in self._tasks:
             task.cancel()
-        await asyncio.gather(self._workers.close(), self._services.close(), self._guardian.close())
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
 
 def _describe(error: BaseException) -> str:
