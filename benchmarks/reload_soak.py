@@ -10,15 +10,13 @@ import harness
 import numpy as np
 from hockey_probe import FRAME_S, in_play, probe
 
-PLANNERS = ("mpc", "scripted")
+PLANNERS = ("scripted", "still")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=60)
-    parser.add_argument(
-        "--busy", type=int, default=0, metavar="N", help="other processes that spin meanwhile"
-    )
+    parser.add_argument("--busy", type=int, default=0, metavar="N", help="processes that take all idle time")
     arguments, rounds, footprints, swaps = parser.parse_args(), [], [], 0
     with (
         harness.scratch() as folder,
@@ -26,7 +24,7 @@ def main():
         contextlib.ExitStack() as stack,
     ):
         for _ in range(arguments.busy):
-            stack.enter_context(harness.process("-c", "while True: pass"))
+            stack.enter_context(harness.process("-c", "import os\nos.nice(19)\nwhile True: pass"))
         ours = subjects[1]
         path = ours.daemon.log.with_suffix(".yaml")
         config = json.loads(path.read_text())
