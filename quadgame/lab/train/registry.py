@@ -4,4 +4,7 @@
 # `train(config, arguments) -> dict`, which writes `arguments.out` and returns a summary of plain values.
 TRAINERS = {
     "lspe": ("quad", "quadgame.lab.train.lspe", "a value function for the planners lspe and rollout"),
+    "dynamics": ("hockey", "quadgame.lab.train.hockey.dynamics", "a model of the table, for learned_mpc"),
+    "bc": ("hockey", "quadgame.lab.train.hockey.bc", "a clone of a planner or a log, for bc"),
+    "selfplay": ("hockey", "quadgame.lab.train.hockey.selfplay", "a policy from its own games, for selfplay"),
 }
