@@ -13,7 +13,7 @@ class Style(Settings):
     # Rewards
     on_target: NonNegative = 0.01  # any shot on goal, besides its chance of scoring
     lure: NonNegative = 0.1  # a soft pass, which draws an attacking opponent out of its goal
-    lure_speed: Positive = 0.7
+    lure_speed: Positive = 0.84
     impatience: NonNegative = 0.7  # 1/s
     # Costs
     conceding: NonNegative = 3.0
