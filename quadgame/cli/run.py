@@ -40,6 +40,9 @@ def run(arguments: argparse.Namespace) -> int:
     from quadgame.daemon.session import run_daemon
 
     overrides = overrides_from(arguments)
+    if arguments.log or arguments.log_per_game:
+        choice = f"log_per_game={json.dumps(arguments.log_per_game)}"
+        overrides = overrides._replace(assignments=[choice, *overrides.assignments])
     if arguments.mock:
         overrides = overrides._replace(assignments=[*overrides.assignments, "mock=true"])
     arm = arguments.arm or arguments.mock
@@ -49,7 +52,6 @@ def run(arguments: argparse.Namespace) -> int:
             overrides,
             arguments.socket,
             arguments.log,
-            arguments.log_per_game,
             arm,
             arguments.duration,
         )

@@ -67,6 +67,7 @@ class Config(Settings):
     label: str = ""  # free text, kept in the log
     folder: Path = Path()  # what paths are relative to
     log_folder: Path | None = None  # None: `logs` in the working directory
+    log_per_game: bool = False  # and none while idle
 
     @field_validator("game")
     @classmethod

@@ -36,7 +36,6 @@ class RunOptions:
     overrides: Overrides
     socket: Path
     log: Path | None = None
-    log_per_game: bool = False
     arm: bool = False  # once, as soon as the checks pass
     duration_s: float = math.inf
 
@@ -98,7 +97,7 @@ class Desk:
             "the daemon is shutting down": self.leaving,
             "the guardian is not standing by yet": self.config.watchdog.guardian and not self.guardian.ready,
             "planners are being loaded": self._busy.locked()
-            or (self.options.log_per_game and self.recorder.is_open),
+            or (self.config.log_per_game and self.recorder.is_open),
         }
         return reasons + [reason for reason, applies in waits.items() if applies]
 
@@ -107,7 +106,7 @@ class Desk:
         if reasons := self.refusals():
             return reasons
         self.arm_wanted = True  # until a `stop` says otherwise
-        if self.options.log_per_game and (reasons := await self._open_game_log()):
+        if self.config.log_per_game and (reasons := await self._open_game_log()):
             self.arm_wanted = False
             return reasons
         self.arm_wanted = False

@@ -1,4 +1,4 @@
-"""Stop and e-stop on single keys: typing a command is too slow for an emergency."""
+"""Arm, stop and e-stop on single keys: typing a command is too slow for an emergency."""
 
 import contextlib
 import os
@@ -7,9 +7,9 @@ import termios
 import tty
 from collections.abc import Iterator
 
-HINT = "keys: space or s stops and lands; x cuts the motors"
+HINT = "keys: a arms; space or s stops and lands; x cuts the motors"
 
-_COMMANDS = {b" ": "stop", b"s": "stop", b"S": "stop", b"x": "estop", b"X": "estop"}
+_COMMANDS = {b"a": "arm", b" ": "stop", b"s": "stop", b"S": "stop", b"x": "estop", b"X": "estop"}
 
 
 @contextlib.contextmanager

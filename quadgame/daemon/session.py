@@ -105,7 +105,7 @@ class Session:
         control.listen(self._folder, stack)
         for side, robot in config.robots.items():
             control.drive(side, codecs[side], robot.link(), functools.partial(self._on_link, side), stack)
-        if options.log_per_game:
+        if config.log_per_game:
             self._launch(self._desk.end_game_logs())
         else:
             self._recorder.use(self._recorder.create_log())
@@ -187,10 +187,16 @@ class Session:
 
     def _on_key(self) -> None:
         try:
-            if command := keys.read_command():
+            if (command := keys.read_command()) == "arm":
+                self._launch(self._arm_by_key())
+            elif command:
                 self._desk.order(command)
         except EOFError:
             asyncio.get_running_loop().remove_reader(0)
+
+    async def _arm_by_key(self) -> None:
+        if reasons := await self._desk.arm():
+            log.warning("not armed", reason=reasons[0])
 
     def _on_link(self, side: str, descriptor: int | None) -> None:
         self._guardian.hold(side, [descriptor])
