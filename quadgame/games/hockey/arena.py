@@ -26,6 +26,7 @@ from quadgame.games.hockey.shield import FULL_SPEED
 from quadgame.games.hockey.watch import (
     MALLET_ASTRAY,
     MALLET_LOST,
+    MATCH_WON,
     PUCK_HIDDEN,
     PUCK_STALLED,
     due_at,
@@ -73,6 +74,7 @@ class HockeyArena:
         self._seen_at, self._latency = -math.inf, 0.0
         self._amiss = 0
         self._stay_halted = False
+        self._rest_until = -math.inf
 
     def see(self, now: float, captured: float, poses: Mapping[str, Pose]) -> None:
         blue, red, puck = poses.get("blue", _HIDDEN), poses.get("red", _HIDDEN), poses.get("puck", _HIDDEN)
@@ -99,6 +101,8 @@ class HockeyArena:
 
     def refusals(self, now: float) -> list[str]:
         rules, reasons = self._rules, []
+        if now < self._rest_until:
+            reasons.append(f"the table rests between matches; wait {math.ceil(self._rest_until - now)} s")
         for role in (*self._lineup.tracked, "puck"):
             name = "the puck" if role == "puck" else f"{role}'s mallet"
             if role not in self._poses or now - self._seen_at > _FRESH_S:
@@ -120,6 +124,8 @@ class HockeyArena:
     def enter(self, now: float, phase: Phase) -> None:
         # Hands may be on the table unless the gantries were moving, and then nothing parks.
         self._stay_halted = phase is Phase.LANDING and self._phase not in (Phase.STARTING, Phase.PLAYING)
+        if self._phase in ARMED and phase not in ARMED:
+            self._rest_until = now + self._rules.rest_s
         self._phase, self._entered_at = phase, now
         self._watch["counting"] = phase is Phase.PLAYING
         for gantry in self._gantries.values():
@@ -166,6 +172,9 @@ class HockeyArena:
                 alarms.append(Alarm(Hazard.NEEDS_OPERATOR, f"the puck is hidden; {remedy}"))
             elif self._amiss & PUCK_STALLED:
                 alarms.append(Alarm(Hazard.NEEDS_OPERATOR, f"the puck has stalled out of reach; {remedy}"))
+        if self._amiss & MATCH_WON:
+            (lost, _), (won, winner) = sorted(zip(self._watch["goals"].tolist(), SIDES, strict=True))
+            alarms.append(Alarm(Hazard.TIME_UP, f"{winner} wins {won}-{lost}"))
         return alarms
 
     def _mallet_alarm(self, now: float, side: str) -> Alarm | None:

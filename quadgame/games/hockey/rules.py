@@ -49,6 +49,8 @@ class HockeyRules(Rules):
     stall_s: Positive = 1.5  # a simulated table serves again after such a stall,
     rally_s: Positive = 10.0  # after a rally this long,
     goal_pause_s: Annotated[float, Field(ge=0.3)] = 0.5  # and this long after a goal
+    first_to: Annotated[int, Field(ge=1, le=1000)] | None = None  # goals that win a match on robots
+    rest_s: NonNegative = 0.0  # after a match, before the next can be armed
     safety: Safety = Safety()
 
     @property

@@ -16,6 +16,7 @@ from quadgame.games.hockey.trail import distance_from, recall
 
 # What `look` finds, as bits. The last two are blue's; red's are shifted left by one.
 PUCK_HIDDEN, PUCK_STALLED, MALLET_LOST, MALLET_ASTRAY = 1, 2, 4, 16
+MATCH_WON = 64
 
 _LATE = 0.05  # s by which a mallet may trail its orders, besides one and a half lags
 _GRIP = 0.005  # m; a mallet that can only graze the puck cannot free it
@@ -29,6 +30,7 @@ WATCH = np.dtype(
         ("following", "i8", 2),  # whether the robot is meant to be following its orders
         ("counting", "i8"),
         ("goals", "i8", 2),
+        ("first_to", "f8"),
         ("on_course_at", "f8", 2),
         ("playable_at", "f8"),
         ("unattended_s", "f8"),
@@ -41,6 +43,7 @@ WATCH = np.dtype(
 
 def new_watch(rules: HockeyRules, lineup: Lineup) -> Record:
     limits = rules.safety.model_dump(include=set(WATCH.names or ()))
+    limits["first_to"] = rules.first_to or math.inf
     driven = [side in lineup.driven for side in SIDES]
     return new_record(WATCH, tracker=new_tracker(rules, lineup.tracked), driven=driven, **limits)
 
@@ -84,7 +87,8 @@ def look(
     scorer = track(tracker, captured)
     if scorer != NOBODY and watch.counting:
         watch.goals[scorer] += 1
-    puck, amiss = load(tracker.puck.disc), 0
+    puck = load(tracker.puck.disc)
+    amiss = MATCH_WON if max(watch.goals[BLUE], watch.goals[RED]) >= watch.first_to else 0
     doubt = math.sqrt(tracker.puck.velocity_variance)  # so that noise does not pass for motion
     playable = norm(puck.vx, puck.vy) > tracker.physics.stall_speed + 4 * doubt
     for side in (BLUE, RED):
