@@ -11,6 +11,7 @@ import numpy as np
 from hockey_probe import FRAME_S, in_play, probe
 
 PLANNERS = ("scripted", "still")
+SPINNER = "import os\nos.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))\nwhile True: pass"
 
 
 def main():
@@ -24,7 +25,7 @@ def main():
         contextlib.ExitStack() as stack,
     ):
         for _ in range(arguments.busy):
-            stack.enter_context(harness.process("-c", "import os\nos.nice(19)\nwhile True: pass"))
+            stack.enter_context(harness.process("-c", SPINNER))
         ours = subjects[1]
         path = ours.daemon.log.with_suffix(".yaml")
         config = json.loads(path.read_text())
