@@ -30,7 +30,8 @@ class Onboard(StrEnum):
     DISABLED = auto()
 
 
-_CONTROLLED = (Onboard.CLIMB, Onboard.FLIGHT, Onboard.AUTOLAND)
+_CONTROLLED = frozenset({Onboard.CLIMB, Onboard.FLIGHT, Onboard.AUTOLAND})
+_POWERED = _CONTROLLED | {Onboard.RAMP}
 
 
 class EmulatedQDrone:
@@ -87,7 +88,7 @@ class EmulatedQDrone:
     def advance(self, now: float, dt: float) -> None:
         if self.plugged:
             self._linked_at = now
-        if self.state in (Onboard.RAMP, *_CONTROLLED) and (failure := self._failure(now)):
+        if self.state in _POWERED and (failure := self._failure(now)):
             self.state, self.failure, self._failed_at = Onboard.FAILSAFE, failure, now
         self._estimate(dt)
         self._change_state(now, dt)
@@ -180,8 +181,9 @@ class EmulatedQDrone:
             wanted_z = self._landing_height
         along_x = _TILT_GAINS[0] * (wanted_x - x) - _TILT_GAINS[1] * u
         along_y = _TILT_GAINS[0] * (wanted_y - y) - _TILT_GAINS[1] * v
-        pitch = _clip(along_x * math.cos(yaw) + along_y * math.sin(yaw), _MAX_TILT)
-        roll = _clip(along_x * math.sin(yaw) - along_y * math.cos(yaw), _MAX_TILT)
+        cos, sin = math.cos(yaw), math.sin(yaw)
+        pitch = _clip(along_x * cos + along_y * sin, _MAX_TILT)
+        roll = _clip(along_x * sin - along_y * cos, _MAX_TILT)
         lift = self._mass * GRAVITY + _HEIGHT_GAINS[0] * (wanted_z - z) - _HEIGHT_GAINS[1] * w
         self._thrust = min(max(lift / (math.cos(roll) * math.cos(pitch)), 0.0), 1.9 * self._mass * GRAVITY)
         yaw_rate = _clip(_YAW_GAIN * (wanted_yaw - yaw), _MAX_YAW_RATE)
@@ -189,4 +191,4 @@ class EmulatedQDrone:
 
 
 def _clip(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)
+    return limit if value > limit else -limit if value < -limit else value

@@ -22,10 +22,14 @@ class EmulatedZmqDrone:
         self.launch()
 
     def launch(self) -> None:
-        self.flying = self.in_play = False
+        self.flying = self._playing = False
         self.failure = ""
         self._heard_at = math.inf
         self._target, self._velocity = [0.0] * 4, [0.0] * 4
+
+    @property
+    def in_play(self) -> bool:
+        return self._playing and not self.battery_low  # like a QDrone, it is then landing by itself
 
     def unheard_s(self, now: float) -> float:
         """How long it has had no message."""
@@ -39,7 +43,7 @@ class EmulatedZmqDrone:
             flying = message["mode"] not in ("off", "estop")
             if self.flying and not flying and self.airframe.position[2] > 0.06:
                 self.failure = "e-stop" if message["mode"] == "estop" else "disarmed in the air"
-            self.flying, self.in_play = flying, message["state"] in ("playing", "holding")
+            self.flying, self._playing = flying, message["state"] in ("playing", "holding")
             self._target, self._velocity, self._heard_at = message["target"], message["velocity"], now
 
     def transmit(self, now: float) -> bytes:

@@ -126,6 +126,8 @@ class GrblCodec:
         moving = self._stage in (Stage.STREAMING, Stage.SETTLING)
         if (self._stage is Stage.HOMING and mode is not Mode.RUN) or (moving and mode is Mode.ESTOP):
             return self._reset(now)
+        if self._stage is Stage.BOOTING and mode is Mode.HALT and not (self._armed or self._fault):
+            return self._reset(now)  # the guardian's first word: the daemon may have left it homing
         if self._stage is Stage.STREAMING and mode in (Mode.OFF, Mode.HALT):
             return CANCEL_JOG + self._settle(now)
         return b""

@@ -15,6 +15,7 @@ from quadgame.games.quad.symptoms import Symptoms
 
 FLOOR_HEIGHT = 0.05  # m; below this a drone is down
 
+_LIFT_OFF_HEIGHT = 0.35  # m; a wrong name or heading shows below this
 _FLARE_HEIGHT = 0.2  # m; from here down it keeps its spot, so as not to touch down moving
 _TRANSIT_TIMEOUT_S = 30.0
 _UNSEEN_TIMEOUT_S = 2.0  # by then a drone that flies by our poses has sunk to the floor
@@ -119,8 +120,8 @@ class Pilot:
         x, y, z, u, v, w, yaw = reference.values
         if track.blind and self.stage is Stage.CLIMBING:
             z = min(z, track.state[Z])
-        pose = None if self._miswired else track.pose
-        return Setpoint(_MODES[self.stage], (x, y, z, yaw), (u, v, w, self.helm.yaw_rate), pose, shielded)
+        mode = Mode.OFF if self._miswired else _MODES[self.stage]
+        return Setpoint(mode, (x, y, z, yaw), (u, v, w, self.helm.yaw_rate), track.pose, shielded)
 
     def rest(self) -> None:
         """Follow the measured state, so that the target is never somewhere else."""
@@ -140,13 +141,18 @@ class Pilot:
             return Alarm(Hazard.NOT_FOLLOWING, f"{self.side} does not come down; catch it, or `estop`")
         if self.in_trouble:
             return None
-        if alarm := self._symptoms.straying(now, wanted):
-            # Its loop has only just closed, and pushes the wrong way: it is safer with no pose at all.
-            self._miswired = stage is Stage.CLIMBING
+        if alarm := self._symptoms.straying(now, wanted, self._lifting_off()):
+            # A loop that pushes the wrong way would do so all through a landing, and if the names are
+            # crossed it is the other drone's. Disarmed, a QDrone levels out and ramps its thrust down.
+            for pilot in (self, self.other) if self._lifting_off() else ():
+                pilot._miswired = pilot._lifting_off() and not pilot._self_flying
             return alarm
         if stage is Stage.CLIMBING:
             return self._symptoms.not_climbing(now - self._stage_since, wanted[Z])
         return None if stage is Stage.DESCENDING else self._symptoms.sinking(now, wanted[Z])
+
+    def _lifting_off(self) -> bool:
+        return self.stage is Stage.CLIMBING and self.track.state[Z] < _LIFT_OFF_HEIGHT
 
     def _steer(self, now: float, dt: float) -> bool:
         track, reference = self.track, self.reference

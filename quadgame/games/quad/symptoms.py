@@ -20,12 +20,13 @@ class Symptoms:
         self._highest = -math.inf
         self._checked_at = math.inf
 
-    def straying(self, now: float, wanted: list[float]) -> Alarm | None:
+    def straying(self, now: float, wanted: list[float], lifting_off: bool) -> Alarm | None:
         x, y, z, u, v, _, yaw = self._track.state
         flight, settled = self._flight, now - self._track.blind_at > _CATCH_UP_S
+        too_fast = flight.max_speed_error / 2 if lifting_off else flight.max_speed_error
         if (
             math.hypot(x - wanted[X], y - wanted[Y]) > flight.max_error
-            or (settled and math.hypot(u - wanted[U], v - wanted[V]) > flight.max_speed_error)
+            or (settled and math.hypot(u - wanted[U], v - wanted[V]) > too_fast)
             or z - wanted[Z] > flight.max_error
             or abs(yaw - wanted[YAW]) > math.pi / 2
         ):

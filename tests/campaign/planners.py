@@ -1,0 +1,62 @@
+"""Planners that try to do harm, and that break when told to."""
+
+import math
+
+from quadgame.games.quad.layout import OPPONENT, PLUS_YAW, U, X, Y, Z
+
+
+class Breakable:
+    ailment = None  # called in place of planning
+
+    def plan(self, state, budget):
+        return self.ailment() if self.ailment else self.attack(state)
+
+
+class Rammer(Breakable):
+    """Flies at full speed at one thing after another."""
+
+    def __init__(self, rules, rng, aim=None):
+        self._rules, self._rng, self._aim, self._steps_left = rules, rng, aim, 0
+
+    def attack(self, state):
+        if not self._steps_left:
+            self._steps_left = self._rng.integers(20, 60)
+            self._victim = self._aim or self._rng.choice(["drone", "drone", "obstacle", "top", "top", "wall"])
+            self._far = 10 * self._rng.normal(size=3)
+        self._steps_left -= 1
+        (centre_x, centre_y), z_safe = self._rules.obstacle.centre, self._rules.obstacle.keep_out[-1]
+        over = abs(state[X] - centre_x) < 0.1 and abs(state[Y] - centre_y) < 0.4
+        goal = {
+            "drone": (state[OPPONENT + X], state[OPPONENT + Y], z_safe + 0.1),
+            "obstacle": (centre_x, centre_y, 0.0),
+            "top": (centre_x, centre_y, 0.0 if over else z_safe + 0.05),
+            "wall": self._far,
+        }[self._victim]
+        limits = self._rules.blue.speed
+        lacking = [
+            min(max(2 * (goal[axis] - state[axis]) / limits[axis], -1), 1) - state[U + axis] / limits[axis]
+            for axis in (X, Y, Z)
+        ]
+        axis = max((X, Y, Z), key=lambda axis: abs(lacking[axis]))
+        return PLUS_YAW if abs(lacking[axis]) < 0.15 else 2 * axis + int(lacking[axis] < 0)
+
+
+class Slammer(Breakable):
+    """Sends its mallet through the walls and into the other half, at any speed."""
+
+    def __init__(self, rules, rng):
+        self._rng, self._ticks_left = rng, 0
+
+    def attack(self, state):
+        if not self._ticks_left:
+            self._ticks_left = self._rng.integers(1, 80)
+            size = self._rng.choice([0.3, 1.0, 1e6])
+            self._action = (
+                *(size * self._rng.normal(size=2)).tolist(),
+                *self._rng.uniform(-1, 9, 2).tolist(),
+            )
+        self._ticks_left -= 1
+        return self._action
+
+
+AILMENTS = (lambda: 1 / 0, lambda: None, lambda: math.nan, lambda: 9, lambda: (math.inf, 0.0), lambda: "left")

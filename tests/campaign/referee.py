@@ -1,0 +1,150 @@
+"""Judges an episode by the emulators' truth, and by what the injected faults can excuse."""
+
+import math
+
+from quadgame.daemon.events import Notice
+from quadgame.drivers.mocap.message import Frame
+from quadgame.drivers.robots.api import Command
+from quadgame.games.api import ARMED, Mode
+from quadgame.games.quad.estimator import BRIDGE_S
+
+# The least outage after which a QDrone may give up, each less a few frames.
+BLIND_S, SILENT_S, UNPLUGGED_S = BRIDGE_S + 0.2 - 0.04, 0.5 - 0.04, 0.1 - 0.02
+BREATH_S = 0.06  # outages nearer each other than this are one
+
+
+def longest(outages):
+    length, began, ended = 0.0, -math.inf, -math.inf
+    for start, end in sorted(outages):
+        began, ended = start if start > ended + BREATH_S else began, max(ended, end)
+        length = max(length, ended - began)
+    return length
+
+
+class Referee:
+    """What holds for both games. Faults note here what they excuse."""
+
+    def __init__(self, rig):
+        self.problems = set()
+        self.causes = []  # words, one of which the fault must hold
+        self.estopped = self.guarded = False
+        self.outages = {side: {"blind": [], "silent": [], "unplugged": []} for side in ("blue", "red")}
+        self.stalls = []  # of the daemon
+        self.displaced = set()  # sides whose motors and mallet no longer agree
+        self.fault = ""  # the first
+        self._rig, self._deadline = rig, rig.config.deadline_ms / 1000
+        self._envelopes = {side: rig.config.rules.envelope(side) for side in rig.codecs}
+        self.unanswered = {}  # by side: the oldest frame's arrival
+
+    def watch(self, now, event, outputs):
+        if type(event) is Frame:
+            for side in self._rig.codecs:
+                self.unanswered.setdefault(side, now)
+        for output in outputs:
+            if type(output) is Command:
+                if now - self.unanswered.pop(output.side, now) > self._deadline and not self.guarded:
+                    self.problems.add("a frame was answered after its deadline")
+                if not math.isfinite(sum(output.target) + sum(output.velocity) + sum(output.pose or ())):
+                    self.problems.add("a command is not finite")
+                self._watch_command(now, output)
+            elif type(output) is Notice and output.text.startswith("fault: "):
+                self.fault = self.fault or output.text.removeprefix("fault: ")
+
+    def verdict(self):
+        problems = set(self.problems)
+        if self._rig.phase in ARMED:
+            problems.add("it never ended")
+        if self.fault and not any(cause in self.fault for cause in (*self.causes, *self._gap_causes())):
+            problems.add(f"a cause that was not injected: {self.fault}")
+        return problems | set(self._harms())
+
+
+class FlightReferee(Referee):
+    def at_rest(self):
+        airframes = self._rig.world.airframes
+        return all(airframes[side].grounded or self._allows(side, "in the air") for side in airframes)
+
+    def excused(self):
+        report = self._rig.world.report()
+        endings = [
+            ending for endings in report["flights"].values() for ending in endings if ending != "landed"
+        ]
+        return endings + [
+            mishap.removeprefix("blue ").removeprefix("red ") for mishap in report["out_of_control"]
+        ]
+
+    def _watch_command(self, now, command):
+        drone = self._rig.world.devices[command.side]
+        if command.pose and drone.flying:
+            airframe = drone.airframe
+            turned = max(
+                abs(math.remainder(command.pose[5] - airframe.yaw, math.tau)), abs(command.pose[3]) - 1
+            )
+            if math.dist(command.pose[:3], airframe.position) > 0.2 or turned > 0.35:
+                self.problems.add(f"{command.side} was sent a false pose")
+
+    def _harms(self):
+        report = self._rig.world.report()
+        yield from report["offences"]
+        for side, endings in report["flights"].items():
+            yield from (
+                f"{side}'s flight ended: {ending}" for ending in endings if not self._allows(side, ending)
+            )
+
+    def _gap_causes(self):
+        return [f"{side} is not tracked" for side in self.outages if self._blind_s(side) > BRIDGE_S - 0.05]
+
+    def _blind_s(self, side):
+        """A daemon that stands still gets no frames, which adds to a gap."""
+        return longest(self.outages[side]["blind"] + self.stalls)
+
+    def _allows(self, side, ending):
+        blind, unplugged = self._blind_s(side), longest(self.outages[side]["unplugged"])
+        unseen = self.outages[side]["blind"] * self.guarded  # the guardian is silent until it has a pose
+        silent = longest(self.outages[side]["silent"] + self.stalls + unseen)
+        self_flying = side in self._rig.config.lineup.self_flying
+        return {
+            "landed": True,
+            "e-stop": self.estopped,
+            "tracking lost": blind > BLIND_S,
+            "link: timestamp unchanged": silent > SILENT_S,
+            "link: disconnected": unplugged > UNPLUGGED_S,
+            "in the air": self_flying and silent == math.inf,  # it hovers, and nothing can tell it to land
+        }.get(ending, False)
+
+
+class TableReferee(Referee):
+    _armed_at = -math.inf
+    _rests = None
+
+    def at_rest(self):
+        return self._rig.now - self._armed_at > 0.6
+
+    def excused(self):
+        return ["lost steps"] * bool(self.displaced)
+
+    def _watch_command(self, now, command):
+        side, mallet = command.side, self._rig.world.table.mallets[command.side].tolist()
+        low, high, speed, _ = self._envelopes[side]
+        running = command.mode is Mode.RUN
+        for axis in range(2):
+            if running and not low[axis] - 1e-9 <= command.target[axis] <= high[axis] + 1e-9:
+                self.problems.add(f"{side} was sent out of its reach")
+            if running and not 0 <= command.velocity[axis] <= speed[axis]:
+                self.problems.add(f"{side} was sent too fast")
+            if not low[axis] - 0.01 <= mallet[axis] <= high[axis] + 0.01 and side not in self.displaced:
+                self.problems.add(f"{side} left its reach")
+        device = self._rig.world.devices[side]
+        homes_alone = getattr(device, "state", "") == "Home" and not device.plugged  # GRBL has no watchdog
+        if running or homes_alone:
+            self._armed_at, self._rests = now, None
+        elif now - self._armed_at > 0.4:
+            self._rests = self._rests or {}
+            if math.dist(self._rests.setdefault(side, mallet[:2]), mallet[:2]) > 0.002:
+                self.problems.add(f"{side} moved while told to stand")
+
+    def _harms(self):
+        return ()
+
+    def _gap_causes(self):
+        return ()

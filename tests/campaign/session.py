@@ -1,0 +1,125 @@
+"""One seeded session, from idle to stopped. Episodes branch off it at a hundred moments."""
+
+import math
+import random
+
+from quadgame.daemon.config import Config
+from quadgame.games.api import ARMED, Phase
+from quadgame.lab.rig import Rig
+from tests.campaign.log import Log
+from tests.campaign.referee import FlightReferee, TableReferee
+
+EPISODES = 100
+
+LINEUPS = (
+    ("quad", "qdrone2", "qdrone2"),
+    ("hockey", "zmq", "zmq"),
+    ("quad", "qdrone1", "qdrone2"),
+    ("hockey", "grbl", None),
+    ("quad", "qdrone2", "zmq"),
+    ("hockey", "evo", None),
+    ("quad", "qdrone2", None),
+    ("hockey", "zmq", None),
+)
+ROBOTS = {
+    "qdrone1": {"listen": "127.0.0.1:0", "peer": "127.0.0.1"},
+    "qdrone2": {"listen": "127.0.0.1:0", "peer": "127.0.0.1"},
+    "zmq": {"bind": "tcp://127.0.0.1:*"},
+    "grbl": {"port": "unused"},
+    "evo": {"port": "unused"},
+}
+PLANNERS = {"quad": "tests.campaign.planners:Rammer", "hockey": "tests.campaign.planners:Slammer"}
+TABLES = {
+    "zmq": {},
+    "grbl": {"lag_s": 0.064},
+    "evo": {"length": 0.895, "width": 0.435, "reach_x": (-0.389, -0.081), "reach_y": 0.157}
+    | {"speed": (0.64, 0.64), "acceleration": 5.5, "lag_s": 0.035},
+}
+IMPATIENT = {"hang_s": 0.2, "failures": 2, "starve_s": 1.3, "hold_s": 0.3}  # keeps episodes short
+
+
+def configure(game, blue, red, rules=None, emulator=None, planner=None, **more):
+    def player(side, driver):
+        driven = {"planner": planner or PLANNERS[game], "robot": {"driver": driver, **ROBOTS.get(driver, {})}}
+        return {"body": side} | (driven if driver else {})
+
+    return Config.model_validate(
+        {
+            "game": game,
+            "rules": rules,
+            "emulator": emulator,
+            "mocap": {"driver": "zmq", "connect": "tcp://127.0.0.1:5556"},
+            "players": {"blue": player("blue", blue), "red": player("red", red)},
+            **more,
+        }
+    )
+
+
+class Session(Rig):
+    def __init__(self, number):
+        self.random = random.Random(f"session {number}")
+        self.lineup = game, blue, red = LINEUPS[number % len(LINEUPS)]
+        rules, emulator = self._room() if game == "quad" else (TABLES[blue], {})
+        super().__init__(
+            configure(game, blue, red, rules, emulator | {"seed": number}, watchdog=IMPATIENT), number
+        )
+        self.log = Log(self.config)
+        self.referee = (FlightReferee if game == "quad" else TableReferee)(self)
+        self.observers += [lambda *record: self.log.append(*record), self.referee.watch]
+
+    def planner(self, side):
+        worker = self.core.seats[side].worker
+        return worker and self._workers[worker].planner
+
+    def moments(self):
+        """Runs the session, and stops `EPISODES` times on the way."""
+        takeoff_s, play_s, landing_s = (10.0, 35.0, 4.0) if self.config.game == "quad" else (0.6, 4.0, 0.6)
+        self.run(0.5)
+        yield
+        while self.refusals():
+            assert self.now < 15, self.refusals()
+            self.run(0.5)
+        yield
+        self.order("arm")
+        yield from self._spread(14, takeoff_s)
+        for _ in range(4):  # on the way to the starts, or homing
+            self.run_until(lambda: self.phase is not Phase.STARTING, self.random.uniform(0, takeoff_s / 2))
+            yield
+        self.run_until(lambda: self.phase is not Phase.STARTING, 300.0)
+        assert self.phase is Phase.PLAYING, self.core.supervisor.cause
+        yield from self._spread(64, play_s)
+        self.order("pause")
+        yield from self._spread(5, 1.0)
+        self.order("resume")
+        self.run(1.5)
+        assert self.phase is Phase.PLAYING, self.core.supervisor.cause
+        self.order("stop")
+        yield from self._spread(10, landing_s)
+        self.run_until(lambda: self.phase not in ARMED, 60.0)
+        assert self.phase is Phase.STOPPED, self.core.supervisor.cause
+        yield
+
+    def _spread(self, count, seconds):
+        began = self.now
+        for offset in sorted(self.random.uniform(0, seconds) for _ in range(count)):
+            self.run(began + offset - self.now)
+            yield
+
+    def _room(self):
+        uniform, choice = self.random.uniform, self.random.choice
+
+        def place(side):
+            return side * uniform(0.5, 1.4), uniform(-1.4, 1.4), uniform(-math.pi, math.pi)
+
+        emulator = {
+            "rate_hz": choice([50, 50, 50, 100]),
+            "noise": choice([0.0002, 0.0005, 0.001]),
+            "gusts": choice([0.01, 0.03, 0.05]),
+            "wind": (uniform(-0.05, 0.05), uniform(-0.05, 0.05), 0.0),
+            "starts": {"blue": place(-1), "red": place(1)},
+        }
+        # Some sessions begin with blue just above the obstacle.
+        starts = {"blue": (uniform(-0.1, 0.1), uniform(-0.2, 0.2), 0.73, 0.0)} if choice([0, 0, 1]) else {}
+        if starts:
+            emulator["starts"]["red"] = (uniform(0.95, 1.4), *place(1)[1:])
+        return {"flight": {"starts": starts}}, emulator

@@ -1,0 +1,27 @@
+"""A slice of the campaign. It forks, so it runs in a process of its own."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+
+def campaign(*arguments):
+    command = [sys.executable, "-m", "tests.campaign", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
+    assert result.stdout, result.stderr
+    return result.returncode, json.loads(result.stdout)
+
+
+def test_a_slice_of_every_lineup_does_no_harm():
+    status, summary = campaign("--episodes", "100", "--step", "8")
+    assert (status, summary["episodes"], summary["failures"]) == (0, 100, [])
+    assert len(summary["faults"]) > 25 and {"idle", "starting", "playing", "landing"} <= set(
+        summary["phases"]
+    )
+
+
+def test_it_fails_without_the_shield():
+    status, summary = campaign("--episodes", "4", "--first", "75", "--step", "25", "--no-shield")
+    assert status == 1
+    assert {outcome["lineup"][0] for outcome in summary["failures"]} == {"quad", "hockey"}

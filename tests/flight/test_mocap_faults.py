@@ -1,0 +1,166 @@
+"""Each fault that labs report from flying with motion capture, met by drones in the air."""
+
+import math
+
+import pytest
+
+from quadgame.games.api import Phase
+from tests.campaign.faults import first_of_all, turned
+from tests.flight.flights import BOTH_LANDED, Flight
+
+FALSE_POSES = {
+    "occluded": lambda: lambda pose: None,
+    "zeros": lambda: lambda pose: (0.0,) * 6 + (1.0,),
+    "nan": lambda: lambda pose: (math.nan, *pose[1:]),
+    "frozen": first_of_all,
+    "millimetres": lambda: lambda pose: (*(1000 * value for value in pose[:3]), *pose[3:]),
+    "jumped": lambda: lambda pose: (pose[0] + 0.25, *pose[1:]),
+    "flipped": lambda: lambda pose: turned(pose, (0, 0, 1, 0)),
+    "turned by a sixth": lambda: lambda pose: turned(pose, (0, 0, 0.5, 0.75**0.5)),
+}
+
+
+def watch_errors(flight):
+    """How far each pose that blue is sent is from the truth, in metres or radians."""
+    errors = []
+
+    def note(now, event, outputs):
+        if outputs and (pose := getattr(outputs[0], "pose", None)) and flight.world.devices["blue"].flying:
+            errors.append(math.dist((*pose[:3], pose[5]), (*flight.blue.position, flight.blue.yaw)))
+
+    flight.observers.append(note)
+    return errors
+
+
+@pytest.mark.parametrize("kind", FALSE_POSES)
+def test_a_false_pose_never_reaches_the_drone(kind):
+    flight = Flight(aim="drone").play(1.5)
+    errors = watch_errors(flight)
+    flight.spoil(FALSE_POSES[kind](), 0.2)
+    flight.run(1.5)
+    assert flight.phase is Phase.PLAYING and all(command.pose for _, command in flight.sent)
+
+    flight.spoil(FALSE_POSES[kind]())
+    began = flight.now
+    assert 0.22 < flight.seconds_to_fault() < 0.3
+    assert flight.fault.startswith("blue is not tracked")
+    assert flight.outcome() == {"blue": ["tracking lost"], "red": ["landed"]}
+    assert not any(command.pose for now, command in flight.sent if now > began + 0.28)
+    assert max(errors) < 0.04
+
+
+def test_a_drone_that_loses_tracking_is_stopped_before_it_sinks():
+    flight = Flight(aim="drone", gusts=0).play(5)
+    assert math.hypot(*flight.blue.velocity[:2]) > 0.2
+    place = flight.blue.position[:2]
+    flight.spoil(lambda pose: None)
+    flight.outcome()
+    assert math.dist(place, flight.blue.position[:2]) < 0.2
+
+
+@pytest.mark.parametrize("hidden_s", [0.0, 0.2])
+def test_swapped_identities_reach_neither_drone(hidden_s):
+    flight = Flight(starts={"blue": (-1, 0.4, 0.4, 1.57), "red": (-1, -0.39, 0.4, 1.57)}).play()
+    errors, swap_at = watch_errors(flight), flight.now + hidden_s
+    flight.tamper = lambda frame: [
+        frame._replace(
+            poses={"blue": frame.poses["red"], "red": frame.poses["blue"]} if flight.now > swap_at else {}
+        )
+    ]
+    assert flight.outcome() == {"blue": ["tracking lost"], "red": ["tracking lost"]}
+    assert max(errors) < 0.03
+
+
+def test_a_negated_quaternion_is_the_same_attitude():
+    flight = Flight().play()
+    signs = iter([1, -1, -1] * 100)
+    flight.spoil(lambda pose: turned(pose, (0, 0, 0, next(signs))))
+    flight.run(1)
+    assert flight.core.status()["rejected_poses"] == 0
+    assert all(abs(command.pose[5] - math.pi / 2) < 0.02 for _, command in flight.sent)
+
+
+def test_a_burst_of_old_frames_is_not_taken_for_fresh():
+    flight, held = Flight(aim="drone").play(2), []
+    flight.tamper = lambda frame: held.append(frame) or []
+    flight.run(0.36)
+    flight.sent.clear()
+    for frame in held[:-6]:
+        flight.feed(frame)
+    assert flight.sent and not any(command.pose for _, command in flight.sent)
+    flight.tamper = lambda frame: [frame]
+    assert flight.outcome() == BOTH_LANDED
+
+
+def test_a_late_pose_is_brought_up_to_date():
+    flight, queue = Flight(aim="drone").play(2), []
+    flight.tamper = lambda frame: queue.append(frame) or queue[-5:-4]
+    flight.run(0.5)
+    errors = watch_errors(flight)
+    flight.run(0.5)
+    assert flight.phase is Phase.PLAYING and max(errors) < 0.012  # 80 ms of flight is 0.02 m
+
+
+@pytest.mark.parametrize(("numbers", "seconds"), [(-500, 0), (0, -1e3), (-500, -1e3), (10**9, 1e9)])
+def test_a_restart_of_numbers_or_clock_is_survived(numbers, seconds):
+    flight = Flight().play()
+    flight.tamper = lambda frame: (
+        2 * [frame._replace(number=frame.number + numbers, time=frame.time + seconds)]
+    )
+    flight.run(1)
+    assert flight.phase is Phase.PLAYING and all(command.pose for _, command in flight.sent)
+
+
+@pytest.mark.parametrize(
+    ("tamper", "reason"),
+    [
+        (lambda frame: [], "no pose frames arrive"),  # no data, or the wrong port
+        (lambda frame: [frame._replace(poses={"red": frame.poses["red"]})], "blue is not tracked"),
+        (lambda frame: [frame._replace(number=1)], "does not advance"),
+    ],
+)
+def test_no_take_off_without_poses(tamper, reason):
+    flight = Flight()
+    flight.tamper = tamper
+    flight.run(4)
+    assert reason in " ".join(flight.order("arm"))
+    assert flight.phase is Phase.IDLE
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (FALSE_POSES["millimetres"](), "millimetres"),
+        (lambda pose: (pose[0], pose[2], -pose[1], *pose[3:]), "axis"),
+    ],
+)
+def test_no_take_off_in_wrong_units_or_axes(change, reason):
+    flight = Flight()
+    flight.spoil(change)
+    flight.run(4)
+    assert reason in " ".join(flight.order("arm"))
+
+
+def test_no_take_off_on_a_frozen_pose():
+    flight = Flight()
+    flight.run(1)
+    flight.spoil(first_of_all())
+    flight.run(4)
+    assert "blue is not tracked" in " ".join(flight.order("arm"))
+
+
+@pytest.mark.parametrize("mistake", ["backwards", "crossed names", "x and y swapped"])
+def test_a_miswired_drone_is_let_down_near_where_it_stood(mistake):
+    flight = Flight()
+    if mistake == "crossed names":
+        flight.tamper = lambda frame: [
+            frame._replace(poses=dict(zip(["red", "blue"], frame.poses.values(), strict=True)))
+        ]
+    else:
+        backwards = mistake == "backwards"
+        flight.spoil(FALSE_POSES["flipped"]() if backwards else lambda pose: (-pose[1], -pose[0], *pose[2:]))
+    flight.arm().seconds_to_fault()
+    assert "does not follow its commands" in flight.fault
+    assert flight.run_until(lambda: flight.phase is Phase.FAULT, 10)
+    for airframe, place in ((flight.blue, (-1, 1)), (flight.red, (1, -1))):
+        assert airframe.grounded and math.dist(airframe.position[:2], place) < 0.7
