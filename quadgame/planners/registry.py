@@ -23,6 +23,13 @@ BUILT_IN = {
     "hockey": {
         "scripted": "quadgame.planners.hockey.scripted:Scripted",
         "mpc": "quadgame.planners.hockey.mpc:Mpc",
+        "learned_mpc": "quadgame.planners.hockey.learned_mpc:LearnedMpc",
+        "bc": "quadgame.planners.hockey.policy:Bc",
+        "selfplay": "quadgame.planners.hockey.policy:Selfplay",
+        "scripted_banker": "quadgame.planners.hockey.held_out:Banker",
+        "scripted_forward": "quadgame.planners.hockey.held_out:Forward",
+        "scripted_rusher": "quadgame.planners.hockey.held_out:Rusher",
+        "demo": "quadgame.planners.hockey.demo:Demo",
         "still": "quadgame.planners.hockey.still:Still",
     },
 }

@@ -92,10 +92,9 @@ class LearnedMpc(Mpc):
         rules: HockeyRules,
         rng: np.random.Generator,
         model: str | None = None,
-        sampler: Literal["mpc", "random", "eight"]
-        | None = None,  # None: mpc's, or random with a window model
+        sampler: Literal["mpc", "random", "eight"] | None = None,  # None: mpc's, unless the model is a window
         candidates: Annotated[int, Field(ge=1, le=4096)] = 20,  # of the random sampler
-        reward: Literal["mpc", "post"] | None = None,  # None: mpc's, or the post's with a window model
+        reward: Literal["mpc", "post"] | None = None,  # None: likewise
         style: Style = _STANDARD,
     ) -> None:
         super().__init__(rules, rng, style)
@@ -119,10 +118,12 @@ class LearnedMpc(Mpc):
         if self._sampler_name == "mpc":
             return super().plan(state, budget)
         if self._history:
-            self._history.add(state, *self.last_step)
+            self._history.add(state, *self.take_step())
             start, judge, size = state[OWN : OWN + VX], self._judge_by_window, _WINDOW_ROUND
         else:
-            look_ahead(self.outlook, self.style, self.sampler, self.batch, self.paths, state, *self.last_step)
+            look_ahead(
+                self.outlook, self.style, self.sampler, self.batch, self.paths, state, *self.take_step()
+            )
             start, judge, size = self.paths["mallet"][0, :VX, 0], self._judge_by_steps, LANES
         if self._sampler_name == "random":
             actions = random_actions(self._rules, self._candidates, self._rng)

@@ -15,7 +15,11 @@ from quadgame.settings import Settings
 MAX_FRAMES = 2000
 
 _SHIPPED_LAGS_S = {"hockey": 0.010, "hockey-grbl": 0.064}  # all else is the same on these tables
-_NOT_LEARNED = ("safety", "stall_speed", "stall_s", "rally_s", "goal_pause_s")
+_LEARNED_RULES = {
+    *("length", "width", "goal_width", "puck_radius", "mallet_radius", "reach_x", "reach_y"),
+    *("speed", "acceleration", "lag_s", "frame_rate_hz"),
+    *("wall_restitution", "wall_tangential", "mallet_restitution", "drag"),
+}
 
 Frames = Annotated[int, Field(ge=1, le=MAX_FRAMES)]
 
@@ -68,7 +72,7 @@ def load_learned(name: str | None, kind: str, rules: HockeyRules) -> Learned:
         shape = Shape.model_validate(model.details.get("shape"))
     except ValueError:
         raise _unusable(name, kind, "its shape is not valid") from None
-    model.warn_of_differences(name, rules, _NOT_LEARNED)
+    model.warn_of_differences(name, rules, HockeyRules.model_fields.keys() - _LEARNED_RULES)
     return Learned(name, model, shape)
 
 

@@ -38,8 +38,8 @@ class Policy(Foreseeing):
 
     def plan(self, state: Array, budget: Budget) -> tuple[float, ...]:
         if self._history is None:
-            return _plan(self._foresight, *self._network, state, *self.last_step)
-        self._history.add(state, *self.last_step)
+            return _plan(self._foresight, *self._network, state, *self.take_step())
+        self._history.add(state, *self.take_step())
         x, y, speed_x, speed_y = self._network(self._history.samples[:, POSITIONS].reshape(-1, 1).copy())[
             :, 0
         ]

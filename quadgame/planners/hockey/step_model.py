@@ -6,7 +6,7 @@ gantry follows an order and how the opponent moves. Discs are float32 arrays by 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,8 @@ from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.hockey.batch import STEP_S, read, write
 from quadgame.planners.hockey.models import Learned
 from quadgame.planners.hockey.network import Floats, Network, forward
+
+Seconds = Any  # a float32, so that nothing is widened
 
 # The inputs and outputs of each network.
 ENDS = {"drive": (4, 1), "slide": (4, 2), "wall": (2, 2), "hit": (2, 2), "opponent": (14, 2)}
@@ -70,7 +72,7 @@ def opponent_inputs(pucks: Floats, mallets: Floats, opponents: Floats) -> Floats
 
 
 @kernel
-def accelerate(before: Floats, accelerations: Floats, after: Floats, dt: float) -> None:
+def accelerate(before: Floats, accelerations: Floats, after: Floats, dt: Seconds) -> None:
     for axis in range(2):
         for lane in range(before.shape[1]):
             velocity, change = before[VX + axis, lane], accelerations[axis, lane] * dt
@@ -79,7 +81,7 @@ def accelerate(before: Floats, accelerations: Floats, after: Floats, dt: float) 
 
 
 @kernel
-def drive(network: Network, before: Floats, orders: Floats, after: Floats, dt: float) -> None:
+def drive(network: Network, before: Floats, orders: Floats, after: Floats, dt: Seconds) -> None:
     inputs, turns = drive_inputs(before, orders)
     turns *= forward(network.sizes, network.parameters, inputs).reshape(turns.shape)
     accelerate(before, turns, after, dt)
@@ -100,7 +102,7 @@ def _note(touches: Floats, lane: int, puck: Disc, mirrored: Disc, dt: float) -> 
 
 
 @kernel
-def mallet_touches(mirrors: Record, pucks: Floats, before: Floats, after: Floats, dt: float) -> Floats:
+def mallet_touches(mirrors: Record, pucks: Floats, before: Floats, after: Floats, dt: Seconds) -> Floats:
     touches, table = np.empty((5, pucks.shape[1]), np.float32), mirrors.copy()[0]
     for lane in range(pucks.shape[1]):
         puck, mallet = read(pucks, lane), sweep(read(before, lane), read(after, lane), dt)
@@ -111,7 +113,7 @@ def mallet_touches(mirrors: Record, pucks: Floats, before: Floats, after: Floats
 
 
 @kernel
-def wall_touches(mirrors: Record, pucks: Floats, dt: float) -> Floats:
+def wall_touches(mirrors: Record, pucks: Floats, dt: Seconds) -> Floats:
     touches, table = np.empty((5, pucks.shape[1]), np.float32), mirrors.copy()[0]
     for lane in range(pucks.shape[1]):
         puck = read(pucks, lane)
@@ -139,7 +141,7 @@ def touch_inputs(touches: Floats) -> tuple[np.ndarray, Floats, Floats]:
 
 
 @kernel
-def rebound(network: Network, touches: Floats, pucks: Floats, dt: float) -> np.ndarray:
+def rebound(network: Network, touches: Floats, pucks: Floats, dt: Seconds) -> np.ndarray:
     """Moves the start of the step to where each new path points. Returns the lanes that touch."""
     lanes, speeds, axes = touch_inputs(touches)
     if len(lanes):
@@ -154,7 +156,7 @@ def rebound(network: Network, touches: Floats, pucks: Floats, dt: float) -> np.n
 
 
 @kernel
-def slide(friction: Network, wall: Network, mirrors: Record, pucks: Floats, dt: float) -> None:
+def slide(friction: Network, wall: Network, mirrors: Record, pucks: Floats, dt: Seconds) -> None:
     """Once in a goal, a puck stays there."""
     accelerations, table = forward(friction.sizes, friction.parameters, pucks), mirrors[0]
     for lane in range(pucks.shape[1]):

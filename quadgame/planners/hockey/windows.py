@@ -53,11 +53,14 @@ class History:
 @kernel
 def _predict(past: Floats, sizes: np.ndarray, parameters: Floats, history: Floats, actions: Floats) -> Floats:
     parameters, biases_at = parameters.copy(), sizes[0] * sizes[1]
-    parameters[biases_at : biases_at + sizes[1]] += np.dot(past, history)
+    for unit, shared in enumerate(np.dot(past, history)):
+        parameters[biases_at + unit] += shared
     outputs = np.empty((sizes[-1], actions.shape[1]), np.float32)
     for first in range(0, actions.shape[1], _CHUNK):
-        chunk = actions[:, first : first + _CHUNK].copy()
-        outputs[:, first : first + _CHUNK] = forward(sizes, parameters, chunk)
+        chunk = forward(sizes, parameters, actions[:, first : first + _CHUNK].copy())
+        for row in range(len(chunk)):
+            for case in range(chunk.shape[1]):
+                outputs[row, first + case] = chunk[row, case]
     return outputs
 
 
@@ -73,6 +76,6 @@ class WindowModel:
         self._sizes, self._parameters = network_of([(held, biases), *rest])
 
     def predict(self, samples: Floats, actions: Floats) -> Floats:
-        """How far puck and mallet move, by kept frame, slot and candidate. `actions` has a column for each."""
+        """How far puck and mallet move, by kept frame, slot and column of `actions`."""
         moves = _predict(self._past, self._sizes, self._parameters, samples.ravel()[: self._shared], actions)
         return moves.reshape(-1, 4, actions.shape[1])

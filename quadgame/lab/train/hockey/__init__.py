@@ -1,0 +1,1 @@
+"""Air hockey's trainers: dynamics models, cloning and self-play."""
