@@ -1,0 +1,1 @@
+"""Fits the rules and the robots' settings to a log or a recording."""
