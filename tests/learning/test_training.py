@@ -59,7 +59,7 @@ def test_a_window_model_of_any_shape_plans_with_the_posts_sampler_only(command):
 def test_a_seed_fixes_a_clone_and_self_play_goes_on_from_it(command, folder):
     for name in "ab":
         command(
-            f"train bc hockey --blue scripted --dagger 1 --samples 2000 --steps 40 --layers 8 --out {name}.npz"
+            f"train bc hockey --blue scripted --dagger 1 --samples 999 --steps 40 --layers 8 --out {name}.npz"
         )
     command("train selfplay hockey --clone a.npz --iterations 2 --tables 32 --out c.npz")
     first, second, improved = (

@@ -103,8 +103,8 @@ class LearnedMpc(Mpc):
         if shape.design == "window":
             if "mpc" in (sampler, reward):
                 raise InputError(
-                    f"{learned.name} is a window model, which cannot predict the paths that mpc's sampler and "
-                    "reward need; leave those options out, or train a model without --window"
+                    f"{learned.name} is a window model, which cannot predict the paths that mpc's sampler "
+                    "and reward need; leave those options out, or train a model without --window"
                 )
             self._window_model = WindowModel(learned.network("dynamics", *dynamics_ends(shape)), shape)
             self._history, self._stretch_s = History(shape.window), shape.reduction / rules.frame_rate_hz
