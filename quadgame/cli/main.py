@@ -27,8 +27,11 @@ COMMANDS = {
     "install-service": ("install_service", "install the systemd unit, its user and a first configuration"),
     "replay": ("replay", "run a log through the core and planners again"),
     "bridge": ("bridge", "publish a mocap source or a recording as pose messages"),
+    "calibrate": ("calibrate", "fit lag and physics to a log or a recording"),
     "match": ("match", "play simulated games, faster than real time"),
     "train": ("train", "learn a model"),
+    "trials": ("trials", "play a planned series of games, or go on with one"),
+    "compare": ("compare", "statistics and figures over logged games"),
 }
 
 
