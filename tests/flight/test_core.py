@@ -110,12 +110,18 @@ def test_a_second_begin_cannot_drop_a_flight():
     assert flight.phase is Phase.PLAYING
 
 
-def test_the_guardian_stops_a_gantry_that_is_homing():
+@pytest.mark.parametrize("who", ["the guardian", "stop", "estop"])
+def test_homing_is_stopped_even_if_a_byte_is_lost(who):
     rig = Rig(configure("hockey", "grbl", None, planner="still"))
+    board = rig.world.devices["blue"]
     rig.run(4)
     assert rig.order("arm") == []
     rig.run(0.2)
-    assert rig.world.devices["blue"].state == "Home"
-    rig.take_over("the daemon died")
-    rig.run(0.1)
-    assert rig.world.devices["blue"].state != "Home"
+    assert board.state == "Home"
+    board.suffer(rig.now, "lose_byte", begins=True)
+    if who == "the guardian":
+        rig.take_over("the daemon died")
+    else:
+        rig.order(who)
+    rig.run(0.3)
+    assert board.state != "Home"

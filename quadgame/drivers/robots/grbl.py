@@ -18,6 +18,12 @@ class GrblSettings(GantrySettings):
     timeout_s: Positive = 1.0  # for a reply
 
     def codec(self, envelope: Envelope) -> Codec:
+        return self._codec(envelope, inherited=False)
+
+    def standby_codec(self, envelope: Envelope) -> Codec:
+        return self._codec(envelope, inherited=True)
+
+    def _codec(self, envelope: Envelope, inherited: bool) -> Codec:
         fastest = self.baud // (BITS_PER_BYTE * LONGEST_JOG_BYTES)
         if self.rate_hz > fastest:
             raise InputError(
@@ -26,7 +32,7 @@ class GrblSettings(GantrySettings):
             )
         stream = JogStream(envelope, 1 / self.rate_hz, self.max_queue_ms / 1000)
         machine = Machine(envelope, self.mount(envelope), centred=self.origin_mm is None)
-        return GrblCodec(machine, stream, self.timeout_s)
+        return GrblCodec(machine, stream, self.timeout_s, inherited)
 
     def mount(self, envelope: Envelope) -> Mount:
         """Unless told, X points away from the robot's goal. With no `origin_mm`, only the axes count."""

@@ -15,6 +15,7 @@ from quadgame.games.api import Mode, RobotPhase
 ASK_STATUS, CANCEL_JOG, RESET = b"?", b"\x85", b"\x18"
 
 BANNER_S = 2.5  # an Arduino's bootloader takes up to 2 s
+RESET_AGAIN_S = 0.25  # a soft reset greets at once; if it does not, its one byte may have been lost
 HOMING_S = 180.0  # GRBL is silent while it homes, and raises its own alarm if it finds no switch
 POLL_S, QUICK_POLL_S = 0.2, 0.02
 MAX_IN_FLIGHT_BYTES = 160  # in a bigger receive buffer, jogs would only grow old
@@ -41,7 +42,9 @@ class Stage(Enum):
 class GrblCodec:
     _command: Command  # the newest
 
-    def __init__(self, machine: Machine, stream: JogStream, timeout_s: float) -> None:
+    def __init__(self, machine: Machine, stream: JogStream, timeout_s: float, inherited: bool) -> None:
+        """`inherited`: the port was open already, so the board may be homing or have jogs left."""
+        self._inherited = inherited
         self._machine, self._stream, self._timeout_s = machine, stream, timeout_s
         self._lines = replies.Lines()
         self._unanswered: deque[bytes] = deque()
@@ -50,6 +53,7 @@ class GrblCodec:
         self._answered_at = self._reported_at = self._commanded_at = 0.0
         self._checked = False  # its settings were read, and nothing has gone wrong since
         self._armed = self._homed = self._located = False  # located: the mocap agreed after homing
+        self._resets_left = 0  # to stop it, unless it greets first
         self._problem = _WAITING  # why it cannot be armed
         self._guard = ""  # why it has stopped itself
         self._fault = ""  # what ended this game
@@ -59,6 +63,8 @@ class GrblCodec:
     def opened(self, now: float) -> None:
         self._lines, self._problem = replies.Lines(), _WAITING
         self._await_banner(now)  # opening resets most boards; `poll` resets the others
+        if self._inherited:
+            self._resets_left, self.wake_at = 2, now
         self._update_status()
 
     def closed(self, now: float, reason: str) -> None:
@@ -96,6 +102,8 @@ class GrblCodec:
 
     def _poll(self, now: float) -> bytes:
         if self._stage is Stage.BOOTING:
+            if self._resets_left:
+                return self._reset(now, self._resets_left - 1)
             if self._problem == _WAITING and now - self._answered_at > 1.5 * BANNER_S:
                 self._problem = _NO_BANNER
             if self._checked:
@@ -125,9 +133,7 @@ class GrblCodec:
         # Only a reset ends homing. For an e-stop it also stops the steps at once and empties both buffers.
         moving = self._stage in (Stage.STREAMING, Stage.SETTLING)
         if (self._stage is Stage.HOMING and mode is not Mode.RUN) or (moving and mode is Mode.ESTOP):
-            return self._reset(now)
-        if self._stage is Stage.BOOTING and mode is Mode.HALT and not (self._armed or self._fault):
-            return self._reset(now)  # the guardian's first word: the daemon may have left it homing
+            return self._reset(now, repeats=1)
         if self._stage is Stage.STREAMING and mode in (Mode.OFF, Mode.HALT):
             return CANCEL_JOG + self._settle(now)
         return b""
@@ -247,11 +253,14 @@ class GrblCodec:
         self._stage, self.wake_at = Stage.SETTLING, now + QUICK_POLL_S
         return ASK_STATUS
 
-    def _reset(self, now: float) -> bytes:
+    def _reset(self, now: float, repeats: int = 0) -> bytes:
         self._await_banner(now)
+        if repeats:
+            self._resets_left, self.wake_at = repeats, now + RESET_AGAIN_S
         return RESET
 
     def _await_banner(self, now: float) -> None:
+        self._resets_left = 0
         self._stage, self._answered_at, self.wake_at = Stage.BOOTING, now, now + BANNER_S
         self._unanswered.clear()
 
