@@ -1,0 +1,186 @@
+"""Statistics over logged games, by planner and opponent."""
+
+import functools
+import itertools
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quadgame.errors import InputError
+from quadgame.games.api import SIDES
+from quadgame.lab.compare_games import SHARES, Played, read_games, scorer
+from quadgame.lab.export import csv_text
+from quadgame.lab.match.frame import Report, Table
+from quadgame.lab.match.intervals import Estimate, mean, paired_difference
+from quadgame.lab.progress import with_progress
+
+Estimates = dict[str, Estimate]
+
+_SHARE_TITLES = dict(zip(SHARES, [("fallbacks", ".1%"), ("shield overrides", ".1%")], strict=True))
+
+
+@dataclass
+class Entrant:
+    """One planner's games against one opponent, on either side."""
+
+    planner: str
+    opponent: str
+    seats: list[tuple[Played, str]] = field(default_factory=list)  # complete games, each with its side
+    aborted: int = 0
+
+    @property
+    def title(self) -> str:
+        return f"{self.planner} against {self.opponent}"
+
+    def counts(self) -> dict[str, object]:
+        games = len({id(game) for game, _ in self.seats})  # against itself, it has two seats in each
+        return {"planner": self.planner, "opponent": self.opponent, "games": games, "aborted": self.aborted}
+
+    def by_start(self, figure: str) -> dict[object, float]:
+        """One sample for each start, since games from the same one are not independent."""
+        values: dict[object, list[float]] = {}
+        for game, side in self.seats:
+            if math.isfinite(value := game.figures[side][figure]):
+                values.setdefault(game.start, []).append(value)
+        return {start: float(np.mean(group)) for start, group in values.items()}
+
+    def mean(self, figure: str) -> Estimate:
+        samples = list(self.by_start(figure).values())
+        return mean(samples) if samples else Estimate(None)
+
+    def share(self, figure: str) -> Estimate:
+        return Estimate(*(end and min(max(end, 0.0), 1.0) for end in self.mean(figure)))
+
+
+def collect(paths: Sequence[Path]) -> list[Played]:
+    """A folder stands for its logs."""
+    logs = [log for path in paths for log in (sorted(path.glob("*.qglog")) if path.is_dir() else [path])]
+    logs = list({log.resolve(): log for log in logs}.values())
+    games: list[Played] = []
+    for log in with_progress(logs, len(logs), "reading"):
+        found = read_games(log)
+        if not found or found[0].flaw:
+            warnings.warn(f"{log}: {found[0].flaw if found else 'it holds no game'}", stacklevel=1)
+        games += found
+    if not games:
+        raise InputError("there is no game to compare; name logs in which one was armed, or their folder")
+    first = games[0]
+    for other in games:
+        if other.config.game != first.config.game:
+            raise InputError(
+                f"{first.log} is of {first.config.game}, but {other.log} of {other.config.game}; "
+                "compare one game at a time"
+            )
+    if len({game.config.mock for game in games}) > 1:
+        warnings.warn("real and emulated games are mixed; see the CSV's column `mock`", stacklevel=1)
+    return games
+
+
+def report(games: list[Played]) -> Report:
+    score, entrants = scorer(games[0].config.game), _entrants(games)
+    titles = score.FIGURES | _SHARE_TITLES
+    results = [
+        score.estimates(entrant) | {name: entrant.share(name) for name in SHARES} for entrant in entrants
+    ]
+    aborted = [game for game in games if game.abort]
+    tables = [
+        Table(
+            f"{len(games) - len(aborted)} complete games, {len(aborted)} aborted; 95% intervals in brackets",
+            ["planner", "against", "games", "aborted", *(titles[name][0] for name in results[0])],
+            [
+                [*map(str, entrant.counts().values()), *_texts(result, titles)]
+                for entrant, result in zip(entrants, results, strict=True)
+            ],
+        )
+    ]
+    if differences := _differences(entrants, score.COMPARED):
+        header = ["this", "less this", "starts", *(titles[name][0] for name in score.COMPARED)]
+        rows = [[*map(str, pair.values()), *_texts(gaps, titles, "+")] for pair, gaps in differences]
+        tables.append(Table("Differences, start by start", header, rows))
+    if aborted:
+        rows = [[str(game.log), " ".join(game.abort.split())] for game in aborted]
+        tables.append(Table("Aborted, and in no mean", ["log", "cause"], rows))
+    data = {
+        "complete": len(games) - len(aborted),
+        "aborted": len(aborted),
+        "games": [_row(game) for game in games],
+        "planners": [
+            entrant.counts() | _as_data(result) for entrant, result in zip(entrants, results, strict=True)
+        ],
+        "differences": [pair | _as_data(gaps) for pair, gaps in differences],
+    }
+    return Report(data, tables, functools.partial(score.draw, [each for each in entrants if each.seats]))
+
+
+def as_csv(games: list[Played]) -> bytes:
+    rows = [_row(game) for game in games]
+    lines = [",".join(rows[0]), *(",".join(map(_cell, row.values())) for row in rows)]
+    return "".join(f"{line}\n" for line in lines).encode(errors="replace")
+
+
+def _entrants(games: list[Played]) -> list[Entrant]:
+    entrants: dict[tuple[str, str], Entrant] = {}
+    for game in games:
+        pairs = {side: (game.planners[side], game.planners[other]) for side, other in (SIDES, SIDES[::-1])}
+        for pair in dict.fromkeys(pairs.values()):
+            entrant = entrants.setdefault(pair, Entrant(*pair))
+            entrant.aborted += bool(game.abort)
+            entrant.seats += [(game, side) for side in SIDES if pairs[side] == pair and not game.abort]
+    return list(entrants.values())
+
+
+def _differences(
+    entrants: list[Entrant], figures: Sequence[str]
+) -> list[tuple[dict[str, object], Estimates]]:
+    """Between two that met the same opponent from the same starts, or each other."""
+    found: list[tuple[dict[str, object], Estimates]] = []
+    for one, other in itertools.combinations(entrants, 2):
+        met = (one.planner, one.opponent) == (other.opponent, other.planner)
+        gaps = {}
+        for figure in figures if met or one.opponent == other.opponent else ():
+            ours, theirs = one.by_start(figure), other.by_start(figure)
+            if pairs := [(value, theirs[start]) for start, value in ours.items() if start in theirs]:
+                gaps[figure] = paired_difference(*np.transpose(pairs))
+        if gaps:
+            found.append(({"of": one.title, "less": other.title, "starts": len(pairs)}, gaps))
+    return found
+
+
+def _texts(estimates: Estimates, titles: dict[str, tuple[str, str]], sign: str = "") -> list[str]:
+    return [estimate.text(sign + titles[name][1]) for name, estimate in estimates.items()]
+
+
+def _as_data(estimates: Estimates) -> dict[str, object]:
+    return {name: estimate._asdict() for name, estimate in estimates.items()}
+
+
+def _row(game: Played) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        "log": str(game.log),
+        "game": game.number,
+        "label": game.config.label,
+        "trial": game.trial and game.trial.number,
+        "start": game.trial and game.trial.start,
+        "mock": game.config.mock,
+        "outcome": "aborted" if game.abort else "complete",
+        "cause": game.abort,
+        "seconds": game.seconds,
+    }
+    for side in SIDES:
+        row[f"{side}_planner"] = game.planners[side]
+        row |= {
+            f"{side}_{name}": value if math.isfinite(value) else None
+            for name, value in game.figures[side].items()
+        }
+    return row
+
+
+def _cell(value: str | float | None) -> str:
+    if isinstance(value, str):
+        return csv_text(value)
+    return "" if value is None else f"{value:.6g}"

@@ -1,0 +1,198 @@
+"""Plays a plan's trials, each in a `quadgame run` of its own, and reads its progress from their logs."""
+
+import contextlib
+import ctypes
+import fcntl
+import itertools
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from quadgame.daemon.children import python_module
+from quadgame.daemon.config import Config
+from quadgame.daemon.control_client import Call, NoDaemonError, own_socket
+from quadgame.daemon.log_format import LogReader
+from quadgame.errors import InputError
+from quadgame.games.api import Phase
+from quadgame.lab.compare_games import read_games
+from quadgame.lab.logs import logged_config
+from quadgame.lab.match.frame import label_of
+from quadgame.lab.trials_label import TrialLabel
+from quadgame.lab.trials_plan import Series, Trial
+
+_POLL_S = 0.25
+_PR_SET_PDEATHSIG = 1
+_ABORTS_BEFORE_LAST = 2  # a trial that keeps failing must not hold up the others
+
+
+@dataclass
+class Progress:
+    complete: dict[int, Path] = field(default_factory=dict)  # by trial
+    aborted: list[dict[str, Any]] = field(default_factory=list)
+    stopped_by: str = ""  # why this run ended early
+
+    def take(self, number: int, log: Path) -> str:
+        """Returns why the log holds no complete trial, if so."""
+        games = read_games(log) if log.exists() else []
+        if not games:
+            return "play never began"
+        if cause := games[0].abort:
+            self.aborted.append({"trial": number, "log": str(log), "cause": cause})
+        else:
+            self.complete[number] = log
+        return cause
+
+    def to_play(self, trials: list[Trial]) -> list[Trial]:
+        aborts = [entry["trial"] for entry in self.aborted]
+        left = [trial for trial in trials if trial.label.number not in self.complete]
+        return sorted(left, key=lambda trial: aborts.count(trial.label.number) >= _ABORTS_BEFORE_LAST)
+
+
+def run_series(series: Series, arm_itself: bool) -> Progress:
+    """Ends at the first aborted trial: a new daemon would forget a fault that no one has looked at."""
+    trials = series.trials()
+    with _locked(series.log_folder) as lock:
+        progress = _read_progress(series, trials)
+        for trial in progress.to_play(trials):
+            number, log = trial.label.number, _unused_log(series.log_folder, trial.label.number)
+            lineup = ", ".join(f"{side} {label_of(spec)}" for side, spec in trial.lineup.items())
+            _say(f"trial {number} of {len(trials)}: {lineup}")
+            if not arm_itself:
+                _say("it waits for `quadgame arm` or the key a; change batteries now, if need be")
+            trouble = _play(series, trial, log, arm_itself, lock)
+            if cause := progress.take(number, log):
+                progress.stopped_by = f"trial {number} was aborted: {cause}"
+            else:
+                _say(f"trial {number} is complete: {log}")
+            if cause or trouble:
+                progress.stopped_by = "; ".join(filter(None, (progress.stopped_by, trouble)))
+                break
+    return progress
+
+
+def _read_progress(series: Series, trials: list[Trial]) -> Progress:
+    progress = Progress()
+    for log in sorted(series.log_folder.glob("*.qglog")):
+        reader = LogReader(log)
+        if reader.header is None:  # killed before its first write
+            continue
+        played = logged_config(reader)
+        label = TrialLabel.parse(played.label)
+        if label is None:
+            raise InputError(f"{log} is not the log of a trial; move it out of that folder")
+        changed = ["the number of trials"]
+        if 1 <= label.number <= len(trials):
+            planned = _conditions(series.config_of(trials[label.number - 1]))
+            changed = [name for name, value in _conditions(played).items() if value != planned[name]]
+        if changed:
+            raise InputError(
+                f"{series.path} or its configuration no longer gives the trial in {log}; changed: "
+                f"{', '.join(changed)}. Undo that, or copy the plan to a new name to begin a new series"
+            )
+        progress.take(label.number, log)
+    return progress
+
+
+def _conditions(config: Config) -> dict[str, object]:
+    """What must stay the same through a series. Addresses may change, as when a drone is replaced."""
+    data = config.as_data()
+    planners = {side: player["planner"] for side, player in data["players"].items()}
+    return {
+        "planners": planners,
+        "seconds or order": config.label,
+        **{key: data[key] for key in ("game", "mock", "rules", "deadline_ms", "emulator", "seed")},
+    }
+
+
+def _play(series: Series, trial: Trial, log: Path, arm_itself: bool, lock: int) -> str:
+    """Returns once the daemon has gone, with any reason to play no further trial."""
+    socket, prctl = own_socket().absolute(), ctypes.CDLL(None).prctl
+    if _state(socket) is not None:
+        raise InputError(f"a daemon already listens at {socket}; end it, since each trial starts its own")
+    command = [*python_module("quadgame"), "run", f"--socket={socket}", f"--log={log.absolute()}"]
+    command += [f"--duration={series.plan.seconds}", *["--arm"] * arm_itself]
+    command += [*(f"--set={assignment}" for assignment in trial.assignments), "--", series.plan.config]
+    # It shares the terminal, so the keys work. If this process dies, it lands and exits, holding the lock.
+    with (
+        _caught_signals() as signals,
+        subprocess.Popen(
+            command,
+            cwd=series.path.parent,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[lock],
+            preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+        ) as daemon,
+    ):
+        try:
+            while (
+                daemon.poll() is None and not signals and _state(socket) not in (Phase.STOPPED, Phase.FAULT)
+            ):
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    daemon.wait(_POLL_S)
+        finally:
+            daemon.terminate()
+    if signals:
+        return f"interrupted by {signals[0].name}"
+    if daemon.returncode == 2:
+        raise InputError(
+            f"trial {trial.label.number} could not start; mend the above, and run the plan again"
+        )
+    # SIGTERM may find it in its last moments, after it has let go of its signal handlers.
+    return "" if daemon.returncode in (0, -signal.SIGTERM) else "the daemon ended with a fault"
+
+
+def _state(socket: Path) -> str | None:
+    """None if nothing listens."""
+    with contextlib.suppress(NoDaemonError):
+        return str(Call(socket, "status", _POLL_S).reply().get("state", ""))
+    return None
+
+
+@contextlib.contextmanager
+def _caught_signals() -> Iterator[list[signal.Signals]]:
+    """However often Ctrl-C is pressed, the prompt must not return while a drone is in the air."""
+    caught: list[signal.Signals] = []
+    before = {
+        number: signal.signal(number, lambda number, _: caught.append(signal.Signals(number)))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+    }
+    before[signal.SIGTSTP] = signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # the shell would take the keys
+    try:
+        yield caught
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[int]:
+    try:
+        folder.mkdir(exist_ok=True)
+        lock = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise InputError(
+            f"cannot make {folder}: {error.strerror}; move the plan to a writable folder"
+        ) from None
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            _say(f"waiting for an earlier run of this plan to end; it still writes to {folder}")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield lock
+    finally:
+        os.close(lock)
+
+
+def _unused_log(folder: Path, number: int) -> Path:
+    logs = (folder / f"trial-{number:03}-try-{attempt}.qglog" for attempt in itertools.count(1))
+    return next(log for log in logs if not log.exists())
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

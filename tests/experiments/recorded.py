@@ -1,0 +1,23 @@
+"""Logs of games played on the simulated clock."""
+
+import contextlib
+
+from quadgame.daemon.log_format import pack_record
+from quadgame.daemon.log_writer import LogWriter
+from quadgame.games.api import ARMED
+from quadgame.lab.rig import Rig
+
+
+@contextlib.contextmanager
+def recorded(config, path):
+    """Yields a rig whose game has begun."""
+    rig, writer = Rig(config), LogWriter(path, config)
+    rig.observers.append(lambda now, event, outputs: writer.append(pack_record(now, event, outputs, 0.0)))
+    rig.start()
+    yield rig
+    writer.close(rig.core.status())
+
+
+def finish(rig, order="stop"):
+    rig.order(order)
+    assert rig.run_until(lambda: rig.phase not in ARMED, 60)
