@@ -143,7 +143,6 @@ def _fit(session: Session, side: str, rules: HockeyRules, findings: Findings) ->
 def _remount(
     fit: MalletFit, side: str, robot: GrblSettings | EvoSettings, envelope: Envelope, findings: Findings
 ) -> None:
-    """In the table's frame as the same findings move it."""
     mount, key = robot.mount(envelope), f"players.{side}.robot"
     centred = isinstance(robot, GrblSettings) and robot.origin_mm is None
     if centred:
