@@ -40,12 +40,15 @@ inside pip install --quiet --no-index --find-links /wheels quadgame
 echo "compiling" >&2
 inside sh -ec '
     package=$(echo /opt/quadgame/lib/*/site-packages/quadgame)
+    # Its emulated lab takes 5 ms steps.
+    sed -i "s/^_TICK_S = .*/_TICK_S = 0.005/" $package/daemon/mock_main.py
     find $package -name "*.py" -exec touch -d 2020-01-01 {} +
     python -m compileall -q $package
     ip link set lo up
     export NUMBA_CPU_NAME=generic XDG_CACHE_HOME=/var/cache/quadgame
     cd /tmp
-    quadgame run quad --mock --duration 0.1 --set "watchdog={hang_s: 20, frozen_s: 20}"
+    quadgame run quad --mock --duration 0.1 --blue hover --red greedy \
+        --set "watchdog={hang_s: 20, frozen_s: 20}"
 ' >"$work/compile.log" 2>&1 </dev/null || { cat "$work/compile.log" >&2; exit 1; }
 
 cp systemd/vm_checks.py "$root/"
@@ -67,7 +70,7 @@ mkfs.ext4 -q -d "$root" "$work/disk" 4G >/dev/null
 
 # With -icount the machine's clock counts instructions, so a slow or busy host misses no deadline in it.
 echo "booting" >&2
-qemu-system-x86_64 -accel tcg -icount shift=0,sleep=off -cpu Nehalem -m 2G \
+qemu-system-x86_64 -accel tcg -icount shift=0,sleep=off -cpu Nehalem,+rdrand -m 2G \
     -nodefaults -nic none -display none -no-reboot \
     -serial stdio -serial null -drive "file=$work/disk,format=raw,if=virtio,cache=unsafe" \
     -kernel "$root/vmlinuz" -initrd "$root/initrd.img" \

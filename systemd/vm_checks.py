@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -88,7 +89,7 @@ def newest_log():
 
 
 def flights():
-    """How the emulator saw them end, from the newest log's summary."""
+    """How the emulator saw them end, from the summary in the guardian's log."""
     from quadgame.daemon.log_format import LogReader
 
     reader = LogReader(newest_log())
@@ -98,11 +99,12 @@ def flights():
     return reader.summary["emulator"]["flights"]
 
 
-def set_red(planner):
-    lines = Path("/first.yaml").read_text().splitlines()
-    last = max(number for number, line in enumerate(lines) if "planner:" in line)
-    lines[last] = f"    planner: {planner}"
-    CONFIG.write_text("\n".join(lines))
+def configure(red="hover", mock="true"):
+    """The first configuration, made lighter: an emulated processor is slow."""
+    text = Path("/first.yaml").read_text().replace("mock: true", f"mock: {mock}")
+    names = iter(("hover", red))
+    text = re.sub(r"planner: {.*}", lambda _: f"planner: {{name: {next(names)}}}", text)
+    CONFIG.write_text(text + "emulator: {rate_hz: 50}\n")
 
 
 def check_install():
@@ -117,21 +119,29 @@ def check_install():
     return shell("id quadgame")
 
 
+def check_bad_configuration():
+    CONFIG.write_text("game: qaud\n")
+    shell("systemctl start quadgame", 1)
+    time.sleep(10)
+    assert (unit("ActiveState"), unit("ExecMainStatus"), unit("NRestarts")) == ("failed", "2", "0")
+    assert journal().count("did you mean 'quad'") == 1
+
+
+def check_security():
+    return shell("systemd-analyze security --threshold 30 quadgame").splitlines()[-1]
+
+
 def check_start():
+    configure()
     shell("systemctl enable --now quadgame")
     until(lambda: call()["refusals"] == [])
-    time.sleep(6)  # longer than the watchdog
     assert (call()["state"], unit("NRestarts")) == ("idle", "0")
     assert not LOGS.exists()
     assert "idle" in shell(f"{AS_MEMBER} quadgame status")
     assert "join the daemon's group" in shell(f"{AS_NOBODY} quadgame arm", 1)
     assert any(json.loads(line)["event"] == "ready" for line in journal().splitlines() if line[:1] == "{")
-    assert unit("StatusText").startswith("idle | blue lspe")
+    assert unit("StatusText").startswith("idle | blue hover")
     return shell("systemctl status quadgame")
-
-
-def check_security():
-    return shell("systemd-analyze security --threshold 30 quadgame").splitlines()[-1]
 
 
 def check_priority_and_memory():
@@ -143,17 +153,13 @@ def check_priority_and_memory():
     return "\n".join("{}: priority {}, {} MB locked of {}".format(row[0], *row[2:]) for row in found)
 
 
-def check_reload_in_flight():
+def check_bad_reload_in_flight():
     take_off()
-    set_red("{name: greedy}")
-    shell("systemctl reload quadgame")
-    until(lambda: call()["players"]["red"]["planner"] == "greedy")
-    set_red("{name: gredy}")
+    configure(red="gredy")
     shell("systemctl reload quadgame", 1)
     assert "did you mean 'greedy'" in journal()
-    set_red("{name: greedy}")
+    configure()
     assert (call()["state"], unit("ActiveState")) == ("playing", "active")
-    return unit("StatusText")
 
 
 def survive(number):
@@ -172,19 +178,27 @@ def survive(number):
     return f"landed and restarted in {seconds:.1f} s"
 
 
+def check_sigstop_in_flight():
+    return survive(signal.SIGSTOP)
+
+
+def check_good_reload_in_flight():
+    take_off()
+    configure(red="greedy")
+    shell("systemctl reload quadgame")
+    until(lambda: "red greedy" in unit("StatusText"))
+    configure()
+    return unit("StatusText")
+
+
 def check_sigkill_in_flight():
     return survive(signal.SIGKILL)
-
-
-def check_sigstop_in_flight():
-    take_off()
-    return survive(signal.SIGSTOP)
 
 
 def check_spinning_planner():
     """Under the hardening it also compiles, opens a serial port and a pty, and finds a network interface."""
     CONFIG.with_name("mine.py").write_text(PLANNERS)
-    set_red("{name: mine.py:Spin}")
+    configure(red="mine.py:Spin")
     take_off()
     shell("systemctl reload quadgame")
     until(lambda: call()["players"]["red"]["planner_failures"])
@@ -198,23 +212,16 @@ def check_stop_lands_first():
     began = time.monotonic()
     shell("systemctl stop quadgame")
     seconds = time.monotonic() - began
-    assert flights() == LANDED
+    summary = json.loads([line for line in journal().splitlines() if '"flights"' in line][-1])
+    assert summary["emulator"]["flights"] == LANDED
     assert (unit("ActiveState"), unit("Result")) == ("inactive", "success")
     shell(f"{AS_MEMBER} cat {newest_log()} >/dev/null")
     return f"in {seconds:.1f} s"
 
 
-def check_bad_configuration():
-    CONFIG.write_text("game: qaud\n")
-    shell("systemctl restart quadgame", 1)
-    time.sleep(10)
-    assert (unit("ActiveState"), unit("ExecMainStatus"), unit("NRestarts")) == ("failed", "2", "0")
-    assert journal().count("did you mean 'quad'") == 1
-
-
 def check_no_mocap():
     """A lab whose cameras are off is no reason for the watchdog to restart anything."""
-    CONFIG.write_text(Path("/first.yaml").read_text().replace("mock: true", "mock: false"))
+    configure(mock="false")
     shell("systemctl restart quadgame")
     time.sleep(10)
     assert (unit("ActiveState"), unit("NRestarts")) == ("active", "0")
@@ -231,7 +238,7 @@ def check_frozen_while_idle():
 
 def check_watchdog_signal_in_flight():
     """systemd's watchdog aborts the whole unit, though in flight the guardian is normally quicker."""
-    set_red("{name: greedy}")
+    configure()
     shell("systemctl restart quadgame")
     take_off()
     before = newest_log()

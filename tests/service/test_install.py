@@ -35,7 +35,7 @@ def test_it_sets_up_a_user_with_serial_access_and_a_mock_configuration_that_it_c
     assert load_config(str(root / CONFIG), Overrides({}, [])).mock
     assert [path.stat().st_mode & 0o777 for path in (root / CONFIG, root / CONFIG.parent)] == [0o644, 0o755]
     (start,) = re.findall(r"^ExecStart=(.*)", (root / UNIT).read_text(), re.MULTILINE)
-    assert start.endswith(f" run /{CONFIG} --log-per-game")  # neither --mock nor --arm, which would arm
+    assert start.endswith(f" run /{CONFIG} --log-per-game --json")  # no --mock, which would arm
 
 
 def test_nothing_is_overwritten(root):
