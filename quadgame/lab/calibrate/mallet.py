@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple, get_args
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, minimize_scalar
 
 from quadgame.compiled import kernel
 from quadgame.drivers.robots.evo import EvoSettings
@@ -15,6 +15,7 @@ from quadgame.games.hockey.layout import SPEED_X, SPEED_Y, X, Y
 from quadgame.games.hockey.physics import drive_axis
 from quadgame.games.hockey.rules import MAX_LAG_S, HockeyRules
 from quadgame.lab.calibrate.findings import Findings, rounded
+from quadgame.lab.calibrate.impacts import length
 from quadgame.lab.calibrate.sources import Session, Stretch, Trace
 
 _SETTLING_S = 0.3  # at a stretch's start, which is left out
@@ -24,6 +25,7 @@ _MOST_FRAMES = 20_000  # spread over the log
 _NOISE = 0.003  # m; misses beyond this count for less
 _MOST_MISS = 0.03  # m RMS, for a fit to be believed
 _KEEPS_UP = 0.97  # of a limit in the rules
+_SPREAD = 0.02  # m, as a standard deviation, of the places of rest
 _SCALE_ERROR, _SKEW_ERROR = 0.02, 0.01
 _DIRECTIONS: dict[Direction, tuple[int, int]] = dict(
     zip(get_args(Direction), ((1, 0), (-1, 0), (0, 1), (0, -1)), strict=True)
@@ -37,9 +39,16 @@ class Response(NamedTuple):
     acceleration: float
 
 
-class MalletFit:
-    """The mallet is seen at `matrix @ place + offset`, where `place` is where its orders lead."""
+class Mapping(NamedTuple):
+    """Orders that lead to `place` + step put the mallet at `seen` + `matrix` @ step."""
 
+    place: Array
+    seen: Array
+    matrix: Array
+    precise: bool  # it rested in enough places to tell its scale
+
+
+class MalletFit:
     def __init__(self, stretches: list[Stretch], seen: Trace) -> None:
         self._times = [np.array([time for time, _ in stretch]) for stretch in stretches]
         self._orders = [np.array([(*c.target, *c.velocity) for _, c in stretch]) for stretch in stretches]
@@ -59,13 +68,28 @@ class MalletFit:
         return Trace(np.concatenate(self._times), np.concatenate(paths))
 
     def misses(self, response: Response) -> Array:
-        """Also fits the mapping."""
-        self.places = self.path(response).at(self.seen.times - response.lag)
-        design = np.column_stack([self.places, np.ones(len(self.places))])
-        mapping = np.linalg.lstsq(design, self.seen.points)[0]
-        self.matrix = mapping[:2].T
-        misses: Array = (design @ mapping - self.seen.points).ravel()
+        """Under the best mapping."""
+        places = self.path(response).at(self.seen.times - response.lag)
+        design = np.column_stack([places, np.ones(len(places))])
+        misses: Array = (design @ np.linalg.lstsq(design, self.seen.points)[0] - self.seen.points).ravel()
         return misses
+
+    def mapping(self, response: Response) -> Mapping:
+        """Mostly from the mallet at rest, where no error of the lag or the limits looks like one of scale."""
+        path, times = self.path(response), self.seen.times - response.lag
+        places = path.at(times)
+        travel = sum(length(path.at(times + shift) - places) for shift in (-0.1, -0.05, 0.03))
+        weights = 1 / (1 + (travel / _NOISE) ** 2)
+        place, seen = (np.average(points, axis=0, weights=weights) for points in (places, self.seen.points))
+        own, cross = np.split(np.cov(places.T, self.seen.points.T, aweights=weights)[:2], 2, axis=1)
+        return Mapping(place, seen, np.linalg.lstsq(own, cross)[0].T, np.linalg.eigvalsh(own)[0] > _SPREAD**2)
+
+    def solve_lag(self, rules: HockeyRules) -> Response:
+        limits = (*rules.top_speed, rules.acceleration)
+        result = minimize_scalar(
+            lambda lag: np.mean(self.misses(Response(lag, *limits)) ** 2), bounds=(0, MAX_LAG_S)
+        )
+        return Response(float(result.x), *limits)
 
     def solve(self, rules: HockeyRules) -> Response:
         """No order asks for more than the rules allow, so no more can show."""
@@ -116,7 +140,9 @@ def _fit(session: Session, side: str, rules: HockeyRules, findings: Findings) ->
             f"{side}'s robot is not fitted: it must move in x and y. Let `scripted` play for a minute."
         )
         return None
-    response = fit.solve(rules)
+    # GRBL's limits are read from the board. Its look-ahead would pass for lower ones, but it is lag.
+    robot = session.config.robots[side]
+    response = fit.solve_lag(rules) if isinstance(robot, GrblSettings) else fit.solve(rules)
     # A limit counts only if the path is clearly worse without it.
     best = abs(fit.misses(response)).mean()
     for name, most in zip(Response._fields[1:], (*rules.top_speed, rules.acceleration), strict=True):
@@ -135,13 +161,13 @@ def _fit(session: Session, side: str, rules: HockeyRules, findings: Findings) ->
         f"{1000 * miss:.1f} mm RMS.",
         **{f"{side}_lag_s": response.lag, f"{side}_path_mm": 1000 * miss},
     )
-    if isinstance(robot := session.config.robots[side], GrblSettings | EvoSettings):
-        _remount(fit, side, robot, rules.envelope(side), findings)
+    if isinstance(robot, GrblSettings | EvoSettings):
+        _remount(fit.mapping(response), side, robot, rules.envelope(side), findings)
     return response
 
 
 def _remount(
-    fit: MalletFit, side: str, robot: GrblSettings | EvoSettings, envelope: Envelope, findings: Findings
+    mapping: Mapping, side: str, robot: GrblSettings | EvoSettings, envelope: Envelope, findings: Findings
 ) -> None:
     mount, key = robot.mount(envelope), f"players.{side}.robot"
     centred = isinstance(robot, GrblSettings) and robot.origin_mm is None
@@ -149,8 +175,10 @@ def _remount(
         mount = mount.centred(envelope, (0.0, 0.0))
     axes = []
     for name, direction in zip("XY", mount.axes, strict=True):
-        moved = fit.matrix @ _DIRECTIONS[direction]
+        moved = mapping.matrix @ _DIRECTIONS[direction]
         axes.append(max(_DIRECTIONS, key=lambda other: moved @ _DIRECTIONS[other]))
+        if not mapping.precise:
+            continue
         if abs((scale := math.hypot(*moved)) - 1) > _SCALE_ERROR:
             findings.note(
                 f"{side}'s machine moves {scale:.3f} times as far in {name} as it is told: divide its steps "
@@ -161,10 +189,8 @@ def _remount(
             findings.note(
                 f"{side}'s {name} axis is {math.degrees(skew):.1f} degrees askew: align the machine."
             )
-    machine = mount.to_machine(*fit.places.mean(axis=0))
-    origin = (
-        Mount((axes[0], axes[1]), (0.0, 0.0)).anchored(tuple(fit.seen.points.mean(axis=0)), machine).origin_mm
-    )
+    machine = mount.to_machine(*mapping.place)
+    origin = Mount((axes[0], axes[1]), (0.0, 0.0)).anchored(tuple(mapping.seen), machine).origin_mm
     findings.set(f"{key}.axes", axes)
     shift = math.dist(origin, mount.origin_mm)
     if centred:  # the travel is in the firmware, not in the log
