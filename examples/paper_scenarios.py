@@ -29,6 +29,7 @@ from quadgame.planners.quad.value_model import ValueModel
 
 RULES = QuadRules()
 CONSTANTS = pack(RULES)
+TURNS = np.array([HOVER, PLUS_YAW, MINUS_YAW])
 CALM = np.zeros((2, 4))
 HOVERING = Drone(-0.7, 1.0, 0.4, 0.0, 0.0, 0.0, 1.3)  # red in scenario 5, with its back to blue
 
@@ -86,25 +87,34 @@ def height_profile(red_z=0.5):
     }
 
 
+def best_turns(policy, states):
+    """The three features say nothing of position, so only turning and hovering are weighed."""
+    return TURNS[policy.action_values(states)[:, TURNS].argmin(axis=1)]
+
+
 def learning(rounds=180, samples=1000, seed=0):
-    """Scenario 5. Red hovers, and blue evaluates the policy "always +yaw" with three features.
+    """Scenario 5. Red hovers. Blue starts with the policy "always +yaw", and improves it with three features.
 
     Returns r and the frequencies of twelve yaw sectors after each round, and the improved policy.
     """
     rng, model = np.random.default_rng(seed), ValueModel.blank(RULES, "paper")
     features, evaluation = model.policy().features, Evaluation(len(model.weights))
     states = np.tile([*at_rest(-1, 0), *HOVERING], (samples, 1))
-    states[:, YAW] = rng.uniform(0, math.pi, samples)  # uneven at first, as the start of any run is
+    states[:, YAW] = rng.uniform(-math.pi, math.pi, samples)
     turn, hover = np.full(samples, PLUS_YAW), np.full(samples, HOVER)
     visits, weights, frequencies = np.zeros(12), [], []
     for number in range(rounds):
         gusts = draw_gusts(RULES, samples, rng) * [[0, 0, 0, 1], [0, 0, 0, 0]]  # both hold their positions
+        if number >= 10:  # Algorithm 2's "k is sufficiently large"
+            turn = best_turns(model.policy(features), states)
         following, costs = step_all(states, turn, hover, gusts, CONSTANTS)
         discount = RULES.discount * (1 - math.exp(-number / 5))
         evaluation.add_steps(features, states, following, costs, discount)
         model = model.changed(weights=next(evaluation.updates(model.weights)), discount=discount)
         visits += np.histogram(states[:, YAW] % math.tau, 12, (0, math.tau))[0]
-        states = following
+        states, restarting = following, rng.random(samples) < 0.05
+        states[restarting, YAW] = rng.uniform(-math.pi, math.pi, restarting.sum())
+        evaluation.fade(0.95)
         weights.append(model.weights)
         frequencies.append(visits / visits.sum())
     return np.array(weights), np.array(frequencies), model.policy()
@@ -112,10 +122,9 @@ def learning(rounds=180, samples=1000, seed=0):
 
 def turning_to_face(policy, yaw):
     """Blue's angle off red over 15 s: under the improved policy, or the initial one if that is None."""
-    turns = [PLUS_YAW, MINUS_YAW, HOVER]
 
     def choose(state, index):
-        return (turns[policy.action_values(state[None])[0, turns].argmin()] if policy else PLUS_YAW), HOVER
+        return (int(best_turns(policy, state[None])[0]) if policy else PLUS_YAW), HOVER
 
     states = fly_through(at_rest(-1, 0, yaw=yaw), HOVERING, choose, 60)
     return np.array([abs(train_angles(drone_in(state, OWN), drone_in(state, OTHER))[0]) for state in states])
@@ -184,12 +193,12 @@ def draw_5(figure):
     first.plot(weights)
     first.set(xlabel="thousands of samples", title="r")
     second.plot(frequencies)
-    second.set(xlabel="thousands of samples", title="Frequencies of 12 yaw sectors", ylim=(0, 0.3))
+    second.set(xlabel="thousands of samples", title="Frequencies of 12 yaw sectors")
     times = np.arange(61) * RULES.step_s
     for colour, yaw in enumerate((0, -math.pi / 2, math.pi, 2.0)):
         third.plot(times, np.degrees(turning_to_face(policy, yaw)), color=f"C{colour}")
         third.plot(times, np.degrees(turning_to_face(None, yaw)), ":", color=f"C{colour}")
-    third.set(xlabel="time (s)", title="Degrees off red (dotted: initial policy)")
+    third.set(xlabel="time (s)", title="Degrees off red (dotted: before)")
 
 
 def draw_6(games, figure):

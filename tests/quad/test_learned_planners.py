@@ -10,7 +10,7 @@ from quadgame.errors import InputError
 from quadgame.games.quad.constants import pack
 from quadgame.games.quad.dynamics import step, swapped
 from quadgame.games.quad.game import GAME, paper_start
-from quadgame.games.quad.layout import PLUS_YAW
+from quadgame.games.quad.layout import HOVER, PLUS_YAW
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.starts import draw_gusts, draw_start
 from quadgame.planners import model_file
@@ -70,6 +70,16 @@ def test_planners_need_no_budget_and_repeat_themselves(name):
     both_in_the_box = np.array([0, 0, 0.1, 1, 1, 1, 100] * 2, dtype=float)
     for cap in (0, 1):
         assert player_of(name).decide(both_in_the_box, None, 0.0, Budget(cap)) in range(9)
+
+
+@pytest.mark.parametrize("name", ["lspe", "rollout"])
+def test_an_action_that_the_shield_refuses_is_not_asked_for_again_at_once(name):
+    player, state = player_of(name), np.array([-1.4, 1.2, 0.4, 0, 0, 0, 0, 1.4, 1.2, 0.4, 0, 0, 0, np.pi])
+    refused = player.decide(state.copy(), None, 0.25, Budget(0))
+    assert refused < PLUS_YAW
+    assert player.decide(state.copy(), HOVER, 0.25, Budget(0)) != refused
+    player.reset()
+    assert player.decide(state.copy(), None, 0.25, Budget(0)) == refused
 
 
 def test_warm_up_compiles_all_that_play_needs():

@@ -40,8 +40,8 @@ def test_5_weights_and_frequencies_converge_and_the_policy_improves():
     weights, frequencies, policy = paper.learning()
     assert weights.shape[1] == 10
     assert abs(weights[-1] - weights[-20]).max() < 0.1 * abs(weights[20] - weights[0]).max()
-    assert np.ptp(frequencies[0]) > 0.1
-    assert frequencies[-1] == pytest.approx(1 / 12, abs=0.01)
+    assert frequencies[-1] == pytest.approx(frequencies[-20], abs=0.01)
+    assert frequencies[-1].argmax() == 2  # red's bearing is 73 degrees
     for yaw in (0, -math.pi / 2, math.pi, 2.0):
         improved, initial = paper.turning_to_face(policy, yaw), paper.turning_to_face(None, yaw)
         assert improved[-1] < math.radians(10)

@@ -6,10 +6,11 @@ from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import OWN, Constants
 from quadgame.games.quad.dynamics import AXES, YAW_AXIS, box_gap, nearest_legal
-from quadgame.games.quad.layout import ACTIONS, HOVER, YAW, U, X, Y, Z
+from quadgame.games.quad.layout import ACTION_COUNT, ACTIONS, HOVER, PLUS_YAW, YAW, U, X, Y, Z
 from quadgame.games.quad.rules import QuadRules
 
 _PRIOR_DRAWS = 100.0  # how many observations the rules' prior is worth
+_BARRED_STEPS = 8
 _STEP_TOLERANCE = 0.25  # a step that much longer or shorter than planned says little about the plant
 
 
@@ -37,13 +38,27 @@ class Observant:
     def __init__(self, rules: QuadRules, constants: Constants) -> None:
         self.disturbances, self._constants = Disturbances(rules), constants
         self._last_state: Array | None = None
+        self._chosen, self._barred_for = HOVER, [0] * ACTION_COUNT  # steps, by action
 
     def observe(self, state: Array, executed: int, dt: float) -> None:
+        if executed != self._chosen and self._chosen < PLUS_YAW:
+            self._barred_for[self._chosen] = _BARRED_STEPS
         if self._last_state is not None:
             self._learn(self._last_state, executed, state, dt)
 
     def reset(self) -> None:
-        self._last_state = None
+        self._last_state, self._chosen, self._barred_for = None, HOVER, [0] * ACTION_COUNT
+
+    def _choose(self, values: Array) -> int:
+        """The cheapest action that the shield has not just refused.
+
+        The shield stops short of the walls of the abstract game, and a policy would push against it for ever.
+        """
+        for action, steps in enumerate(self._barred_for):
+            if steps:
+                values[action], self._barred_for[action] = np.inf, steps - 1
+        self._chosen = int(values.argmin())
+        return self._chosen
 
     def _see(self, state: Array) -> Array:
         """Remembers a measured state, and returns the one to plan from."""

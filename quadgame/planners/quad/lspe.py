@@ -55,7 +55,7 @@ class Lspe(Observant):
             self.diagnostics["improvements"] = learner.improvements
         gusts, chances = self.disturbances.sizes, self.disturbances.probabilities
         values = self._policy.action_values(self._see(state)[None], gusts, chances)[0]
-        action = int(values.argmin())
+        action = self._choose(values)
         self.diagnostics["value"] = float(values[action])
         return action
 

@@ -55,7 +55,7 @@ class Rollout(Observant):
             "value": float(totals.min()) / max(rounds, 1),
             "reactive": self._opponent.reactive,
         }
-        return int(totals.argmin())
+        return self._choose(totals)
 
     def _roll_out(self, state: Array) -> Array:
         policy, steps = self._policy, self._horizon
