@@ -86,18 +86,22 @@ class Session(Rig):
             self.run_until(lambda: self.phase is not Phase.STARTING, self.random.uniform(0, takeoff_s / 2))
             yield
         self.run_until(lambda: self.phase is not Phase.STARTING, 300.0)
-        assert self.phase is Phase.PLAYING, self.core.supervisor.cause
+        self._expect(Phase.PLAYING)
         yield from self._spread(64, play_s)
         self.order("pause")
         yield from self._spread(5, 1.0)
         self.order("resume")
         self.run(1.5)
-        assert self.phase is Phase.PLAYING, self.core.supervisor.cause
+        self._expect(Phase.PLAYING)
         self.order("stop")
         yield from self._spread(10, landing_s)
         self.run_until(lambda: self.phase not in ARMED, 60.0)
-        assert self.phase is Phase.STOPPED, self.core.supervisor.cause
+        self._expect(Phase.STOPPED)
         yield
+
+    def _expect(self, phase):
+        if self.phase is not phase:
+            self.referee.problems.add(f"with no fault injected, it was {self.phase} rather than {phase}")
 
     def _spread(self, count, seconds):
         began = self.now

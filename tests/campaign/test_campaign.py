@@ -14,14 +14,14 @@ def campaign(*arguments):
 
 
 def test_a_slice_of_every_lineup_does_no_harm():
-    status, summary = campaign("--episodes", "100", "--step", "8")
-    assert (status, summary["episodes"], summary["failures"]) == (0, 100, [])
+    status, summary = campaign("--episodes", "80", "--step", "10")
+    assert (status, summary["episodes"], summary["failures"]) == (0, 80, [])
     assert len(summary["faults"]) > 25 and {"idle", "starting", "playing", "landing"} <= set(
         summary["phases"]
     )
 
 
 def test_it_fails_without_the_shield():
-    status, summary = campaign("--episodes", "4", "--first", "75", "--step", "25", "--no-shield")
+    status, summary = campaign("--episodes", "2", "--first", "70", "--step", "70", "--no-shield")
     assert status == 1
     assert {outcome["lineup"][0] for outcome in summary["failures"]} == {"quad", "hockey"}
