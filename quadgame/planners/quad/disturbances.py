@@ -26,7 +26,8 @@ class Disturbances:
         return self._counts / float(self._counts.sum())
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        return self.sizes[self.probabilities[:-1].cumsum().searchsorted(rng.random(shape), side="right")]
+        edges = self.probabilities[:-1].cumsum()
+        return np.asarray(self.sizes[edges.searchsorted(rng.random(shape), side="right")])
 
     def observe(self, before: Array, executed: int, after: Array, dt: float, constants: Constants) -> None:
         _count(pushes_seen(before, after, dt, constants), executed, self.sizes, self._counts)

@@ -47,7 +47,7 @@ class OpponentModel:
 @kernel
 def _walk(cumulative: Array, first: int, reactive: float, draws: Array) -> Actions:
     actions = np.empty(draws.shape[1:], np.int64)
-    for scenario in range(actions.shape[1]):
+    for scenario in range(draws.shape[2]):
         last = first
         for step in range(len(actions)):
             action = 0

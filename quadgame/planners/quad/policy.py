@@ -60,7 +60,7 @@ class Policy:
 
     def actions(self, states: Array) -> Actions:
         """For many simulated states at once, and so without the disturbances."""
-        return self.action_values(states).argmin(axis=1)
+        return np.asarray(self.action_values(states).argmin(axis=1))
 
 
 @functools.cache

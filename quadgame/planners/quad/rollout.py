@@ -70,7 +70,7 @@ class Rollout(Observant):
             states, costs = step_all(states, actions, replies, gusts[step], self._constants)
             totals += policy.discount**step * costs
         totals += policy.discount**steps * policy.values(states)
-        return totals.reshape(_SCENARIOS, ACTION_COUNT).mean(axis=0)
+        return np.asarray(totals.reshape(_SCENARIOS, ACTION_COUNT).mean(axis=0))
 
     def _learn(self, before: Array, executed: int, after: Array, dt: float) -> None:
         super()._learn(before, executed, after, dt)

@@ -8,6 +8,7 @@ are local: taken over the boxes that the drones can reach from the root. The obs
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
@@ -56,7 +57,9 @@ def _height_formula(drone: Drone, constants: Constants) -> int:
 
 
 @kernel
-def fill_bounds(state: Array, stages: int, most_push: float, constants: Constants, bounds: Array) -> None:
+def fill_bounds(
+    state: Array, stages: int, most_push: float, constants: Constants, bounds: NDArray[np.void]
+) -> None:
     """`bounds[stage]`, for a search of `stages` from `state`."""
     reach = np.empty((2, 2, 6))  # by player: the least and greatest position and velocity
     for player in range(2):

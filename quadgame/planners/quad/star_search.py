@@ -106,7 +106,12 @@ def _set_root(
 
 @kernel
 def _advance(
-    depth: int, leaves: int, search: np.record, frames: NDArray[np.void], bounds: Array, constants: Constants
+    depth: int,
+    leaves: int,
+    search: np.record,
+    frames: NDArray[np.void],
+    bounds: NDArray[np.void],
+    constants: Constants,
 ) -> bool:
     last_ply = depth - 1 + depth % 2  # after an odd depth's last move, the opponent coasts
     if depth != search.depth:
