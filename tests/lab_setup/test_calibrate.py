@@ -9,11 +9,15 @@ from ruamel.yaml import YAML
 
 from quadgame.daemon.config_file import Overrides, amend, load_config
 from quadgame.daemon.log_format import SIGNATURE, pack_mark, pack_record, sealed
+from quadgame.drivers.mocap.transform import Placement
 from quadgame.drivers.mock import qdrone
 from quadgame.errors import InputError
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import Table
+from quadgame.lab.calibrate.findings import Findings
 from quadgame.lab.calibrate.fit import calibrate_log
+from quadgame.lab.calibrate.sources import Trace
+from quadgame.lab.calibrate.table import fit_table
 from quadgame.lab.rig import Rig
 from tests.running import quadgame
 
@@ -75,6 +79,23 @@ def test_a_log_gives_the_table_and_the_robots_lag_and_limits(folder):
     assert (rules.length, rules.width) == pytest.approx((1.04, 0.52), abs=0.002)
     assert rules.speed == pytest.approx((0.9, 1.1), rel=0.05)
     assert findings.quality["prediction_mm"] < findings.quality["constant_velocity_mm"] / 2
+
+
+def test_a_goalkeeper_is_not_taken_for_a_wall():
+    table, rng, seen = Table(HockeyRules(), sides=("red",)), np.random.default_rng(0), {"puck": [], "red": []}
+    for frame in range(200 * 15):
+        if frame % 120 == 0:
+            y = rng.uniform(-0.1, 0.1)
+            table.place("red", (0.4, y), jump=True)
+            table.put_puck(0, *((y, 1.5, 0) if frame % 240 else (0, -0.3, 1.5)))
+        table.advance(1 / 200)
+        for role, pose in table.poses().items():
+            seen[role].append(pose[:2])
+    findings = Findings()
+    traces = {role: Trace(np.arange(len(points)) / 200, np.array(points)) for role, points in seen.items()}
+    fit_table(traces, HockeyRules(), Placement(), findings)
+    assert "wall at -x or +x" in findings.notes[0]
+    assert findings.settings["rules"]["wall_restitution"] == pytest.approx(0.8, abs=0.02)
 
 
 def test_a_log_gives_a_gantrys_origin_and_longer_lag(folder):

@@ -82,7 +82,8 @@ class MalletFit:
         weights = 1 / (1 + (travel / _NOISE) ** 2)
         place, seen = (np.average(points, axis=0, weights=weights) for points in (places, self.seen.points))
         own, cross = np.split(np.cov(places.T, self.seen.points.T, aweights=weights)[:2], 2, axis=1)
-        return Mapping(place, seen, np.linalg.lstsq(own, cross)[0].T, np.linalg.eigvalsh(own)[0] > _SPREAD**2)
+        matrix = np.linalg.lstsq(own, cross)[0].T.astype(float)
+        return Mapping(place, seen, matrix, np.linalg.eigvalsh(own)[0] > _SPREAD**2)
 
     def solve_lag(self, rules: HockeyRules) -> Response:
         limits = (*rules.top_speed, rules.acceleration)

@@ -46,7 +46,13 @@ def fit_table(traces: Mapping[str, Trace], rules: HockeyRules, placed: Placement
     kept = ~_held_out(whole.times - whole.times[0])
     puck = Trace(whole.times[kept], whole.points[kept])
     lines = fit_lines(puck, period)
-    impacts = find_impacts(puck, lines)
+    every_impact = find_impacts(puck, lines)
+    mallets = [traces[side] for side in SIDES if side in traces and len(traces[side].times) >= _LEAST_FRAMES]
+    clear = np.ones(len(every_impact.times), bool)  # a goalkeeper's blocks line up like a wall's bounces
+    for mallet in mallets:
+        distances = length(every_impact.points - mallet.at(every_impact.times))
+        clear &= distances > 1.5 * (rules.puck_radius + rules.mallet_radius)
+    impacts = every_impact.only(clear)
     moving = lines.points[lines.straight & (length(lines.velocities) > LEAST_SPEED)]
     walls = find_walls(impacts, moving) if len(moving) else Walls(0.0, {}, ())
     bounces = walls.bounces(impacts)
@@ -59,9 +65,9 @@ def fit_table(traces: Mapping[str, Trace], rules: HockeyRules, placed: Placement
 
     _size(walls, impacts, rules, findings)
     _bounce(walls, impacts, findings)
-    _set_median(findings, "drag", *decay_rates(puck, lines, impacts), "free flights", most=5.0)
-    if mallets := [traces[side] for side in SIDES if side in traces]:
-        ratios = np.concatenate([_strikes(impacts, mallet, rules) for mallet in mallets])
+    _set_median(findings, "drag", *decay_rates(puck, lines, every_impact), "free flights", most=5.0)
+    if mallets:
+        ratios = np.concatenate([_strikes(every_impact, mallet, rules) for mallet in mallets])
         _set_median(findings, "mallet_restitution", ratios, np.ones_like(ratios), "strikes")
     findings.set("rules.noise", rounded(min(lines.noise, rules.puck_radius / 2), 5), "of a moving puck")
     findings.set("rules.frame_rate_hz", min(max(round(1 / period), 30), 1000))
@@ -94,7 +100,7 @@ def _size(walls: Walls, impacts: Impacts, rules: HockeyRules, findings: Findings
 
     asides = [abs(offsets[own, 1]).min() for wall, own in bounces.items() if wall[1] == "x"]
     mouth = rules.model_copy(update={"width": walls.span[1] + 2 * radius}).mouth
-    if asides and min(asides) < mouth / 2 - radius:
+    if len(bounces) == len(OUTWARDS) and min(asides) < mouth / 2 - radius:
         remark = "at most, as the puck bounced off an end wall there; measure it"
         findings.set("rules.goal_width", rounded(max(2 * min(asides), 2.1 * radius), 3), remark)
 
@@ -116,8 +122,6 @@ def _bounce(walls: Walls, impacts: Impacts, findings: Findings) -> None:
 
 def _strikes(impacts: Impacts, mallet: Trace, rules: HockeyRules) -> Array:
     """The restitution of each impact that this mallet made."""
-    if len(mallet.times) < _LEAST_FRAMES:
-        return np.empty(0)
     earlier, place, later = (mallet.at(impacts.times + shift) for shift in (-_STEADY_S, 0, _STEADY_S))
     velocity, change = (later - earlier) / (2 * _STEADY_S), impacts.after - impacts.before
     normal = change / length(change)[:, None]

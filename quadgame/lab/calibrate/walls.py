@@ -25,7 +25,7 @@ class Walls(NamedTuple):
 
     @property
     def centre(self) -> Array:
-        return np.array([self.limits[f"+{axis}"] - self.limits[f"-{axis}"] for axis in "xy"]) / 2
+        return np.array([(self.limits[f"+{axis}"] - self.limits[f"-{axis}"]) / 2 for axis in "xy"])
 
     @property
     def span(self) -> Array:
@@ -43,7 +43,8 @@ class Walls(NamedTuple):
 def turned(vectors: Array, angle: float) -> Array:
     """Anticlockwise."""
     cos, sin = math.cos(angle), math.sin(angle)
-    return vectors @ np.array([[cos, sin], [-sin, cos]])
+    result: Array = vectors @ np.array([[cos, sin], [-sin, cos]])
+    return result
 
 
 def find_walls(impacts: Impacts, moving: Array) -> Walls:
@@ -58,7 +59,7 @@ def find_walls(impacts: Impacts, moving: Array) -> Walls:
             points = turned(impacts.points[own] - impacts.points[own].mean(axis=0), -walls.turn)
             out = np.array(OUTWARDS[wall])
             along = points @ turned(out, math.pi / 2)
-            tilt, spread = tilt - along @ (points @ out), spread + along @ along
+            tilt, spread = tilt - float(along @ (points @ out)), spread + float(along @ along)
         # The added 0.01 m^2 keeps bounces that all lie in one place from turning the table.
         walls = _walls_at(walls.turn + tilt / (spread + 0.01), impacts, moving)
     return walls
