@@ -29,6 +29,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps({"trials": total, "complete": done, "aborted": progress.aborted, "folder": folder}))
     else:
-        print(f"{done} of {total} trials are complete, and {len(progress.aborted)} tries were aborted")
+        print(f"{done} of {total} trials are complete; aborted tries: {len(progress.aborted)}")
         print(f"for the results: quadgame compare {shlex.quote(folder)}")
     return 1 if progress.stopped_by else 0

@@ -90,7 +90,7 @@ def report(games: list[Played]) -> Report:
     aborted = [game for game in games if game.abort]
     tables = [
         Table(
-            f"{len(games) - len(aborted)} complete games, {len(aborted)} aborted; 95% intervals in brackets",
+            f"Games: {len(games) - len(aborted)} complete, {len(aborted)} aborted; 95% intervals in brackets",
             ["planner", "against", "games", "aborted", *(titles[name][0] for name in results[0])],
             [
                 [*map(str, entrant.counts().values()), *_texts(result, titles)]

@@ -140,11 +140,11 @@ def _seatings(path: Path, log: Log) -> list[Mark]:
 
 
 def _shares(frames: Columns, playing: np.ndarray, side: str) -> dict[str, float]:
-    """Of the frames of play that were answered."""
+    """Of the frames of play that were answered, but for the first, which a drone's plan cannot reach."""
     if f"{side}_source" not in frames:
         return {}
     sources = frames[f"{side}_source"]
-    answered = playing & ((sources == "planner") | (sources == "fallback"))
+    answered = playing & np.roll(playing, 1) & ((sources == "planner") | (sources == "fallback"))
     if not answered.any():
         return {}
     hits = sources == "fallback", frames[f"{side}_shielded"]

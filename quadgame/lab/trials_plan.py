@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from quadgame.daemon.config import Config
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.daemon.config_file import Overrides, find_config, load_config
 from quadgame.daemon.yaml_file import MAX_BYTES, Document, KeyPath, Problem, problems_in
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES
@@ -92,6 +92,10 @@ def load_series(path: Path, assignments: Sequence[str]) -> Series:
         raise InputError(f"{path}: is no plan; a plan has the keys config, planners and trials")
     try:
         plan = Plan.model_validate(document.data)
+        with contextlib.chdir(path.parent):
+            find_config(plan.config)
+    except InputError as error:
+        document.problems.append(Problem(("config",), str(error)))
     except ValidationError as error:
         document.problems += problems_in(error)
     document.raise_problems()

@@ -41,7 +41,7 @@ def test_a_flights_figures_agree_with_the_daemons(flight, tmp_path):
         assert game.figures[side]["mean_cost"] == pytest.approx(player["mean_cost"], rel=0.05)
         late = player["late_plans"] / player["decisions"]
         assert game.figures[side]["fallback_share"] == pytest.approx(late, abs=0.04)
-    assert game.figures["red"]["fallback_share"] > 0.4
+    assert game.figures["red"]["fallback_share"] > 0.4 and game.figures["blue"]["fallback_share"] == 0
     save_figure(report([game]).draw, tmp_path / "flight.pdf")
     assert (tmp_path / "flight.pdf").read_bytes().startswith(b"%PDF")
 
@@ -108,7 +108,7 @@ def test_the_command_writes_text_as_text_and_survives_cut_logs(tmp_path, monkeyp
     )
     assert main() == 0
     out, err = capsys.readouterr()
-    assert "1 complete games, 1 aborted" in out and "c.qglog: it holds no game" in err
+    assert "1 complete, 1 aborted" in out and "c.qglog: it holds no game" in err
     first, cut = csv.DictReader((tmp_path / "t.csv").read_text().splitlines())
     assert (first["label"], first["red_goals"], first["red_planner"]) == (f"'{label}", "2", "scripted_rusher")
     assert math.isclose(float(first["blue_conceded_per_minute"]), 120, rel_tol=0.02)

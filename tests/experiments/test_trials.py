@@ -53,6 +53,7 @@ def test_sides_alternate_from_the_same_seeded_start(folder):
     [
         ({"planners": ["still", "scriptd"]}, r"plan.yaml:2: planners.1.name: .* did you mean 'scripted'"),
         ({"planners": [{"name": "demo", "level": 9}]}, r"plan.yaml:2: planners.0.level: should be 'easy'"),
+        ({"config": "QUAD"}, r"plan.yaml:1: config: .* did you mean 'quad'"),
         ({"trails": 3}, r"plan.yaml:5: trails: unknown key; did you mean 'trials'"),
         ({"opponent": "still"}, r"plan.yaml:5: opponent: only blue has a robot"),
         ({"config": "quad", "planners": ["hover"], "seconds": 300, "assignments": []}, "max_flight_s"),
