@@ -23,7 +23,7 @@ class Disturbances:
 
     @property
     def probabilities(self) -> Array:
-        return self._counts / float(self._counts.sum())
+        return np.asarray(self._counts / self._counts.sum())
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         edges = self.probabilities[:-1].cumsum()
