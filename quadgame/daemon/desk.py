@@ -92,7 +92,10 @@ class Desk:
         core = self.control.core
         if objection := core.objection(Trigger.ARM):
             return objection
-        reasons = refusals(self.config, core, time.monotonic()) + self.recorder.refusals()
+        reasons = (
+            refusals(self.config, core, time.monotonic(), self.control.last_message)
+            + self.recorder.refusals()
+        )
         waits = {
             "the daemon is shutting down": self.leaving,
             "the guardian is not standing by yet": self.config.watchdog.guardian and not self.guardian.ready,
