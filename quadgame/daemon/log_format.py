@@ -54,6 +54,7 @@ class LogReader:
         self.path = path
         self.summary: dict[str, Any] | None = None  # from the end mark, once it is reached
         self.dropped = 0  # records that the daemon could not store, so far
+        self.offset = 0  # bytes read, after the signature
         self.damage = ""  # why reading stopped early, other than the file's end
         self.header: dict[str, Any] | None = None  # None: cut before the first record's end
         self.payloads = self._read()  # of the records, checked but still packed
@@ -84,7 +85,6 @@ class LogReader:
             envelopes = msgpack.Unpacker(
                 file, read_size=1 << 18, max_buffer_size=MAX_RECORD_BYTES, max_array_len=2, max_map_len=0
             )
-            offset = 0
             try:
                 for checksum, payload in envelopes:
                     if zlib.crc32(payload) != checksum:
@@ -97,9 +97,9 @@ class LogReader:
                         kind, content = _unpack(payload)
                         self.header = content if kind == "start" and isinstance(content, dict) else None
                         yield payload if self.header is None else b""
-                    offset = envelopes.tell()
+                    self.offset = envelopes.tell()
             except (ValueError, TypeError, IndexError, msgpack.UnpackException):
-                self.damage = f"the record at byte {len(SIGNATURE) + offset} is damaged"
+                self.damage = f"the record at byte {len(SIGNATURE) + self.offset} is damaged"
 
     def _take_mark(self, kind: str, content: Any) -> None:
         if kind == "end":

@@ -1,0 +1,1 @@
+"""One page that shows a running daemon, a log or a report."""

@@ -1,0 +1,136 @@
+"""A running daemon, followed into a tape. The daemon has the same work however many people watch."""
+
+import contextlib
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import numpy as np
+import zmq
+
+from quadgame.daemon.config import Config
+from quadgame.daemon.control_client import Call, NoDaemonError
+from quadgame.drivers.mock.hand import POINT
+from quadgame.lab.frames.table import Columns, Mark, Tabulator
+from quadgame.lab.viewer.tape import Tape, joined
+
+_BLOCK_ROWS = 500
+_KEPT_BLOCKS = 1440  # an hour at 200 Hz
+_STATUS_EVERY_S = 0.2
+_PATIENCE_S = 2.0
+_NICENESS = 10  # planners run at 2
+
+
+class Live:
+    def __init__(self, sockets: Sequence[Path]) -> None:
+        """Raises NoDaemonError if none answers."""
+        self.status: dict[str, Any] = {}  # empty while the daemon does not answer
+        self.stop_wanted = threading.Event()
+        self._sockets = sockets
+        self._hand_socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+        self._attach()
+
+    def move_hand(self, x: float, y: float) -> None:
+        """Only an emulator listens for this."""
+        if self._hand:
+            with contextlib.suppress(OSError):
+                self._hand_socket.sendto(POINT.pack(x, y), str(self._hand))
+
+    def run(self) -> None:
+        """For ever: a daemon that is started again is followed again."""
+        threading.Thread(target=self._keep_asking, daemon=True).start()
+        os.nice(_NICENESS)  # this thread's alone, so `stop` is not held up
+        while True:
+            self._follow()
+            while not self.status:
+                time.sleep(_STATUS_EVERY_S)
+            with contextlib.suppress(NoDaemonError):
+                self._attach()
+
+    def _call(self, command: str) -> dict[str, Any]:
+        errors = []
+        for path in self._sockets:
+            try:
+                reply = Call(path, command, _PATIENCE_S).reply()
+            except NoDaemonError as error:
+                errors.append(str(error))
+                continue
+            if "state" in reply:
+                return reply
+            errors += reply["messages"]
+        raise NoDaemonError("\n".join(errors))
+
+    def _attach(self) -> None:
+        status = self._call("config")
+        config = Config.model_validate(status.pop("config"))
+        hand = getattr(config.emulator, "hand", None) if config.mock else None
+        self._hand, self._table = hand and config.folder / hand, Tabulator(config, paths=True)
+        for side in config.planners:
+            self._table.seat(0.0, side, status["players"][side]["planner"])
+        self._table.enter(0.0, _state_text(status))
+        if status["fault"]:
+            self._table.marks.append(Mark(0.0, "fault", status["fault"]))
+        self.tape = Tape(config, config.label, self._table.marks, live=True, hand=bool(hand))
+        self.status, self._stream, self._ticks = status, status["live"], status["ticks"]
+        self._restarted = False
+
+    def _keep_asking(self) -> None:
+        while True:
+            stop = self.stop_wanted.is_set()
+            self.stop_wanted.clear()
+            try:
+                status = self._call("stop" if stop else "status")
+            except NoDaemonError:
+                self.status = {}
+            else:
+                self._restarted |= status["ticks"] < self._ticks
+                self.status, self._ticks = status, status["ticks"]
+            time.sleep(_STATUS_EVERY_S / 2)
+            self.stop_wanted.wait(_STATUS_EVERY_S / 2)
+
+    def _follow(self) -> None:
+        """Until the daemon is another."""
+        tape, table = self.tape, self._table
+        unpacked: list[Columns] = []
+        with zmq.Context.instance().socket(zmq.SUB) as stream:
+            stream.subscribe(b"")
+            stream.connect(self._stream)
+            while not self._restarted:
+                if not stream.poll(1000 * _STATUS_EVERY_S):
+                    continue
+                # The newest row may still be waiting for its commands.
+                for part in [*table.blocks(_waiting_records(stream)), *table.rest(hold_back=1)]:
+                    unpacked.append(part := self._scored(table.analysed(part)))
+                    tape.mark_goals(part)
+                    tape.recent = (*tape.recent, part)
+                if sum(len(part["time"]) for part in unpacked) >= _BLOCK_ROWS:
+                    tape.add(joined(unpacked))
+                    tape.blocks.pop(len(tape.index) - _KEPT_BLOCKS, None)
+                    tape.recent, unpacked = tuple(unpacked), []
+                tape.end = table.now
+
+    def _scored(self, columns: Columns) -> Columns:
+        """The daemon has seen the whole game, so its score stands."""
+        for side, figures in self.status.get("players", {}).items():
+            for name in ("goals", "mean_cost", "tail_share"):
+                if name in figures:
+                    columns[f"{side}_{name}"] = np.full_like(columns["time"], figures[name])
+        return columns
+
+
+def _state_text(status: dict[str, Any]) -> str:
+    return f"{status['state']}: {status['cause']}".removesuffix(": ")
+
+
+def _waiting_records(stream: zmq.Socket[bytes]) -> Iterator[bytes]:
+    while stream.poll(0):
+        message, unpacker, start = stream.recv(), msgpack.Unpacker(), 0
+        unpacker.feed(message)
+        while start < len(message):
+            unpacker.skip()
+            yield message[start : (start := unpacker.tell())]

@@ -1,0 +1,61 @@
+"""A log, read into a tape, with what another planner would have done if one is named."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from quadgame.daemon.config import Config
+from quadgame.daemon.config_file import Overrides, amend
+from quadgame.daemon.events import Ask, Dismiss, Plan, Tell, WorkerReady
+from quadgame.daemon.log_format import LogReader
+from quadgame.errors import InputError
+from quadgame.games.api import Action
+from quadgame.lab.frames.table import Tabulator
+from quadgame.lab.logs import flaw_of, logged_config, read_blocks
+from quadgame.lab.rerun import Reruns
+from quadgame.lab.viewer.tape import Tape
+
+
+class Recorded:
+    def __init__(self, path: Path, overrides: Overrides, trusted: Sequence[str] = ()) -> None:
+        self.reader = LogReader(path)
+        self._config = logged = logged_config(self.reader)
+        self._skipped: list[str] = []
+        actions, replay = None, {}
+        if any(overrides):
+            config = amend(logged, overrides)
+            if (config.game, config.lineup) != (logged.game, logged.lineup):
+                raise InputError("a replay cannot change the game, who plays in it, or `mock`")
+            actions = self._replayed_actions(config, overrides, trusted)
+            replay = {side: spec.name for side, spec in config.planners.items()}
+        self._table = Tabulator(logged, actions, paths=True)
+        self.tape = Tape(logged, logged.label or path.name, self._table.marks, replay=replay)
+
+    def run(self) -> None:
+        """Until the log is read."""
+        tape, table = self.tape, self._table
+        # A first picture that waits for no compiled code and no planner.
+        first = itertools.islice(read_blocks(LogReader(self.reader.path), Tabulator(self._config)), 1)
+        tape.recent = tuple(first)
+        size = self.reader.path.stat().st_size
+        for block in map(table.analysed, read_blocks(self.reader, table)):
+            tape.add(block)
+            tape.mark_goals(block)
+            tape.recent, tape.end, tape.progress = (), table.now, min(self.reader.offset / size, 0.99)
+        tape.flaw = "; ".join(filter(None, [flaw_of(self.reader), *self._skipped]))
+        tape.end, tape.progress = table.now, 1.0
+
+    def _replayed_actions(
+        self, config: Config, overrides: Overrides, trusted: Sequence[str]
+    ) -> Iterator[Action | str | None]:
+        reruns = Reruns(self._config, config, overrides, trusted)
+        for record in LogReader(self.reader.path):
+            if isinstance(record.event, WorkerReady):
+                reruns.start(record.event)
+                self._skipped = list(reruns.skipped)
+            elif isinstance(record.event, Plan):
+                yield reruns.answer(record.event)
+            for output in record.outputs:
+                if isinstance(output, Ask | Tell | Dismiss):
+                    reruns.call(output)
+        yield from itertools.repeat(None)

@@ -1,0 +1,116 @@
+"""A session as the page takes it: packed blocks of rows, and an index to them."""
+
+import base64
+import math
+import time
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quadgame.daemon.config import Config
+from quadgame.games.api import SIDES
+from quadgame.games.registry import find_game
+from quadgame.lab.frames.table import PHASES, SOURCES, Columns, Mark
+
+_UNSHOWN = ("capture_time", "game", "_planner", "_qx", "_qy", "_qz", "_qw", "_vx", "_vy", "_plan_ms")
+_STEP = 2.0**-12  # a quarter of a millimetre, or millisecond: finer is noise, which does not compress
+_TIMING_STEP = 2.0**-6  # for columns in ms or mm
+_PEAK_ROWS = 50
+
+
+class Block(NamedTuple):
+    start: float
+    end: float
+    names: list[str]
+    data: str  # base64 of zlib of float32, by column and then by byte; `time` counts from `start`
+
+
+def pack(columns: Columns) -> Block:
+    names = [name for name in columns if not name.endswith(_UNSHOWN)]
+    start, end = columns["time"][[0, -1]].tolist()
+    table = np.array([columns[name] - start * (name == "time") for name in names]).clip(-1e30, 1e30)
+    steps = np.array([[_TIMING_STEP if name.endswith(("_ms", "_mm")) else _STEP] for name in names])
+    values = (np.round(table / steps) * steps).astype("<f4")
+    planes = values.view(np.uint8).reshape(*values.shape, 4).transpose(0, 2, 1)
+    return Block(start, end, names, base64.b64encode(zlib.compress(planes.tobytes(), 1)).decode())
+
+
+def unpack(block: Block) -> Columns:
+    planes = np.frombuffer(zlib.decompress(base64.b64decode(block.data)), np.uint8)
+    values = planes.reshape(len(block.names), 4, -1).transpose(0, 2, 1).copy().view("<f4")[..., 0]
+    columns: Columns = dict(zip(block.names, values.astype(float), strict=True))
+    return columns | {"time": columns["time"] + block.start}
+
+
+class Tape:
+    """One thread adds to it while others read, so its lists only grow and all else is replaced whole."""
+
+    def __init__(self, config: Config, title: str, marks: list[Mark], **about: Any) -> None:
+        self.about = {
+            "id": str(time.time_ns()),
+            "title": title,
+            "game": config.game,
+            "mock": config.mock,
+            "deadline_ms": config.deadline_ms,
+            "sides": config.lineup.tracked,
+            "rules": _with_properties(config.rules),
+            "action_names": find_game(config.game).action_names,
+            "phases": PHASES,
+            "sources": SOURCES,
+            **about,
+        }
+        self.marks = marks
+        self.blocks: dict[int, Block] = {}
+        self.index: list[dict[str, Any]] = []  # for each block, its times and its latency's peaks
+        self.recent: tuple[Columns, ...] = ()  # rows that are in no block yet
+        self.frames = 0
+        self.end = 0.0
+        self.progress = 0.0  # 1 once a log is read
+        self.flaw = ""
+        self._goals: dict[str, float] = {}
+
+    def add(self, columns: Columns) -> None:
+        self.blocks[len(self.index)] = block = pack(columns)
+        firsts = np.arange(0, len(columns["time"]), _PEAK_ROWS)
+        latencies = [column for name, column in columns.items() if name.endswith("latency_ms")]
+        worst = np.fmax.reduce([np.zeros_like(columns["time"]), *latencies])
+        peaks = np.column_stack([columns["time"][firsts], np.fmax.reduceat(worst, firsts)])
+        self.index.append({"start": block.start, "end": block.end, "peaks": peaks.round(2).tolist()})
+        self.frames += len(worst)
+
+    def mark_goals(self, columns: Columns) -> None:
+        for side in SIDES:
+            if (goals := columns.get(f"{side}_goals")) is not None:
+                scored = np.diff(goals, prepend=self._goals.get(side, goals[0])) > 0
+                self.marks += [
+                    Mark(at, "goal", f"{side} scores", side) for at in columns["time"][scored].tolist()
+                ]
+                self._goals[side] = goals[-1]
+
+    def news(self, blocks: int = 0, marks: int = 0, after: float = -math.inf) -> dict[str, Any]:
+        """For a page that has so many blocks and marks, and rows up to `after`."""
+        progress, end = self.progress, self.end  # first, so that neither runs ahead of the lists
+        parts = [part for part in self.recent if part["time"][-1] > after]
+        return {
+            "id": self.about["id"],
+            "recent": pack(joined(parts))._asdict() if parts else None,
+            "index": self.index[blocks:],
+            "marks": [mark._asdict() for mark in self.marks[marks:]],
+            "end": end,
+            "progress": progress,
+            "flaw": self.flaw,
+        }
+
+
+def joined(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _with_properties(settings: Any) -> Any:
+    """The values of the rules, and those that they derive, so that the page works none out again."""
+    if not hasattr(settings, "model_dump"):
+        return settings
+    kind = type(settings)
+    names = [*kind.model_fields, *(name for name, value in vars(kind).items() if isinstance(value, property))]
+    return {name: _with_properties(getattr(settings, name)) for name in names}
