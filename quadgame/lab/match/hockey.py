@@ -94,7 +94,8 @@ def _shot_report(match: Match, plant: HockeyRules) -> Report:
         np.array([getattr(shot, name) for shot, _ in results[0]]) for name in ("speed", "banked")
     )
     let_in = np.array([[conceded for _, conceded in shots] for shots in results], float)
-    labels, summaries, rows = [_label(config, "blue") for config in configs], [], []
+    labels, summaries = [_label(config, "blue") for config in configs], []
+    rows: list[list[str]] = []
     for label, conceded in zip(labels, let_in, strict=True):
         counts = int(conceded.sum()), int(conceded[~banked].sum()), int(conceded[banked].sum())
         part, ratio = share(counts[0], total), paired_ratio(let_in[0], conceded) if rows else Estimate(None)

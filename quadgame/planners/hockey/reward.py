@@ -2,6 +2,7 @@
 
 A shot on goal is played against a defender who hurries back, notices the shot, and a lag later heads for
 where it will cross its line. The shot is worth more the further from that mallet it stays.
+A defender who is in place stops nearly every shot, so a soft pass that may draw it out is worth more.
 """
 
 import numpy as np
@@ -26,18 +27,19 @@ from quadgame.planners.hockey.batch import LANES, STEPS, read
 _NEVER = np.float32(9.0)  # s, or a distance beyond any table
 _LIKELY = np.float32(0.97)  # the most that a defender is counted on to react
 _MOUTH_DEPTH = np.float32(0.06)  # m
+_OFF_SPEED, _ACROSS = np.float32(3), np.float32(2)  # what a lure loses per (m/s)^2 off, and per m/s across
 
 # What the passes over the paths note for each lane.
 _NOTES = (
-    "touched_at",
-    "ended_at",
-    "line_y",
-    "trust",
+    "touched_at",  # the own mallet's last contact
+    "ended_at",  # by a goal, or at the horizon
+    "line_y",  # where the puck crosses the defender's line
+    "trust",  # in what follows, which falls once the opponent could have played the puck
     "cost",
     "defender_y",
     "defender_vy",
-    "blocked",
-    "unmoved",
+    "blocked",  # the shot's least squared distance from the defender who reacts,
+    "unmoved",  # and from one who does not
     "lure",
 )
 LEDGER = np.dtype([(name, "f4", LANES) for name in _NOTES])
@@ -62,7 +64,7 @@ def _chance(style: Record, clearance: float) -> float:
 def _invitation(style: Record, puck: Disc) -> float:
     """From 0 to 1: how well a pass invites the opponent to come out and strike it."""
     off_speed = abs(puck.vx * puck.vx + puck.vy * puck.vy - style.lure_speed * style.lure_speed)
-    invitation: float = max(ONE - np.float32(3) * off_speed, ZERO) * max(ONE - TWO * abs(puck.vy), ZERO)
+    invitation: float = max(ONE - _OFF_SPEED * off_speed, ZERO) * max(ONE - _ACROSS * abs(puck.vy), ZERO)
     return invitation
 
 
@@ -108,14 +110,8 @@ def _defend(style: Record, batch: Record, paths: Record, ledger: Record) -> None
         for lane in range(LANES):
             puck, touched_at, line_y = read(moment.puck, lane), ledger.touched_at[lane], ledger.line_y[lane]
             target = line_y if touched_at < reacts_to else waits_at
-            y, vy = drive_axis(
-                ledger.defender_y[lane],
-                ledger.defender_vy[lane],
-                target,
-                physics.speed_y,
-                physics.acceleration,
-                dt,
-            )
+            y, vy = ledger.defender_y[lane], ledger.defender_vy[lane]
+            y, vy = drive_axis(y, vy, target, physics.speed_y, physics.acceleration, dt)
             ledger.defender_y[lane], ledger.defender_vy[lane] = y, vy
             ignored = ZERO if (touched_at < time) & (time <= ledger.ended_at[lane] + dt) else _NEVER
             moved = _nearest_squared(puck, Disc(unmoved.x, y, unmoved.vx, vy), dt)
@@ -129,9 +125,8 @@ def score(style_box: Record, ledger_box: Record, batch_box: Record, paths: Recor
     physics, lure = batch.physics, style.lure * min(TWO * batch.opponent_attacks, ONE)
     moves = _LIKELY * min(TWO * TWO * batch.opponent_moves, ONE)
     for lane in range(LANES):
-        ledger.touched_at[lane] = ledger.ended_at[lane] = ledger.line_y[lane] = ledger.cost[
-            lane
-        ] = ledger.lure[lane] = ZERO
+        ledger.touched_at[lane] = ledger.ended_at[lane] = ledger.line_y[lane] = ZERO
+        ledger.cost[lane] = ledger.lure[lane] = ZERO
         ledger.trust[lane], ledger.blocked[lane], ledger.unmoved[lane] = ONE, _NEVER, _NEVER
         ledger.defender_y[lane], ledger.defender_vy[lane] = batch.opponent[0, Y], batch.opponent[0, VY]
     _follow_puck(style, batch, paths, ledger)

@@ -61,6 +61,7 @@ SAMPLER = np.dtype(
 
 
 def new_sampler(rng: np.random.Generator) -> Record:
+    # Columns of a Hadamard matrix: the scenarios' errors are uncorrelated, and add up to none.
     signs = np.array(
         [[(-1) ** (row & column).bit_count() for column in (1, 2, 4, 7, 3)] for row in range(SCENARIOS)]
     )
@@ -84,10 +85,8 @@ def age_plans(sampler: Record, batch: Record, dt: float) -> None:
 
 @kernel
 def _age(plan: Record, steps: int) -> None:
-    plan[FIRST_UNTIL], plan[SECOND_UNTIL] = (
-        max(plan[FIRST_UNTIL] - steps, 0),
-        max(plan[SECOND_UNTIL] - steps, 0),
-    )
+    plan[FIRST_UNTIL] = max(plan[FIRST_UNTIL] - steps, 0)
+    plan[SECOND_UNTIL] = max(plan[SECOND_UNTIL] - steps, 0)
 
 
 @kernel
@@ -104,11 +103,8 @@ def begin_tick(
     for lane in range(LANES):
         errors, spread = sampler.scenarios[lane % SCENARIOS], 1.0 if lane < _TRIALS else 0.0
         x, y, vx, vy = load(errors)
-        late, position, velocity = (
-            spread * lag_doubt * errors[-1],
-            spread * position_doubt,
-            spread * velocity_doubt,
-        )
+        position, velocity = spread * position_doubt, spread * velocity_doubt
+        late = spread * lag_doubt * errors[-1]
         x, y = puck.x + position * x + puck.vx * late, puck.y + position * y + puck.vy * late
         write(start.puck, lane, Disc(x, y, puck.vx + velocity * vx, puck.vy + velocity * vy))
         write(start.mallet, lane, mallet)
@@ -168,10 +164,8 @@ def _draw(sampler: Record, batch: Record, start: int) -> None:
         puck = load(batch.untouched[step])
         forward, aside = 1.0 + 0.6 * noise[0], 0.7 * noise[1]
         length = math.sqrt(forward * forward + aside * aside) + 1e-6
-        x, y = (
-            puck.x - batch.physics.contact * forward / length,
-            puck.y - batch.physics.contact * aside / length,
-        )
+        x = puck.x - batch.physics.contact * forward / length
+        y = puck.y - batch.physics.contact * aside / length
         aside += 0.4 * noise[2]
         run_up, through = 0.25 * size * share[1], 0.4 * size * share[2]
         swing = math.sqrt(2 * run_up / batch.physics.acceleration) / STEP_S + 1.3 * noise[3]

@@ -54,10 +54,8 @@ def _choose_aim(script: Record, opponent: Disc, puck: Disc) -> None:
     corner = uniform(script, 0.6, 1.0) * (physics.half_goal - physics.puck_radius)
     if uniform(script, 0.0, 1.0) < script.bank_share:
         # A wall flattens the path, so the goal's mirror image lies further out than in a true mirror.
-        wall, flattening = (
-            physics.half_width - physics.puck_radius,
-            physics.wall_tangential / physics.wall_restitution,
-        )
+        wall = physics.half_width - physics.puck_radius
+        flattening = physics.wall_tangential / physics.wall_restitution
         script.aim_y = math.copysign(wall + (wall - corner) * flattening, puck.y)
     else:
         script.aim_y = math.copysign(corner, uniform(script, -0.01, 0.01) - opponent.y)
@@ -103,11 +101,8 @@ def _charge(script: Record, puck: Disc, mallet: Disc) -> float:
             on_line = abs(mallet.y - y) < (0.02 if committed else 0.002)
             no_more_run_up = mallet.x < physics.reach_back + 0.005 or x > physics.reach_front - 0.03
             hard = committed or charging.vx > 0.8 * physics.speed_x or no_more_run_up
-            return (
-                y
-                if on_line and hard and _can_strike(physics, puck, min(x, charging.x - 1e-6), y)
-                else math.nan
-            )
+            reaches = _can_strike(physics, puck, min(x, charging.x - 1e-6), y)
+            return y if on_line and hard and reaches else math.nan
         if charging.vx == 0:
             break
     return math.nan
@@ -146,11 +141,8 @@ def _around(physics: Record, puck: Disc, mallet: Disc, x: float, y: float) -> tu
 
 @kernel
 def _decide(script: Record, opponent: Disc) -> tuple[int, float, float]:
-    physics, puck, mallet = (
-        script.foresight.physics,
-        load(script.foresight.puck),
-        load(script.foresight.mallet),
-    )
+    foresight = script.foresight
+    physics, puck, mallet = foresight.physics, load(foresight.puck), load(foresight.mallet)
     speed = norm(puck.vx, puck.vy)
     limit = script.attack_speed * (1.5 if script.mode == STRIKE else 1.0)
     # A puck that runs across the table slips round the mallet, so it has to be slower still.
@@ -169,11 +161,8 @@ def _decide(script: Record, opponent: Disc) -> tuple[int, float, float]:
         aside = abs(puck.y) - mallet.y * math.copysign(1.0, puck.y) > physics.contact / 2
         if aside and speed < 0.3 and puck.x < physics.home_x and beyond_reach(physics, puck) < 0:
             behind = mallet.x < physics.reach_back + 0.01
-            return (
-                CLEAR,
-                physics.reach_back,
-                puck.y if behind else puck.y - math.copysign(1.5 * physics.contact, puck.y),
-            )
+            wind_up = 0.0 if behind else math.copysign(1.5 * physics.contact, puck.y)
+            return CLEAR, physics.reach_back, puck.y - wind_up
     x, y = guard(physics, puck, script.guard_x)
     if mallet.x > script.guard_x + 0.01:
         x, y = _around(physics, puck, mallet, x, y)
