@@ -29,7 +29,7 @@ RULES = HockeyRules()
 
 
 def best_time(work, number):
-    return min(timeit.repeat(work, number=number, repeat=7)) / number
+    return min(timeit.repeat(work, timer=time.thread_time, number=number, repeat=7)) / number
 
 
 def warm_player(name):
