@@ -146,7 +146,8 @@ def check_start():
 
 def check_priority_and_memory():
     found = list(processes())
-    wanted = {"quadgame": {40}, "guardian_main": {41}, "mock_main": {40}, "worker_main": {0}}
+    # The one ordinary thread of the daemon starts its children.
+    wanted = {"quadgame": {40, 0}, "guardian_main": {41}, "mock_main": {40}, "worker_main": {0}}
     assert {module: priorities for module, _, priorities, _, _ in found} == wanted, found
     for module, _, _, locked_mb, _ in found:
         assert (locked_mb > 0) == (module != "worker_main"), found
