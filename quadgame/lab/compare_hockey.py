@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from quadgame.lab.compare import Entrant
+    from quadgame.lab.compare_games import Played
 
 FIGURES = {  # with title and format
     "goals": ("goals", ".0f"),
@@ -58,13 +59,15 @@ def draw(entrants: list["Entrant"], figure: "Figure") -> None:
     """Each one's games end to end, second by second. An opponent's lines would repeat them."""
     shown = {frozenset((entrant.planner, entrant.opponent)): entrant for entrant in reversed(entrants)}
     goals = [
-        np.vstack([_by_second(game.curves, side, game.seconds) for game, side in entrant.seats])
-        for entrant in shown.values()
+        np.vstack([_by_second(game, side) for game, side in entrant.seats]) for entrant in shown.values()
     ]
     labels = [f"{entrant.planner}, playing {entrant.opponent}" for entrant in shown.values()]
     _draw_games(labels, cast(Array, goals), 1.0, figure)
 
 
-def _by_second(totals: Columns, side: str, seconds: float) -> Array:
-    rows = np.linspace(0, len(totals[side]) - 1, max(round(seconds), 1) + 1)[1:].astype(int)
-    return np.diff([totals[side][rows], totals[_OTHER[side]][rows]], prepend=0).T
+def _by_second(game: "Played", side: str) -> Array:
+    """Goals for and against. The last second takes any correction made after play."""
+    sides = side, _OTHER[side]
+    rows = np.linspace(0, len(game.curves[side]) - 1, max(round(game.seconds), 1) + 1)[1:-1].astype(int)
+    totals = [[*game.curves[each][rows], game.figures[each]["goals"]] for each in sides]
+    return np.diff(totals, prepend=0).T

@@ -8,6 +8,7 @@ from quadgame.lab.compare_games import read_games
 from quadgame.lab.match.frame import Fixture
 from quadgame.lab.match.hockey_game import defend
 from quadgame.lab.rig import Rig
+from quadgame.lab.trials_label import TrialLabel
 from quadgame.planners.player import PlannerSpec
 from tests.experiments.recorded import finish, recorded
 
@@ -89,3 +90,12 @@ def test_each_level_lets_fewer_shots_in():
     configs = [demo(f"players.blue.planner.level={level}") for level in ("easy", "medium", "hard")]
     conceded = [sum(goal for _, goal in defend(each.rules, 50, Fixture(each, 0, 0))) for each in configs]
     assert (np.diff(conceded) < 0).all(), conceded
+
+
+def test_a_won_trial_is_complete_and_its_log_shows_the_winning_goal(tmp_path):
+    config = demo("players.red=null", "rules.first_to=1", f"label='{TrialLabel('p', 1, 1, 60)}'")
+    with recorded(config, tmp_path / "won.qglog") as rig:
+        rig.world.table.put_puck(0.2, 0.0, 2.0, 0.0)
+        assert rig.run_until(lambda: rig.phase is Phase.STOPPED, 5)
+    (game,) = read_games(tmp_path / "won.qglog")
+    assert (game.abort, game.figures["blue"]["goals"], game.curves["blue"][-1]) == ("", 1, 1)

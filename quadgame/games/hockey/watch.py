@@ -19,6 +19,7 @@ PUCK_HIDDEN, PUCK_STALLED, MALLET_LOST, MALLET_ASTRAY = 1, 2, 4, 16
 MATCH_WON = 64
 
 _LATE = 0.05  # s by which a mallet may trail its orders, besides one and a half lags
+_PLAY_ON = 0.1  # s after a winning goal, so that those who track the log's frames also count it in play
 _GRIP = 0.005  # m; a mallet that can only graze the puck cannot free it
 
 WATCH = np.dtype(
@@ -31,6 +32,7 @@ WATCH = np.dtype(
         ("counting", "i8"),
         ("goals", "i8", 2),
         ("first_to", "f8"),
+        ("scored_at", "f8"),
         ("on_course_at", "f8", 2),
         ("playable_at", "f8"),
         ("unattended_s", "f8"),
@@ -87,8 +89,10 @@ def look(
     scorer = track(tracker, captured)
     if scorer != NOBODY and watch.counting:
         watch.goals[scorer] += 1
+        watch.scored_at = now
     puck = load(tracker.puck.disc)
-    amiss = MATCH_WON if max(watch.goals[BLUE], watch.goals[RED]) >= watch.first_to else 0
+    won = max(watch.goals[BLUE], watch.goals[RED]) >= watch.first_to
+    amiss = MATCH_WON if won and now - watch.scored_at > _PLAY_ON else 0
     doubt = math.sqrt(tracker.puck.velocity_variance)  # so that noise does not pass for motion
     playable = norm(puck.vx, puck.vy) > tracker.physics.stall_speed + 4 * doubt
     for side in (BLUE, RED):
