@@ -1,5 +1,5 @@
 # An open day: one robot against visitors. Try it emulated: quadgame run hockey-demo --mock
-# Press `a` for each match. Visitors need a guard and a wired power switch; read docs/experiments.md.
+# Press shift-A for each match. Visitors need a guard and a wired power switch; read docs/experiments.md.
 game: hockey
 mock: false           # true emulates every device, but still waits for `quadgame arm`
 rules:

@@ -7,9 +7,18 @@ import termios
 import tty
 from collections.abc import Iterator
 
-HINT = "keys: a arms; space or s stops and lands; x cuts the motors"
+HINT = "keys: space or s stops and lands; x cuts the motors; shift-A arms; shift-R resumes"
 
-_COMMANDS = {b"a": "arm", b" ": "stop", b"s": "stop", b"S": "stop", b"x": "estop", b"X": "estop"}
+# What sets a robot moving needs two fingers, so that stray typing cannot.
+_COMMANDS = {
+    b" ": "stop",
+    b"s": "stop",
+    b"S": "stop",
+    b"x": "estop",
+    b"X": "estop",
+    b"A": "arm",
+    b"R": "resume",
+}
 
 
 @contextlib.contextmanager

@@ -22,7 +22,9 @@ async def reread_planners(name: str, overrides: Overrides, running: Config) -> d
     timer = asyncio.get_running_loop().call_later(_TIMEOUT_S, child.kill)
     ending = await asyncio.shield(child.ended)
     timer.cancel()
-    error, data = replies[0] if replies else (f"the configuration reader {ending}", {})
+    if not replies:
+        raise InputError(f"the configuration reader {ending}")
+    error, data = replies[0]
     if error:
         raise InputError(error)
     if changed := list(_changes(running.as_data(), data, ())):

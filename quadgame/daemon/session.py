@@ -187,16 +187,14 @@ class Session:
 
     def _on_key(self) -> None:
         try:
-            if (command := keys.read_command()) == "arm":
-                self._launch(self._arm_by_key())
-            elif command:
-                self._desk.order(command)
+            if command := keys.read_command():
+                self._launch(self._obey_key(command))
         except EOFError:
             asyncio.get_running_loop().remove_reader(0)
 
-    async def _arm_by_key(self) -> None:
-        if reasons := await self._desk.arm():
-            log.warning("not armed", reason=reasons[0])
+    async def _obey_key(self, command: str) -> None:
+        for reason in (await self._desk.answer(command))["messages"]:
+            log.warning(f"{command} refused", reason=reason)
 
     def _on_link(self, side: str, descriptor: int | None) -> None:
         self._guardian.hold(side, [descriptor])

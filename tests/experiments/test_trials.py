@@ -123,7 +123,7 @@ def test_a_killed_series_parks_and_resumes_on_a_fresh_arm(folder):
     with running(stdin=terminal, start_new_session=True, preexec_fn=take_terminal) as runner:
         ready_at = until(runner, lambda status: not status["refusals"])["ticks"]
         assert until(runner, lambda status: status["ticks"] > ready_at + 100)["state"] == "idle"
-        until(runner, lambda status: status["state"] != "idle" or not os.write(keyboard, b"a"))
+        until(runner, lambda status: status["state"] != "idle" or not os.write(keyboard, b"A"))
         result = json.loads(runner.communicate(timeout=PATIENCE_S)[0])
     os.close(keyboard)
     os.close(terminal)
