@@ -121,7 +121,8 @@ class Desk:
         """Runs until it is cancelled."""
         while True:
             await asyncio.sleep(LAST_WORDS_S)
-            if self.recorder.is_open and self.control.core.supervisor.phase not in ARMED:
+            over = self.control.core.supervisor.phase not in ARMED
+            if self.recorder.is_open and over and not self.leaving:  # the session ends the last log itself
                 async with self._busy:
                     await self.recorder.end_log(self.status())
                     await self.workers.renew()

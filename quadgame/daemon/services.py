@@ -28,7 +28,7 @@ class Services:
         """Runs until it is cancelled."""
         child = self._start("the emulator", python_module("quadgame.daemon.mock_main"))
         child.send((config.as_data(), str(folder), addresses))
-        raise RuntimeError(f"the emulator {await asyncio.shield(child.ended)}")
+        raise InputError(f"the emulator {await asyncio.shield(child.ended)}; its last words are logged above")
 
     async def bridge(self, argv: list[str]) -> None:
         """Runs until it is cancelled."""

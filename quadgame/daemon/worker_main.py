@@ -13,6 +13,7 @@ import msgpack
 import numpy as np
 
 from quadgame.daemon.channel import Channel
+from quadgame.daemon.host import drop_priority
 from quadgame.games.registry import find_game
 from quadgame.planners.budget import TimedBudget
 from quadgame.planners.player import PlannerSpec, Player, describe_failure
@@ -24,6 +25,7 @@ _MAX_DIAGNOSTICS_BYTES = 1 << 16
 
 def main() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # works even while a planner spins in C
+    drop_priority()  # the daemon may have raised its own just as it started us
     os.nice(2)
     channel = Channel()
     setup = next(channel.messages, None)

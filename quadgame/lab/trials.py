@@ -63,7 +63,7 @@ def run_series(series: Series, arm_itself: bool) -> Progress:
             lineup = ", ".join(f"{side} {label_of(spec)}" for side, spec in trial.lineup.items())
             _say(f"trial {number} of {len(trials)}: {lineup}")
             if not arm_itself:
-                _say("it waits for `quadgame arm` or the key a; change batteries now, if need be")
+                _say("it waits for `quadgame arm` or shift-A; change batteries now, if need be")
             trouble = _play(series, trial, log, arm_itself, lock)
             if cause := progress.take(number, log):
                 progress.stopped_by = f"trial {number} was aborted: {cause}"
