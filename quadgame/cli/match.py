@@ -5,7 +5,14 @@ import importlib
 import json
 from pathlib import Path
 
-from quadgame.cli.arguments import add_config, add_json, overrides_from, positive_count, positive_number
+from quadgame.cli.arguments import (
+    add_config,
+    add_json,
+    overrides_from,
+    positive_count,
+    positive_number,
+    results_only,
+)
 from quadgame.cli.experiments import add_experiment, print_table, show_warnings_plainly
 from quadgame.daemon.config import Config
 from quadgame.daemon.config_file import Overrides, from_here, load_config
@@ -30,6 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also play these as blue, in the same games: a name, or '{name: lspe, learn: true}'",
     )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the results (.png, .svg or .pdf)")
+    parser.add_argument(
+        "--log", type=Path, metavar="FILE", help="save one more game, on emulated robots, for `quadgame view`"
+    )
     add_experiment(parser)
     add_json(parser)
     quad = parser.add_argument_group("quad")
@@ -62,6 +72,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--{flag} does not apply to {config.game}; leave it out")
     if arguments.plot:
         check_figure_path(arguments.plot, arguments.force)
+    if arguments.log:
+        if options:
+            raise InputError(f"--{min(options)} does not reach the game that --log saves; leave one out")
+        from quadgame.lab.rig_log import save_game
+
+        with results_only():
+            save_game(config, arguments.log, arguments.seconds or 60.0, arguments.seed)
     configs = [config, *(_with_blue(arguments.config, overrides, entry) for entry in arguments.compare)]
     report = game.report(
         Match(configs, arguments.games, arguments.seconds, arguments.seed, arguments.workers, options)

@@ -6,9 +6,10 @@ import json
 import math
 from pathlib import Path
 
-from quadgame.cli.arguments import add_config, add_json, overrides_from, positive_number
+from quadgame.cli.arguments import add_config, add_json, config_from, overrides_from, positive_number
 from quadgame.daemon.control_client import own_socket
 from quadgame.daemon.status_text import status_report
+from quadgame.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,30 +33,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--socket", type=Path, default=own_socket(), metavar="PATH", help="the control socket"
     )
+    parser.add_argument("--view", action="store_true", help="show the game in a browser")
+    parser.add_argument(
+        "--play", action="store_true", help="air hockey: --mock and --view, and you move the red mallet"
+    )
     add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from quadgame.daemon.desk import RunOptions
     from quadgame.daemon.session import run_daemon
+    from quadgame.lab.viewer.beside import viewer_for
 
     overrides = overrides_from(arguments)
     if arguments.log or arguments.log_per_game:
         choice = f"log_per_game={json.dumps(arguments.log_per_game)}"
         overrides = overrides._replace(assignments=[choice, *overrides.assignments])
-    if arguments.mock:
+    if arguments.play:
+        overrides = overrides._replace(assignments=[*overrides.assignments, *_for_a_person(arguments)])
+    mock = arguments.mock or arguments.play
+    if mock:
         overrides = overrides._replace(assignments=[*overrides.assignments, "mock=true"])
-    arm = arguments.arm or arguments.mock
-    summary = run_daemon(
-        RunOptions(
-            arguments.config,
-            overrides,
-            arguments.socket,
-            arguments.log,
-            arm,
-            arguments.duration,
-        )
+    arm = arguments.arm or mock
+    options = RunOptions(
+        arguments.config, overrides, arguments.socket, arguments.log, arm, arguments.duration
     )
+    with viewer_for(arguments.socket) if arguments.view or arguments.play else contextlib.nullcontext():
+        summary = run_daemon(options)
     with contextlib.suppress(OSError):  # the terminal may have closed
         print(json.dumps(summary) if arguments.json else status_report(summary), flush=True)
     return 1 if summary["fault"] else 0
+
+
+def _for_a_person(arguments: argparse.Namespace) -> list[str]:
+    """The assignments that hand red's mallet to the viewer."""
+    if config_from(arguments).game != "hockey" or arguments.red:
+        raise InputError("--play gives you red's mallet in air hockey; try: quadgame run hockey --play")
+    hand = f"{arguments.socket.absolute()}.hand"
+    return ["players.red={body: red}", f"emulator.hand={json.dumps(hand)}"]

@@ -5,10 +5,12 @@ import gc
 import select
 import time
 from pathlib import Path
+from typing import Any
 
 from quadgame.daemon.channel import Channel
 from quadgame.daemon.config import Config
 from quadgame.daemon.host import raise_priority
+from quadgame.drivers.mock.hand import HandSocket
 from quadgame.drivers.mock.wires import WIRES
 
 _TICK_S = 0.001
@@ -19,13 +21,19 @@ def main() -> None:
     data, folder, addresses = next(channel.messages)
     config = Config.model_validate(data).mocked(Path(folder))
     settings, names = config.world_settings, config.bodies
-    world = settings.world(config.rules, {side: player.robot for side, player in config.players.items()})
+    world: Any = settings.world(config.rules, {side: player.robot for side, player in config.players.items()})
     world.advance(0.0)
     world.poses()  # whatever compiles has done so before the clock starts
     raise_priority()  # hardware does not wait for a busy computer either
     with contextlib.ExitStack() as stack:
         mocap = stack.enter_context(contextlib.closing(config.mocap.emulator(Path(folder))))
-        wires = [WIRES[device.wire](device, addresses[side]) for side, device in world.devices.items()]
+        wires: list[Any] = [
+            WIRES[device.wire](device, addresses[side]) for side, device in world.devices.items()
+        ]
+        if hand := getattr(settings, "hand", None):
+            wires.append(
+                stack.enter_context(contextlib.closing(HandSocket(config.folder / hand, world.move_hand)))
+            )
         gc.freeze()
         began, frame, wait = time.monotonic(), 0, 0.0
         while not select.select([channel.socket], [], [], wait)[0]:

@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -63,6 +64,7 @@ class TableSettings(WorldSettings):
     plant: Plant = Plant()
     grbl: Board = Board()
     faults: tuple[Fault, ...] = ()
+    hand: Path | None = None  # a socket, through which the viewer moves a mallet that has no robot
 
     def world(self, rules: Any, robots: Mapping[str, RobotSettings | None]) -> World:
         for fault in self.faults:

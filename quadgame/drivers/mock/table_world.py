@@ -22,6 +22,8 @@ from quadgame.games.hockey.table import Table
 
 FIRMWARE_STEP_S = 0.001
 REACTION_S = 0.15  # a person's
+HAND_LAG_S = 0.02  # smooths a pointer, which moves in jumps
+HAND_SPEED = 4.0  # m/s
 _BRAKE = (0.0, 0.0)
 
 
@@ -70,6 +72,26 @@ class Person:
         self._table.follow(self._side, (turn * max(x, back), turn * min(max(y, -across), across)))
 
 
+class Hand:
+    """Takes a mallet to where a real person points, anywhere in its own half."""
+
+    def __init__(self, table: Table, side: str, rules: HockeyRules) -> None:
+        self._table, self._side, self._rules, self._now = table, side, rules, 0.0
+        self._target = table.mallets[side][:2].copy()
+
+    def point(self, x: float, y: float) -> None:
+        turn, radius = TURN[SIDES.index(self._side)], self._rules.mallet_radius
+        end, edge = self._rules.length / 2 - radius, self._rules.width / 2 - radius
+        self._target[:] = turn * min(max(turn * x, -end), -radius), min(max(y, -edge), edge)
+
+    def advance(self, now: float) -> None:
+        duration, self._now = now - self._now, now
+        position = self._table.mallets[self._side][:2]
+        gap = self._target - position
+        share = min(duration / max(HAND_LAG_S, math.hypot(*gap) / HAND_SPEED), 1.0)
+        self._table.place(self._side, (position + share * gap).tolist())
+
+
 class TableWorld:
     def __init__(
         self, settings: TableSettings, rules: HockeyRules, robots: Mapping[str, RobotSettings | None]
@@ -77,7 +99,7 @@ class TableWorld:
         truth = rules.model_copy(update=settings.plant.model_dump(exclude_none=True))
         self.table = Table(truth, settings.seed, tuple(robots))
         self.devices: dict[str, EmulatedGantry | ZmqMallet] = {}
-        self._people: list[Person] = []
+        self._people: list[Person | Hand] = []
         for side, robot in robots.items():
             if isinstance(robot, GrblSettings):
                 x, y = self.table.mallets[side][:2].tolist()
@@ -87,7 +109,7 @@ class TableWorld:
             elif robot:
                 self.devices[side] = ZmqMallet(self.table, side)
             else:
-                self._people.append(Person(self.table, side, rules))
+                self._people.append((Hand if settings.hand else Person)(self.table, side, rules))
         self._gantries = {
             side: device for side, device in self.devices.items() if isinstance(device, EmulatedGantry)
         }
@@ -101,6 +123,11 @@ class TableWorld:
             self.schedule(fault)
         self.table.advance(1e-6)  # compiles now, rather than in the first frames
         self.poses()
+
+    def move_hand(self, x: float, y: float) -> None:
+        for person in self._people:
+            if isinstance(person, Hand):
+                person.point(x, y)
 
     def schedule(self, fault: Fault) -> None:
         self._changes.append((fault.at_s, True, fault))

@@ -33,6 +33,7 @@ class Live:
         self.stop_wanted = threading.Event()
         self._sockets = sockets
         self._hand_socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+        self._restarted = False
         self._attach()
 
     def move_hand(self, x: float, y: float) -> None:
@@ -51,6 +52,7 @@ class Live:
                 time.sleep(_STATUS_EVERY_S)
             with contextlib.suppress(NoDaemonError):
                 self._attach()
+                self._restarted = False
 
     def _call(self, command: str) -> dict[str, Any]:
         errors = []
@@ -77,7 +79,6 @@ class Live:
             self._table.marks.append(Mark(0.0, "fault", status["fault"]))
         self.tape = Tape(config, config.label, self._table.marks, live=True, hand=bool(hand))
         self.status, self._stream, self._ticks = status, status["live"], status["ticks"]
-        self._restarted = False
 
     def _keep_asking(self) -> None:
         while True:

@@ -42,7 +42,7 @@ function draw(now) {
   say(byId("play"), ["playing", "following"].includes(mode) ? "Pause" : "Play");
   byId("follow").classList.toggle("on", mode === "following");
   const reading = !ABOUT.live && tape.progress < 1 && `reading, ${Math.round(100 * tape.progress)} %`;
-  const thinned = ABOUT.stride > 1 && `1 frame in ${ABOUT.stride}, and every one near a fault`;
+  const thinned = ABOUT.stride > 1 && `1 frame in ${ABOUT.stride}, but all near a fault`;
   say(byId("note"), [reading, thinned, tape.flaw].filter(Boolean).join("; "));
   timeline.draw(cursor);
   listEvents(tape, seek);
