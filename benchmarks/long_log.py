@@ -26,7 +26,8 @@ MINUTES = 60
 # A child's peak memory counts its parent's at the fork, so a small process stands between.
 METER = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
-    "used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
+    "print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
 )
 
 
@@ -53,10 +54,9 @@ def write_hour(path):
 def measure(name, command, out=None):
     began = time.monotonic()
     cpu_s, peak_kb = subprocess.check_output([sys.executable, "-c", METER, *command]).split()
+    wall_s = time.monotonic() - began
     size = f"{Path(out).stat().st_size / 1e6:.1f}" if out else ""
-    print(
-        f"| {name} | {time.monotonic() - began:.1f} | {float(cpu_s):.1f} | {int(peak_kb) / 1e3:.0f} | {size} |"
-    )
+    print(f"| {name} | {wall_s:.1f} | {float(cpu_s):.1f} | {int(peak_kb) / 1e3:.0f} | {size} |")
 
 
 def first_picture(page):

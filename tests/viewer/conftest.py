@@ -26,7 +26,7 @@ def hockey_log(tmp_path_factory):
     config = load_config("hockey", Overrides({"blue": "still", "red": "still"}, [hidden, label]))
     with logged_rig(config, path) as rig:
         rig.start()
-        rig.world.table.put_puck(0.47, 0.0, 1.0, 0.0)
+        rig.world.table.put_puck(0.3, 0.063, 1.0, 0.0)  # between the mallet and the post
         rig.run(1.0)
         rig.feed(Correction("red", 2))
         rig.load("red", PlannerSpec(name="still"))
