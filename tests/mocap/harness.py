@@ -1,15 +1,13 @@
 """A real bridge process with a subscriber on it."""
 
-import contextlib
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import msgpack
 import zmq
 
-PATIENCE_S = 90
+from tests.running import PATIENCE_S, children_of
 
 
 class RunningBridge:
@@ -76,25 +74,3 @@ class RunningBridge:
             if message := self.receive():
                 messages.append(message)
         return messages
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
-
-
-def is_running(pid):
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    return False
-
-
-def children_of(pid):
-    children = []
-    for path in Path(f"/proc/{pid}/task").glob("*/children"):
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # a thread that has just ended
-            children += map(int, path.read_text().split())
-    return children

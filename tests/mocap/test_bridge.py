@@ -13,12 +13,13 @@ import pytest
 import zmq
 from scipy.spatial.transform import Rotation
 
-from quadgame.cli.main import main
 from quadgame.drivers.mocap import network
 from quadgame.drivers.mocap.playback import FileSettings
 from quadgame.drivers.mocap.registry import find_source
 from quadgame.drivers.mocap.zmq_source import ZmqSettings
-from tests.mocap.harness import PATIENCE_S, RunningBridge, is_running, wait_for
+from tests.commands import run_here
+from tests.mocap.harness import RunningBridge
+from tests.running import PATIENCE_S, is_running, wait_for
 
 BLUE = (0.5, -1.25, 1.0, *Rotation.from_euler("ZYX", [2.5, -0.3, 0.2]).as_quat().tolist())
 CROWD = {"blue": BLUE} | {f"body{index}": (index, 1.0, 1.0) for index in range(20)}
@@ -182,10 +183,8 @@ def test_curve_admits_only_the_right_key_and_a_relay_transforms(folder, recordin
 )
 def test_bad_input_is_named(monkeypatch, capsys, recording, arguments, cause):
     monkeypatch.chdir(recording.parent)
-    monkeypatch.setattr(sys, "argv", ["quadgame", "bridge", *arguments])
     monkeypatch.setattr(signal, "signal", lambda *_: None)
-    assert main() == 2
-    assert cause in capsys.readouterr().err
+    assert cause in run_here(capsys, "bridge", *arguments, status=2)
 
 
 def test_settings_load_without_heavy_packages():
