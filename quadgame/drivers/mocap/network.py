@@ -5,6 +5,8 @@ import select
 import socket
 from pathlib import Path
 
+from pydantic import AfterValidator
+
 ADDRESS = re.compile(r"(?:(?:tcp|udp)://)?([\w.-]+)(?::(\d{1,5}))?", re.ASCII)
 MAX_DATAGRAM_BYTES = 65535
 MAX_DRAIN = 4096  # datagrams at a time, so that a flood cannot keep the reader in here
@@ -20,6 +22,11 @@ def with_port(address: str, default_port: int) -> str:
     if not all(0 < len(label) < 64 for label in match[1].split(".")):
         raise ValueError(f"'{match[1]}' is no host name or IPv4 address")
     return f"{match[1]}:{port}"
+
+
+def usual_port(port: int) -> AfterValidator:
+    """Annotates a setting that is an address, and completes it with this port."""
+    return AfterValidator(lambda address: with_port(address, port))
 
 
 def split(address: str) -> tuple[str, int]:

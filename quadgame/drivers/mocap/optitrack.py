@@ -2,9 +2,7 @@
 
 import socket
 from pathlib import Path
-from typing import Self
-
-from pydantic import field_validator
+from typing import Annotated, Self
 
 from quadgame.drivers.mocap import network
 from quadgame.drivers.mocap.api import Captures, Emulator, MocapSettings, installed
@@ -13,14 +11,9 @@ from quadgame.errors import InputError
 
 
 class NatNetSettings(MocapSettings):
-    connect: str = "127.0.0.1:1510"  # Motive's command port
+    connect: Annotated[str, network.usual_port(1510)] = "127.0.0.1:1510"  # Motive's command port
     multicast: bool = False  # join the group that Motive names
     axes: Axes | None = Y_UP
-
-    @field_validator("connect")
-    @classmethod
-    def _address(cls, connect: str) -> str:
-        return network.with_port(connect, 1510)
 
     def prepared(self, base: Path) -> Self:
         if not installed("natnet"):

@@ -5,9 +5,7 @@ import math
 import socket
 import time
 from pathlib import Path
-from typing import Any, Literal, Self
-
-from pydantic import field_validator
+from typing import Annotated, Any, Literal, Self
 
 from quadgame.drivers.mocap import network
 from quadgame.drivers.mocap.api import SILENCE_S, Capture, Captures, Emulator, MocapSettings, installed
@@ -17,14 +15,9 @@ from quadgame.errors import InputError
 
 
 class ViconSettings(MocapSettings):
-    connect: str = "127.0.0.1:801"
+    connect: Annotated[str, network.usual_port(801)] = "127.0.0.1:801"
     client: Literal["vicon_dssdk", "motioncapture"] | None = None  # None takes the first that is installed
     units: Unit | None = "mm"
-
-    @field_validator("connect")
-    @classmethod
-    def _address(cls, connect: str) -> str:
-        return network.with_port(connect, 801)
 
     def prepared(self, base: Path) -> Self:
         for client in [self.client] if self.client else ["vicon_dssdk", "motioncapture"]:
@@ -111,8 +104,6 @@ def _from_motioncapture(address: str) -> Captures:
         if guard.fresh(arrival):
             bodies = []
             for name, body in client.rigidBodies.items():
-                (x, y, z), turn = body.position.tolist(), body.rotation
-                bodies.append(
-                    (name, (x * 1000, y * 1000, z * 1000, turn.x, turn.y, turn.z, turn.w))
-                )  # Vicon's mm
+                (x, y, z), turn = body.position.tolist(), body.rotation  # m, where Vicon has mm
+                bodies.append((name, (x * 1000, y * 1000, z * 1000, turn.x, turn.y, turn.z, turn.w)))
             yield Capture(number, arrival, bodies)

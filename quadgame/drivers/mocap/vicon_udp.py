@@ -5,6 +5,7 @@ import socket
 import struct
 import time
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import field_validator
 
@@ -24,14 +25,9 @@ MAX_REORDER = 50  # frames; a number further back is a restart
 
 
 class ViconUdpSettings(MocapSettings):
-    listen: str = "127.0.0.1:51001"
+    listen: Annotated[str, network.usual_port(51001)] = "127.0.0.1:51001"
     peer: str | None = None  # the only host that is heard; None for any
     units: Unit | None = "mm"
-
-    @field_validator("listen")
-    @classmethod
-    def _address(cls, listen: str) -> str:
-        return network.with_port(listen, 51001)
 
     @field_validator("peer")
     @classmethod
@@ -103,9 +99,7 @@ class FrameAssembler:
                 self._sizes = (self._sizes[1], len(self._items))
                 self._number, self._items, self.waiting = number, b"", True
             end = HEADER.size + count * ITEM.size
-            if (
-                len(self._items) < MAX_MESSAGE_BYTES
-            ):  # a sender whose number is stuck must not fill the memory
+            if len(self._items) < MAX_MESSAGE_BYTES:  # or a sender whose number is stuck fills the memory
                 self._items += data[HEADER.size : end]
             if len(data) - end >= ITEM.size or len(self._items) == max(self._sizes):
                 frame = self.flush() or frame
