@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import tempfile
 import time
 from collections import deque
@@ -24,6 +23,7 @@ from quadgame.daemon.services import Services
 from quadgame.drivers.mocap.message import decode
 from quadgame.drivers.robots.api import Codec, Command
 from quadgame.errors import InputError
+from quadgame.files import is_writable_folder, nearest_existing
 from quadgame.games.api import RobotPhase
 from quadgame.lab.identify import Carry
 
@@ -124,9 +124,7 @@ class Listener:
             log.info(f"listening until all is well, for {wait_s:g} s at most; nothing will move")
             await self._until(self._all_is_well, wait_s)
             table = self._checks()
-            await self._until(
-                lambda: False, min(wait_s, _SAMPLE_S / 2)
-            )  # for replies, now that they are ready
+            await self._until(lambda: False, min(wait_s, _SAMPLE_S / 2))  # for replies from ready robots
         return table + [
             _round_trip(side, codec.round_trips) for side, codec in self._codecs.items() if codec.round_trips
         ]
@@ -172,8 +170,8 @@ def _round_trip(side: str, seconds: list[float]) -> Check:
 
 def _host(config: Config, realtime: bool) -> Iterator[Check]:
     folder = log_folder(config)
-    free, existing = free_bytes(folder), next(path for path in (folder, *folder.parents) if path.exists())
-    if existing.is_dir() and os.access(existing, os.W_OK):
+    free = free_bytes(folder)
+    if is_writable_folder(nearest_existing(folder)):
         found, remedy = f"{free >> 20} MB free for {folder}", "move old logs away"
         yield Check.unless(free >= LEAST_FREE_BYTES, "disk", Verdict.FAIL, found, remedy)
     else:
