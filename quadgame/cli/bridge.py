@@ -14,11 +14,6 @@ from quadgame.drivers.mocap.bridge import Bridge, Job
 from quadgame.drivers.mocap.keys import public_key
 from quadgame.drivers.mocap.registry import SOURCES, find_source
 
-SOURCE_KEYS = {
-    "file": "path",
-    "vicon_udp": "listen",
-}  # the setting that SOURCE gives, where it is not `connect`
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("driver", choices=SOURCES)
@@ -39,12 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def source_from(driver: str, source: str, assignments: list[str]) -> MocapSettings:
-    document = Document(b"{}", "quadgame")
-    document.assign((SOURCE_KEYS.get(driver, "connect"),), source, source)
+    """`source` is the value of the first setting that the driver adds to the common ones."""
+    kind, document = find_source(driver), Document(b"{}", "quadgame")
+    own_keys = (key for key in kind.model_fields if key not in MocapSettings.model_fields)
+    document.assign((next(own_keys, "connect"),), source, source)
     for assignment in assignments:
         document.assign_text(assignment.removeprefix("mocap."))
     try:
-        settings = find_source(driver).model_validate(document.data | {"driver": driver})
+        settings = kind.model_validate(document.data | {"driver": driver})
     except ValidationError as error:
         document.problems += problems_in(error)
     document.raise_problems()

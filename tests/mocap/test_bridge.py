@@ -13,6 +13,7 @@ import pytest
 import zmq
 from scipy.spatial.transform import Rotation
 
+from quadgame.cli.bridge import source_from
 from quadgame.drivers.mocap import network
 from quadgame.drivers.mocap.playback import FileSettings
 from quadgame.drivers.mocap.registry import find_source
@@ -185,6 +186,14 @@ def test_bad_input_is_named(monkeypatch, capsys, recording, arguments, cause):
     monkeypatch.chdir(recording.parent)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     assert cause in run_here(capsys, "bridge", *arguments, status=2)
+
+
+@pytest.mark.parametrize(
+    ("driver", "key"),
+    [("zmq", "connect"), ("vicon", "connect"), ("natnet", "connect"), ("vicon_udp", "listen")],
+)
+def test_the_commands_source_is_the_drivers_address(driver, key):
+    assert getattr(source_from(driver, "tcp://127.0.0.1:9", []), key).endswith("127.0.0.1:9")
 
 
 def test_settings_load_without_heavy_packages():
