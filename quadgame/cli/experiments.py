@@ -1,11 +1,17 @@
-"""What `match` and `train` share."""
+"""What `match`, `train` and `compare` share."""
 
 import argparse
+import json
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from quadgame.cli.arguments import positive_count
+
+if TYPE_CHECKING:
+    from quadgame.lab.match.frame import Report
 
 
 def add_experiment(parser: argparse.ArgumentParser) -> None:
@@ -13,11 +19,27 @@ def add_experiment(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--workers", type=positive_count, default=-1, metavar="N", help="processes (default: one a core)"
     )
+    add_force(parser)
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace output files that exist")
+
+
+def add_plot(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the results (.png, .svg or .pdf)")
 
 
 def show_warnings_plainly() -> None:
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+
+
+def print_report(report: "Report", as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(report.data))
+    else:
+        for table in report.tables:
+            print_table(*table)
 
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -13,7 +13,7 @@ from quadgame.cli.arguments import (
     positive_number,
     results_only,
 )
-from quadgame.cli.experiments import add_experiment, print_table, show_warnings_plainly
+from quadgame.cli.experiments import add_experiment, add_plot, print_report, show_warnings_plainly
 from quadgame.daemon.config import Config
 from quadgame.daemon.config_file import Overrides, from_here, load_config
 from quadgame.errors import InputError
@@ -26,7 +26,7 @@ _GAME_FLAGS = ("start", "wind", "plant", "shots")  # each belongs to some games 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config(parser)
-    parser.add_argument("--games", type=positive_count, default=100, metavar="N", help="default: 100")
+    parser.add_argument("--games", type=positive_count, metavar="N", help="default: quad 100, hockey 10")
     parser.add_argument("--seconds", type=positive_number, metavar="S", help="each game's length")
     parser.add_argument(
         "--compare",
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PLANNER",
         help="also play these as blue, in the same games: a name, or '{name: lspe, learn: true}'",
     )
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the results (.png, .svg or .pdf)")
+    add_plot(parser)
     parser.add_argument(
         "--log", type=Path, metavar="FILE", help="save one more game, on emulated robots, for `quadgame view`"
     )
@@ -80,14 +80,9 @@ def run(arguments: argparse.Namespace) -> int:
         with results_only():
             save_game(config, arguments.log, arguments.seconds or 60.0, arguments.seed)
     configs = [config, *(_with_blue(arguments.config, overrides, entry) for entry in arguments.compare)]
-    report = game.report(
-        Match(configs, arguments.games, arguments.seconds, arguments.seed, arguments.workers, options)
-    )
-    if arguments.json:
-        print(json.dumps(report.data))
-    else:
-        for table in report.tables:
-            print_table(*table)
+    games = arguments.games or game.GAMES
+    report = game.report(Match(configs, games, arguments.seconds, arguments.seed, arguments.workers, options))
+    print_report(report, arguments.json)
     if arguments.plot:
         save_figure(report.draw, arguments.plot)
     return 0

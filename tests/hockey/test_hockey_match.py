@@ -1,26 +1,17 @@
-import json
-import sys
+import functools
 
 import numpy as np
 import pytest
 
-from quadgame.cli.main import main
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import Table
 from quadgame.lab.match.hockey_game import draw_shots
+from tests.commands import run_here
 
 
 @pytest.fixture
-def match(monkeypatch, capsys):
-    def run(*arguments, status=0):
-        monkeypatch.setattr(
-            sys, "argv", ["quadgame", "match", "--json", "--workers", "1", *map(str, arguments)]
-        )
-        assert main() == status
-        captured = capsys.readouterr()
-        return captured.err if status else json.loads(captured.out)
-
-    return run
+def match(capsys):
+    return functools.partial(run_here, capsys, "match", "--json", "--workers", 1)
 
 
 def test_games_are_fixed_by_the_seed_and_feel_the_plant(match):
@@ -30,6 +21,10 @@ def test_games_are_fixed_by_the_seed_and_feel_the_plant(match):
     assert result["blue"]["goals_per_minute"] == pytest.approx(result["blue"]["goals"] * 60 / 80)
     assert match(*arguments) == result
     assert match(*arguments, "--plant", "drag=5")["blue"]["goals"] == 0
+
+
+def test_ten_games_are_played_unless_told(match):
+    assert match("hockey", "--blue", "still", "--red", "still", "--seconds", 0.1)["games"] == 10
 
 
 def test_a_users_planner_plays(match, tmp_path):

@@ -1,33 +1,25 @@
 import json
-import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from quadgame.cli.main import main
 from quadgame.daemon.config_file import Overrides, load_config
 from quadgame.daemon.log_format import pack_record
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.lab.match import intervals
 from quadgame.lab.rig import Rig
+from tests.commands import run_here
 from tests.running import quadgame
 
 OPPONENTS = Path(__file__).parents[2] / "examples" / "quad_opponents.py"
 
 
 @pytest.fixture
-def command(folder, monkeypatch, capsys):
-    """Runs a command in this process, which has the kernels loaded. Returns its JSON, or its complaint."""
-
+def command(folder, capsys):
     def run(line, *further, status=0):
-        monkeypatch.setattr(sys, "argv", ["quadgame", *line.split(), *further, "--json", "--workers", "1"])
-        with warnings.catch_warnings():
-            assert main() == status
-        printed = capsys.readouterr()
-        return printed.err if status else json.loads(printed.out)
+        return run_here(capsys, *line.split(), *further, "--json", "--workers", 1, status=status)
 
     return run
 

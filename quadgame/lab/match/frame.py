@@ -11,8 +11,9 @@ import joblib
 import numpy as np
 
 from quadgame.daemon.config import Config
+from quadgame.daemon.config_file import Overrides, amend
 from quadgame.errors import InputError
-from quadgame.games.api import SIDES, Action, Array
+from quadgame.games.api import SIDES, Action, Array, Rules
 from quadgame.games.registry import find_game
 from quadgame.lab.figures import Drawing
 from quadgame.lab.progress import with_progress
@@ -84,7 +85,7 @@ class Fixture:
 @dataclass(frozen=True)
 class Match:
     configs: Sequence[Config]  # the one asked for, then one for each further planner in blue's place
-    games: int = 100
+    games: int
     seconds: float | None = None  # None: the game's own length
     seed: int = 0
     workers: int = -1  # one for each core
@@ -93,6 +94,11 @@ class Match:
     @property
     def config(self) -> Config:
         return self.configs[0]
+
+    def plant(self) -> Rules:
+        """The rules that the simulation follows: with `--plant`, not those that the planners are told."""
+        changes = [f"rules.{change}" for change in self.options.get("plant", ())]
+        return (amend(self.config, Overrides({}, changes)) if changes else self.config).rules
 
     def play(self, game: Callable[[Fixture], Result]) -> list[list[Result]]:
         """The results by configuration and game. `game` runs in worker processes."""

@@ -21,16 +21,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 OPTIONS = ("plant", "shots")
+GAMES = 10
 
 _GAME_S = 30.0
 _ENOUGH_GOALS = 50
 
 
 def report(match: Match) -> Report:
-    changes = [f"rules.{change}" for change in match.options.get("plant", ())]
-    plant = cast(
-        HockeyRules, (amend(match.config, Overrides({}, changes)) if changes else match.config).rules
-    )
+    plant = cast(HockeyRules, match.plant())
     return _shot_report(match, plant) if "shots" in match.options else _game_report(match, plant)
 
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
-from quadgame.daemon.config_file import Overrides, amend
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Array
 from quadgame.games.quad.rules import QuadRules
@@ -17,6 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 OPTIONS = ("start", "wind", "plant")
+GAMES = 100
+
 _CURVE_POINTS = 120
 _COMPARISONS = {
     "cost_difference": ("cost difference", "+.4f"),
@@ -75,12 +76,10 @@ def report(match: Match) -> Report:
     first, blues = scores[0], [lineup["blue"] for lineup in scores]
     comparisons = [(blue, blue.against(first["blue"])) for blue in blues[1:]]
     data = {
-        **{
-            "games": match.games,
-            "seconds": conditions.seconds,
-            "seed": match.seed,
-            "start": conditions.start,
-        },
+        "games": match.games,
+        "seconds": conditions.seconds,
+        "seed": match.seed,
+        "start": conditions.start,
         **{side: first[side].summary() for side in SIDES},
         "compared": [
             blue.summary() | {name: estimate._asdict() for name, estimate in versus.items()}
@@ -106,9 +105,7 @@ def report(match: Match) -> Report:
 
 
 def _conditions(match: Match) -> Conditions:
-    changes = [f"rules.{change}" for change in match.options.get("plant", ())]
-    rules = cast(QuadRules, match.config.rules)
-    plant = cast(QuadRules, amend(match.config, Overrides({}, changes)).rules) if changes else rules
+    rules, plant = cast(QuadRules, match.config.rules), cast(QuadRules, match.plant())
     start, wind = match.options.get("start", "random"), match.options.get("wind", (0.0, 0.0))
     if not np.isfinite(wind).all():
         raise InputError("--wind takes two finite numbers, in m/s^2")

@@ -56,6 +56,5 @@ def play(conditions: Conditions, fixture: Fixture) -> Array:
 def costs_and_tails(states: Array, rules: QuadRules, side: str) -> tuple[Array, Array]:
     """One side's stage cost after each step, and whether it was on the tail then."""
     constants, seen = pack(rules.seen_by(side)), (states if side == "blue" else swapped(states))[1:]
-    return np.array([stage_cost(state, constants) for state in seen]), np.array(
-        [on_tail(state) for state in seen]
-    )
+    costs = np.array([stage_cost(state, constants) for state in seen])
+    return costs, np.array([on_tail(state) for state in seen])

@@ -1,4 +1,7 @@
-"""How each game is matched. A module has `OPTIONS`, the flags of its own, and `report(match) -> Report`."""
+"""How each game is matched.
+
+A module has `OPTIONS`, the flags of its own; `GAMES`, how many by default; and `report(match) -> Report`.
+"""
 
 MATCHES = {
     "quad": "quadgame.lab.match.quad",
