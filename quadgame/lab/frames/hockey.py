@@ -70,7 +70,7 @@ class PuckWatcher:
         """Capture times, on a clock that survives a restart of the mocap."""
         last_arrived, last_captured, last_time = self._last
         waits, steps = np.diff(arrived, prepend=last_arrived), np.diff(captured, prepend=last_captured)
-        times = last_time + np.cumsum(np.where((steps > 0) & (steps < waits + _SLIP_S), steps, waits))
+        times: Array = last_time + np.cumsum(np.where((steps > 0) & (steps < waits + _SLIP_S), steps, waits))
         self._last = arrived[-1], captured[-1], times[-1]
         return times
 

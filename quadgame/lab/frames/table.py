@@ -143,10 +143,8 @@ class Tabulator:
 
     def _take_plan(self, plan: Plan) -> None:
         row, side, action = self._row, plan.side, plan.action
-        milliseconds = 1000 * plan.seconds
-        row[self._plans[side]] = (
-            (milliseconds, *action[:2]) if type(action) is tuple else (milliseconds, action)
-        )  # type: ignore[assignment]
+        numbers = action[:2] if isinstance(action, tuple) else (action,)
+        row[self._plans[side]] = 1000 * plan.seconds, *numbers
         if self._replayed and isinstance(other := next(self._replayed), int | tuple):
             row[self._others[side]] = other[:2] if isinstance(other, tuple) else (other,)
         slots = self._paths[side]

@@ -98,7 +98,8 @@ class Live:
         """Until the daemon is another."""
         tape, table = self.tape, self._table
         unpacked: list[Columns] = []
-        with zmq.Context.instance().socket(zmq.SUB) as stream:
+        stream: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+        with stream:
             stream.subscribe(b"")
             stream.connect(self._stream)
             while not self._restarted:
