@@ -103,7 +103,7 @@ class Live:
             stream.subscribe(b"")
             stream.connect(self._stream)
             while not self._restarted:
-                if not stream.poll(1000 * _STATUS_EVERY_S):
+                if not stream.poll(round(1000 * _STATUS_EVERY_S)):
                     continue
                 # The newest row may still be waiting for its commands.
                 for part in [*table.blocks(_waiting_records(stream)), *table.rest(hold_back=1)]:
