@@ -39,4 +39,4 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"  {time:8.3f} s  tick {tick}  {side} {what}: was {recorded}, now {replayed}")
         for note in result.notes:
             print(f"note: {note}")
-    return 1 if result.differing else 0
+    return 1 if result.differing or result.damaged else 0

@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from quadgame.errors import InputError
 
 _SERVICE_FOLDER = Path("/run/quadgame")
 _FOLDER_VARIABLE = "QUADGAME_RUNTIME_DIR"
+_CONNECT_S = 5
 _SOCKET_NAME = "control.sock"
 
 
@@ -48,9 +50,11 @@ class Call:
     def __init__(self, path: Path, command: str, timeout_s: float) -> None:
         self.path = path
         self._socket = socket.socket(socket.AF_UNIX)
-        self._socket.settimeout(timeout_s)
+        # Only a blocking connect waits its turn when the daemon's queue is full.
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", _CONNECT_S, 0))
         try:
             self._socket.connect(str(path))
+            self._socket.settimeout(timeout_s)
             self._socket.sendall(json.dumps({"command": command}).encode() + b"\n")
         except OSError as error:
             self._socket.close()

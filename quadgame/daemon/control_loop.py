@@ -35,6 +35,7 @@ from quadgame.drivers.mocap.message import Frame, decode
 from quadgame.drivers.mocap.subscriber import Subscriber
 from quadgame.drivers.robots.api import Codec, Command, Link, RobotStatus
 from quadgame.drivers.robots.robot import Robot
+from quadgame.games.api import ARMED, RobotPhase
 
 LAST_WORDS_S = 0.2  # for the last commands to reach the robots, before the loop ends
 
@@ -60,6 +61,7 @@ class ControlLoop:
         self.ticked_at = time.monotonic()  # without an exception
         self._config, self._record, self._call_worker = config, record, call_worker
         self._bodies = config.bodies
+        self._dependent = [side for side, robot in config.robots.items() if not robot.self_flying]
         self._loop = asyncio.get_running_loop()
         self._latencies = Latencies(config.deadline_ms / 1000)
         self._unanswered: dict[str, deque[float]] = {side: deque() for side in config.robots}  # arrivals
@@ -112,6 +114,15 @@ class ControlLoop:
             if isinstance(output, Notice):
                 getattr(log, output.level)(str(output.text))
         return outputs
+
+    @property
+    def is_needed(self) -> bool:
+        """While armed, and while a drone that would not come down still flies by our poses."""
+        return self.core.supervisor.phase in ARMED or any(
+            self.robots[side].codec.status.phase in (RobotPhase.STARTING, RobotPhase.ACTIVE)
+            for side in self._dependent
+            if side in self.robots
+        )
 
     def order(self, event: Order | Correction) -> list[str]:
         """Returns the reasons for a refusal."""

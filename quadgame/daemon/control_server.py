@@ -36,7 +36,7 @@ def listening_at(path: Path) -> Iterator[socket.socket]:
                 "choose another with --socket"
             ) from None
         path.chmod(0o660)  # before it listens, so that no one else ever gets in
-        server.listen(1024)
+        server.listen(32)  # short, or an `estop` would queue behind a flood
         server.setblocking(False)
         link = folder / f"{os.getpid()}.sock"
         link.unlink(missing_ok=True)

@@ -23,8 +23,8 @@ from quadgame.daemon.reload import reread_planners
 from quadgame.daemon.supervisor import Trigger
 from quadgame.daemon.workers import Workers
 from quadgame.errors import InputError
-from quadgame.games.api import ARMED
 
+_ARM_WITHIN_S = 5.0  # of the request; later, the operator may have given up and walked in
 _SNAPSHOT_S = 0.02  # a status may be this old
 
 log = structlog.get_logger()
@@ -56,36 +56,37 @@ class Desk:
         self.arm_wanted = self.options.arm
         self._busy = asyncio.Lock()  # with planners or log files
         self._snapshot: dict[str, Any] = {}
-        self._snapshot_at = -math.inf
+        self._snapshot_at = self._stopped_at = -math.inf
 
     async def answer(self, command: str) -> dict[str, Any]:
         reply: dict[str, Any] = {}
         refused: list[str] = []
-        if command in ORDERS:
-            refused = self.order(command)
-        elif command == "arm":
-            refused = await self.arm()
-        elif command == "reload":
-            try:
+        try:
+            if command in ORDERS:
+                refused = self.order(command)
+            elif command == "arm":
+                refused = await self.arm()
+            elif command == "reload":
                 reply["messages"] = await self._reload()
-            except InputError as error:
-                log.warning("reload refused; nothing changed", reason=str(error))
-                refused = str(error).splitlines()
-        elif score := re.fullmatch(r"score (blue|red) ([+-]?[0-9]{1,3})", command):
-            refused = self.control.order(Correction(score[1], int(score[2])))
-        elif command == "config":
-            reply["config"] = self.config.as_data()
-        elif command != "status":
-            refused = [
-                f"unknown command; choose from: status, arm, {', '.join(ORDERS)}, reload, score, config"
-            ]
+            elif score := re.fullmatch(r"score (blue|red) ([+-]?[0-9]{1,3})", command):
+                refused = self.control.order(Correction(score[1], int(score[2])))
+            elif command == "config":
+                reply["config"] = self.config.as_data()
+            elif command != "status":
+                refused = [
+                    f"unknown command; choose from: status, arm, {', '.join(ORDERS)}, reload, score, config"
+                ]
+        except InputError as error:
+            log.warning(f"{command} refused; nothing changed", reason=str(error))
+            refused = str(error).splitlines()
         if command != "status" or time.monotonic() - self._snapshot_at > _SNAPSHOT_S:
             self._snapshot, self._snapshot_at = self.status(), time.monotonic()
         return {"ok": not refused, "messages": refused, **reply, **self._snapshot}
 
     def order(self, name: str) -> list[str]:
         """Returns the reasons for a refusal."""
-        self.arm_wanted &= name not in ("stop", "estop")
+        if name in ("stop", "estop"):
+            self.arm_wanted, self._stopped_at = False, time.monotonic()
         return self.control.order(Order(name))
 
     def refusals(self) -> list[str]:
@@ -100,32 +101,33 @@ class Desk:
             "the daemon is shutting down": self.leaving,
             "the guardian is not standing by yet": self.config.watchdog.guardian and not self.guardian.ready,
             "planners are being loaded": self._busy.locked()
+            or self.workers.replacing
             or (self.config.log_per_game and self.recorder.is_open),
         }
         return reasons + [reason for reason, applies in waits.items() if applies]
 
     async def arm(self) -> list[str]:
-        """Returns the reasons for a refusal."""
-        if reasons := self.refusals():
-            return reasons
-        self.arm_wanted = True  # until a `stop` says otherwise
-        if self.config.log_per_game and (reasons := await self._open_game_log()):
-            self.arm_wanted = False
+        """Returns the reasons for a refusal. Raises InputError if the game's log cannot be made."""
+        if reasons := self.refusals() or (await self._open_game_log() if self.config.log_per_game else []):
             return reasons
         self.arm_wanted = False
         self.guardian.beat(self.control.ticked_at)
         self.control.feed(Begin(tuple(self.control.core.recent_frames)))
         return []
 
+    async def arm_as_wanted(self) -> None:
+        if self.arm_wanted:  # still: a `stop` may have come since this was scheduled
+            await self.arm()
+
     async def end_game_logs(self) -> None:
         """Runs until it is cancelled."""
         while True:
             await asyncio.sleep(LAST_WORDS_S)
-            over = self.control.core.supervisor.phase not in ARMED
+            over = not self.control.is_needed
             if self.recorder.is_open and over and not self.leaving:  # the session ends the last log itself
                 async with self._busy:
                     await self.recorder.end_log(self.status())
-                    await self.workers.renew()
+                    self.workers.renew()
 
     def status(self) -> dict[str, Any]:
         can_arm = self.control.core.supervisor.allows(Trigger.ARM)
@@ -139,12 +141,11 @@ class Desk:
         }
 
     async def _open_game_log(self) -> list[str]:
-        try:
-            async with self._busy:
-                writer = await asyncio.to_thread(self.recorder.create_log)
-        except InputError as error:
-            return [str(error)]
-        if reasons := self.refusals() or ["it was stopped meanwhile"] * (not self.arm_wanted):
+        asked_at = time.monotonic()
+        async with self._busy:
+            writer = await asyncio.to_thread(self.recorder.create_log)
+        stale = self._stopped_at >= asked_at or time.monotonic() - asked_at > _ARM_WITHIN_S
+        if reasons := self.refusals() or ["it was stopped meanwhile, or the disk was too slow"] * stale:
             await asyncio.to_thread(writer.discard)
             return reasons
         seats = self.control.core.seats.values()

@@ -30,9 +30,9 @@ from quadgame.daemon.host import raise_priority
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.drivers.robots.held_link import HeldLink
 from quadgame.errors import InputError
-from quadgame.games.api import ARMED
 
 _LOOK_EVERY_S = 0.02
+_BIND_TRIES = 100
 _FIRST_FRAMES, _FIRST_FRAMES_S = 2, 0.1  # awaited before the first command, if they come in time
 
 Held = dict[str, list[int]]
@@ -110,20 +110,27 @@ class Rescue:
             while self._core.ticks < _FIRST_FRAMES and time.monotonic() < give_up_at:
                 await asyncio.sleep(0.001)
             self._control.feed(TakeOver(cause))
-            for side, robot in self._config.robots.items():
-                held = self.held.get(side)
-                try:
-                    link = HeldLink(held[0]) if held else robot.link()
-                    self._control.drive(side, self._codecs[side], link, lambda descriptor: None, stack)
-                except InputError as error:
-                    log.error(f"{side} cannot be reached: {error}")
+            for side in self._config.robots:
+                stack.callback(asyncio.create_task(self._reach(side, stack)).cancel)
             server = socket.socket(fileno=self.held["control"][0])
             server.setblocking(False)
             stack.callback(asyncio.create_task(serve(server, self._answer)).cancel)
-            while self._core.supervisor.phase in ARMED:
+            while self._control.is_needed:
                 await asyncio.sleep(_LOOK_EVERY_S)
             await asyncio.sleep(LAST_WORDS_S)
         return self._control.status() | {"emulator": self._emulator_report()}
+
+    async def _reach(self, side: str, stack: contextlib.ExitStack) -> None:
+        """A link that is not held is bound anew, and the dying daemon may keep its port a moment longer."""
+        held = self.held.get(side)
+        for _ in range(_BIND_TRIES):
+            try:
+                link = HeldLink(held[0]) if held else self._config.robots[side].link()
+                self._control.drive(side, self._codecs[side], link, lambda descriptor: None, stack)
+                return
+            except InputError as error:
+                log.error(f"{side} cannot be reached: {error}")
+                await asyncio.sleep(_LOOK_EVERY_S)
 
     def write_log(self, folder: Path, config: Config, summary: dict[str, Any]) -> None:
         path = folder / f"{config.game}-{datetime.now():%Y%m%d-%H%M%S}-guardian.qglog"

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 HINT = "keys: space or s stops and lands; x cuts the motors; shift-A arms; shift-R resumes"
 
+_MOST_PRESSES = 6  # in one read; more is pasted text, or a key held down
 # What sets a robot moving needs two fingers, so that stray typing cannot.
 _COMMANDS = {
     b" ": "stop",
@@ -44,7 +45,11 @@ def read_command() -> str:
         keys = b""
     if not keys:
         raise EOFError
-    return _COMMANDS.get(keys[:1], "") if len(set(keys)) == 1 else ""
+    if len(keys) > _MOST_PRESSES and len(set(keys)) > 1:
+        return ""
+    pressed = {_COMMANDS.get(bytes([key]), "") for key in keys}
+    # The most severe counts. Arming needs its key alone, since an arrow key also ends in a capital.
+    return next((command for command in ("estop", "stop") if command in pressed), _COMMANDS.get(keys, ""))
 
 
 def _in_foreground() -> bool:

@@ -13,6 +13,7 @@ import zmq
 from quadgame.daemon.config import Config
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.errors import InputError
+from quadgame.files import nearest_existing
 
 LEAST_FREE_BYTES = 200 << 20  # to arm; a 300 s flight takes 20 MB
 
@@ -22,7 +23,11 @@ def log_folder(config: Config) -> Path:
 
 
 def free_bytes(folder: Path) -> int:
-    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+    """0 if the disk does not answer."""
+    try:
+        return shutil.disk_usage(nearest_existing(folder)).free
+    except OSError:
+        return 0
 
 
 class Recorder:
@@ -53,7 +58,7 @@ class Recorder:
         """Blocks. Records go to it after `use`."""
         stem = f"{self._config.game}-{datetime.now():%Y%m%d-%H%M%S}"
         names = (f"{stem}{f'-{number}' * (number > 1)}.qglog" for number in itertools.count(1))
-        unused = (self.folder / name for name in names if not (self.folder / name).exists())
+        unused = (self.folder / name for name in names if not os.path.lexists(self.folder / name))
         path = self._chosen_path or next(unused)
         return LogWriter(path, self._config)
 

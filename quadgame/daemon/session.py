@@ -5,9 +5,11 @@ import contextlib
 import functools
 import gc
 import math
+import os
 import signal
 import tempfile
 import time
+import traceback
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
@@ -30,7 +32,7 @@ from quadgame.daemon.services import Services
 from quadgame.daemon.status_text import status_line
 from quadgame.daemon.workers import Workers
 from quadgame.errors import InputError
-from quadgame.games.api import ARMED, Phase
+from quadgame.games.api import Phase
 
 _HOUSEKEEPING_S = 1 / 60
 _STATUS_EVERY_S = 0.25
@@ -68,7 +70,12 @@ class Session:
                 self._guardian.hold("control", [server.fileno()])
                 await self._start(stack)
                 self._launch(serve(server, self._desk.answer))
-                await self._keep_house()
+                try:
+                    await self._keep_house()
+                finally:
+                    if self._control.is_needed:  # closing would drop the links; the guardian has them
+                        traceback.print_exc()
+                        os._exit(1)
                 await self._cancel_tasks()
         finally:
             await self._cancel_tasks()
@@ -143,12 +150,12 @@ class Session:
 
     async def _keep_house(self) -> None:
         """Until it is time to go and nothing is armed."""
-        desk, supervisor, told_at = self._desk, self._control.core.supervisor, 0.0
+        desk, control, told_at = self._desk, self._control, 0.0
         now = time.monotonic()
-        while not desk.leaving or supervisor.phase in ARMED:
+        while not desk.leaving or control.is_needed:
             await asyncio.sleep(_HOUSEKEEPING_S)
             before, now = now, time.monotonic()
-            self._guardian.beat(self._control.ticked_at if supervisor.phase in ARMED else math.inf)
+            self._guardian.beat(control.ticked_at if control.is_needed else math.inf)
             try:
                 self._recorder.publish()
                 self._count_play(now - before)
@@ -162,7 +169,7 @@ class Session:
     def _report(self, now: float) -> None:
         status = self._desk.status()
         if self._desk.arm_wanted and not status["refusals"]:
-            self._launch(self._desk.arm())
+            self._launch(self._desk.arm_as_wanted())
         self._console.status_line = line = status_line(status)
         if now - self._control.ticked_at < _STATUS_EVERY_S:  # a loop that answers no tick is not alive
             self._systemd.notify("WATCHDOG=1", f"STATUS={line}")
@@ -211,7 +218,8 @@ class Session:
                 exc_info=not isinstance(error, InputError) and error,
             )
             if first:
-                self._control.feed(Trouble(_describe(error)))
+                with contextlib.suppress(Exception):
+                    self._control.feed(Trouble(_describe(error)))
 
     def _launch(self, job: Coroutine[Any, Any, Any]) -> None:
         def on_done(task: asyncio.Task[Any]) -> None:

@@ -47,11 +47,14 @@ class Workers:
     def current(self) -> list[WorkerReady]:
         return list(self._current.values())
 
-    async def renew(self) -> None:
+    @property
+    def replacing(self) -> bool:
+        return bool(self._replacing)
+
+    def renew(self) -> None:
         """Fresh workers with the same planners, so that the next game's log needs no earlier one."""
-        for replacement in self._replacing.values():
-            replacement.cancel()
-        await asyncio.gather(*map(self._replace, self.current))
+        for side in self._current:
+            self._begin_replacing(side)
 
     def put_to_work(self, loaded: list[WorkerReady]) -> list[str]:
         """Returns the sides whose planner changed."""
@@ -72,7 +75,7 @@ class Workers:
             and output.broken
             and self._current[output.side].worker == output.worker
         ):
-            self._replacing[output.side] = asyncio.create_task(self._replace(self._current[output.side]))
+            self._begin_replacing(output.side)
         if not (child := self._children.get(output.worker)):
             return
         if isinstance(output, Ask):
@@ -103,6 +106,7 @@ class Workers:
         current = self._current.get(ready.side)
         return (
             current is not None
+            and ready.side not in self._replacing
             and current.worker in self._children
             and ready.planner["name"] in BUILT_IN[self._config.game]
             and (ready.planner, ready.models, ready.sources)
@@ -115,15 +119,21 @@ class Workers:
         if ready.worker not in self._children:
             self.feed(WorkerFailed(ready.side, ready.worker, "its process ended before it was called"))
 
+    def _begin_replacing(self, side: str) -> None:
+        if side not in self._replacing:
+            self._replacing[side] = asyncio.create_task(self._replace(self._current[side]))
+
     async def _replace(self, broken: WorkerReady) -> None:
         """With the code and models that the broken one had, whatever is on the disk now."""
         while True:
             try:
-                self._seat(await self._load(broken.side, broken.planner, broken.models, broken.sources))
-                return
+                ready = await self._load(broken.side, broken.planner, broken.models, broken.sources)
+                break
             except InputError as error:
                 log.warning(str(error))
                 await asyncio.sleep(_RETRY_S)
+        del self._replacing[broken.side]
+        self._seat(ready)
 
     async def _load(
         self, side: str, planner: dict[str, Any], models: dict[str, bytes], sources: dict[str, str]

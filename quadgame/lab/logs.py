@@ -1,5 +1,6 @@
 """What a session log says about the game that was played."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,14 +66,19 @@ def flaw_of(reader: LogReader) -> str:
     return "; ".join(flaws)
 
 
+def with_lists(values: Any) -> Any:
+    """A log reads back with tuples where the YAML had lists, and a user's planner can tell."""
+    return json.loads(json.dumps(values))
+
+
 def logged_config(reader: LogReader) -> Config:
     if reader.header is None:
         raise InputError(
             f"{reader.path}: {reader.damage or 'it ends'} before its first record; it holds nothing"
         )
     try:
-        return Config.model_validate(reader.header["config"])
-    except (KeyError, ValueError) as error:
+        return Config.model_validate(with_lists(reader.header["config"]))
+    except (KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"{reader.path}: its configuration is not one that quadgame wrote: {error}"
         ) from None

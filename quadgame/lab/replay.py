@@ -35,6 +35,7 @@ class Replay:
     ticks: int = 0
     differing: int = 0  # ticks
     complete: bool = False
+    damaged: bool = False  # rather than only cut short
     plans_rerun: int = 0
     plans_differing: int = 0
     first_differences: list[Difference] = field(default_factory=list)
@@ -44,8 +45,8 @@ class Replay:
 def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str] = ()) -> Replay:
     """The core always gets the recorded plans, as the recorded poses followed from those."""
     reader, result, overrides = LogReader(path), Replay(), overrides or Overrides()
-    if reader.header is None:
-        result.notes.append(reader.damage or "the log ends before its first record")
+    if reader.header is None and not reader.damage:
+        result.notes.append("the log ends before its first record")
         return result
     logged = logged_config(reader)
     config = amend(logged, overrides) if any(overrides) else logged
@@ -82,7 +83,7 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
             result.first_differences += [
                 Difference(record.time - began, core.ticks, *one) for one in found[:room]
             ]
-    result.ticks, result.complete = core.ticks, reader.complete
+    result.ticks, result.complete, result.damaged = core.ticks, reader.complete, bool(reader.damage)
     result.notes = [*reruns.skipped, *_reservations(reader, result)]
     return result
 

@@ -12,6 +12,7 @@ from quadgame.daemon.events import Ask, Dismiss, Plan, Tell, WorkerReady
 from quadgame.errors import InputError
 from quadgame.games.api import Action
 from quadgame.games.registry import find_game
+from quadgame.lab.logs import with_lists
 from quadgame.planners.budget import Budget
 from quadgame.planners.player import PlannerSpec, Player, describe_failure
 from quadgame.planners.registry import BUILT_IN, locate
@@ -43,7 +44,7 @@ class Reruns:
         self._allowed += [from_here(value) for value in values if ":" in value]
 
     def start(self, ready: WorkerReady) -> None:
-        logged = PlannerSpec.model_validate(ready.planner)
+        logged = PlannerSpec.model_validate(with_lists(ready.planner))
         spec = self._spec_for(ready.side, logged)
         resources = Resources(dict(ready.models), from_log=spec is logged, allowed=self._allowed)
         try:

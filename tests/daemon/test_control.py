@@ -11,6 +11,7 @@ import termios
 
 import pytest
 
+from quadgame.daemon import keys
 from tests.daemon.flights import HOVERING
 from tests.running import PATIENCE_S, quadgame, wait_for
 
@@ -64,6 +65,24 @@ def test_mock_mode_opens_no_address_of_the_configuration(run_daemon):
 
         taken = quadgame("run", *HOVERING, *addresses)
         assert taken.returncode == 2 and "cannot listen on 127.0.0.1" in taken.stderr
+
+
+@pytest.mark.parametrize(
+    ("typed", "command"),
+    [
+        (b" x", "estop"),
+        (b"x\n", "estop"),
+        (b"s" * 30, "stop"),
+        (b"A", "arm"),
+        (b"a", ""),
+        (b"\x1b[A", ""),
+        (b"quadgame export", ""),
+    ],
+)
+def test_which_keys_count(monkeypatch, typed, command):
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "read", lambda *_: typed)
+        assert keys.read_command() == command
 
 
 def test_single_keys_in_run_and_in_status_watch(run_daemon):

@@ -5,10 +5,13 @@ import json
 import random
 import socket
 
+import msgpack
 import pytest
 import zmq
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from quadgame.drivers.mocap.message import MAX_MESSAGE_BYTES, encode
+from quadgame.drivers.mocap.message import MAX_MESSAGE_BYTES, decode, encode
 from tests.daemon.flights import HOVERING
 from tests.running import PATIENCE_S, wait_for
 
@@ -51,6 +54,25 @@ def test_rubbish_and_floods_of_poses_leave_the_daemon_listening(lab):
     assert daemon.finish()["fault"] is None
 
 
+def test_unknown_keys_of_any_kind_are_ignored():
+    message = {
+        "frame": 1,
+        "time": 0.5,
+        "markers": {1: [0, 0, 0]},
+        "bodies": {7: [1, 2, 3], "puck": [1, 2, 3]},
+    }
+    assert decode(msgpack.packb(message), {"puck": "puck"}).poses == {"puck": (1.0, 2.0, 3.0)}
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(st.integers(0, 150), st.binary(min_size=1, max_size=9))
+def test_a_garbled_pose_message_is_decoded_or_refused(at, rubbish):
+    message = encode(1, 0.5, STANDING, latency=0.01)
+    with contextlib.suppress(ValueError):
+        frame = decode(message[:at] + rubbish + message[at + len(rubbish) :], {"blue": "blue"})
+        assert isinstance(frame.time, float) and all(len(pose) in (3, 7) for pose in frame.poses.values())
+
+
 def test_idle_and_rude_clients_cannot_lock_estop_out(lab):
     daemon, _ = lab
     daemon.until(lambda status: True)
@@ -58,8 +80,8 @@ def test_idle_and_rude_clients_cannot_lock_estop_out(lab):
 
         def client():
             connection = stack.enter_context(socket.socket(socket.AF_UNIX))
-            connection.settimeout(PATIENCE_S)
             connection.connect(str(daemon.socket))
+            connection.settimeout(PATIENCE_S)
             return connection
 
         for request in (b"\xff\xfe\n", b"[" * 1024, b"[]\n", b'{"command": {}}\n', b'{"command": "fly"}\n'):

@@ -183,6 +183,27 @@ def test_planners_by_module_and_by_entry_point(folder, monkeypatch, name):
     )
 
 
+def test_a_damaged_log_is_no_success(flight, folder):
+    data = bytearray(flight.read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 600] = bytes(600)
+    Path("damaged").write_bytes(data)
+    result = quadgame("replay", "damaged")
+    assert result.returncode == 1 and "is damaged" in result.stdout
+
+
+def test_a_replayed_planner_gets_its_lists_as_lists(folder):
+    Path("mine.py").write_text(
+        "class Listed:\n"
+        "    def __init__(self, rules, rng, turns): self.turns = turns + [6]\n"
+        "    def plan(self, state, budget): return self.turns[-1]\n"
+    )
+    record_flight(
+        "mine.qglog", during=lambda rig: rig.load("blue", PlannerSpec(name="mine.py:Listed", turns=[7]))
+    )
+    result = replay(Path("mine.qglog"), trusted=["mine.py:Listed"])
+    assert (result.differing, result.notes) == (0, [])
+
+
 def test_replay_streams(flight, folder):
     def peak(path):
         tracemalloc.start()

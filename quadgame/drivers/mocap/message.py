@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-MAX_MESSAGE_BYTES = 1 << 20
+MAX_MESSAGE_BYTES = 1 << 16  # over 700 bodies; a larger message could hold the loop up
 
 
 class Frame(NamedTuple):
@@ -37,7 +37,9 @@ def encode(
 def decode(data: bytes, roles: Mapping[str, str] | None = None) -> Frame:
     """Keep the bodies that `roles` names, or all by name. Raises ValueError if it is no pose message."""
     try:
-        message = msgpack.unpackb(data, use_list=False, object_pairs_hook=_without_repeats)
+        message = msgpack.unpackb(
+            data, use_list=False, strict_map_key=False, object_pairs_hook=_without_repeats
+        )
         bodies, poses = message["bodies"], {}
         for role, name in zip(bodies, bodies, strict=True) if roles is None else roles.items():
             pose = bodies.get(name)

@@ -1,6 +1,7 @@
 """A TCP server for one robot at one known address."""
 
 import asyncio
+import contextlib
 import socket
 from ipaddress import IPv4Address
 
@@ -9,7 +10,7 @@ import structlog
 from quadgame.drivers.robots.api import LinkListener
 from quadgame.errors import InputError
 
-_SEND_BUFFER_BYTES = 8192  # small, so that a stalled link queues few stale packets
+_SEND_BUFFER_BYTES = 1 << 16  # about 150 packets: small, so that a stalled link queues few stale packets
 _READ_EVERY_S = 0.025
 
 log = structlog.get_logger()
@@ -27,6 +28,14 @@ def split_address(address: str) -> tuple[str, int]:
         ) from None
 
 
+def send_whole(connection: socket.socket, packet: bytes) -> None:
+    """Whole or not at all, since a torn packet would shift every later field."""
+    with contextlib.suppress(OSError):  # if the buffer is full, the next packet replaces this one
+        # MSG_EOR keeps the kernel from topping up its last buffer with part of a packet.
+        if connection.send(packet, socket.MSG_EOR) < len(packet):
+            connection.shutdown(socket.SHUT_RDWR)
+
+
 class TcpLink:
     """Replies are read on a timer: a thousand echoes a second need not each wake the loop."""
 
@@ -35,7 +44,6 @@ class TcpLink:
         self._peer = peer
         self._server: socket.socket | None = None
         self._connection: socket.socket | None = None
-        self._unsent = b""
 
     @property
     def descriptor(self) -> int | None:
@@ -56,18 +64,8 @@ class TcpLink:
         self._keep_reading()
 
     def send(self, data: bytes) -> None:
-        """Packets go whole or not at all: a torn one would shift every later field."""
-        if not self._connection:
-            return
-        try:
-            if self._unsent:
-                self._unsent = self._unsent[self._connection.send(self._unsent) :]
-            if not self._unsent:
-                self._unsent = data[self._connection.send(data) :]
-        except BlockingIOError:
-            pass  # the next packet replaces this one
-        except OSError as error:
-            self._drop(str(error.strerror))
+        if self._connection:
+            send_whole(self._connection, data)
 
     def close(self) -> None:
         if self._server:
@@ -94,7 +92,7 @@ class TcpLink:
         connection.setblocking(False)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
-        self._connection, self._unsent = connection, b""
+        self._connection = connection
         self._listener.opened()
 
     def _keep_reading(self) -> None:

@@ -35,7 +35,7 @@ class Lspe(Observant):
                 "lspe has nothing to save unless it learns; add `learn: true`, or drop `save_to`"
             )
         self._save_to = None if save_to is None else Path(save_to).resolve()
-        self._folder = Path.cwd()
+        self._folder, self._has_saved = Path.cwd(), False
         if self._save_to and (
             self._save_to == Path(model or ".").resolve() or self._save_to.parent == SHIPPED_MODELS.resolve()
         ):
@@ -60,12 +60,15 @@ class Lspe(Observant):
         return action
 
     def save(self) -> None:
-        if self._learner and self._learner.improvements:
-            if self._save_to is None:
-                self._save_to = (
-                    self._folder / f"lspe-learned-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.npz"
-                )
-            self._learner.model.save(self._save_to)
+        """It replaces only a file of its own making: another game's learning is not ours to lose."""
+        if not (self._learner and self._learner.improvements):
+            return
+        if not self._has_saved and (self._save_to is None or self._save_to.exists()):
+            base = self._save_to or self._folder / "lspe-learned.npz"
+            self._save_to = base.with_stem(f"{base.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
+        assert self._save_to
+        self._learner.model.save(self._save_to)
+        self._has_saved = True
 
     def _learn(self, before: Array, executed: int, after: Array, dt: float) -> None:
         super()._learn(before, executed, after, dt)
