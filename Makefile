@@ -2,6 +2,9 @@
 BIN := .venv/bin
 DEMO_LOG := logs/demo-$(shell date +%Y%m%d-%H%M%S).qglog
 DEMO_SECONDS ?= 30
+# Those that take ten minutes or more are left out: hockey_soak and reload_soak.
+BENCHMARKS ?= quad_latency hockey_latency floods bridges quad_planners hockey_planners networks commands \
+	long_log quad_flights rotorpy_flight guardian
 
 .PHONY: demo test lint bench
 
@@ -9,7 +12,8 @@ demo: .venv/installed
 	$(BIN)/quadgame run quad --mock --duration $(DEMO_SECONDS) --log $(DEMO_LOG)
 	$(BIN)/quadgame replay $(DEMO_LOG)
 
-test: lint
+test: .venv/installed-test
+	$(MAKE) --no-print-directory -j3 lint warm-quad warm-hockey
 	$(BIN)/pytest -n 4 --dist worksteal
 
 lint: .venv/installed-test
@@ -18,8 +22,11 @@ lint: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+warm-%: .venv/installed-test
+	$(BIN)/python -m tests.warm_up $*
+
 bench: .venv/installed-bench
-	for script in $(filter-out %/harness.py,$(wildcard benchmarks/*.py)); do $(BIN)/python $$script || exit; done
+	for script in $(BENCHMARKS); do $(BIN)/python benchmarks/$$script.py || exit; done
 
 $(BIN)/python:
 	python3 -m venv .venv

@@ -1,0 +1,14 @@
+"""Compiles a game's kernels once, before many test processes would each do so: python -m tests.warm_up GAME"""
+
+import sys
+
+from quadgame.daemon.config_file import load_config
+from quadgame.lab.rig import Rig
+from quadgame.planners.player import PlannerSpec
+from quadgame.planners.registry import BUILT_IN
+
+if __name__ == "__main__":
+    rig = Rig(load_config(sys.argv[1]))
+    rig.run(0.1)
+    for name in BUILT_IN[rig.config.game]:
+        rig.load("blue", PlannerSpec(name=name))
