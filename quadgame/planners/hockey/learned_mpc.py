@@ -85,7 +85,7 @@ def _hold(box: Record, start: Record, actions: Floats, orders: Floats) -> None:
 
 
 class LearnedMpc(Mpc):
-    work_cap = 4  # rounds
+    work_cap = 3  # rounds
 
     def __init__(
         self,
