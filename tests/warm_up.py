@@ -1,4 +1,4 @@
-"""Compiles a game's kernels once, before many test processes would each do so: python -m tests.warm_up GAME"""
+"""Compiles one game's kernels, before many test processes would each do so. Give it the game's name."""
 
 import sys
 
