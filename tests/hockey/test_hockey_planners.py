@@ -81,6 +81,7 @@ def test_mpc_tries_4096_candidates_of_at_least_0_7_s_at_its_own_cap():
     mpc = Player(GAME, RULES, "blue", PlannerSpec(name="mpc"), 0)
     mpc.decide(GAME.example_state(RULES), None, 0, Budget(mpc.work_cap))
     assert mpc.planner.diagnostics["candidates"] >= 4096
+    assert {len(point) for point in mpc.planner.diagnostics["path"]} == {2}
     assert (STEPS - 1) * STEP_S >= 0.7
 
 

@@ -6,7 +6,7 @@ from quadgame.games.api import Array
 from quadgame.games.hockey.physics import boxed, new_record, physics_of
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.budget import Budget
-from quadgame.planners.hockey.batch import BATCH, MOMENT, STEPS
+from quadgame.planners.hockey.batch import BATCH, FIRST_UNTIL, FIRST_X, MOMENT, SECOND_UNTIL, SECOND_X, STEPS
 from quadgame.planners.hockey.foresight import Foreseeing
 from quadgame.planners.hockey.outlook import action, look_ahead, new_outlook
 from quadgame.planners.hockey.reward import LEDGER, score
@@ -30,7 +30,7 @@ class Mpc(Foreseeing):
         self.style = style_box(style)
         self.paths = np.zeros(STEPS + 1, MOMENT)
         self._ledger = np.zeros(1, LEDGER)
-        self.diagnostics: dict[str, float] = {}
+        self.diagnostics: dict[str, object] = {}
         self.sampler = boxed(new_sampler(rng))
         self._forget()
 
@@ -52,8 +52,15 @@ class Mpc(Foreseeing):
                 self.score()
                 select(self.sampler, self.batch)
                 rounds += 1
-        self.diagnostics = {"candidates": rounds * FRESH_PER_ROUND}
+        self.diagnostics = {"candidates": rounds * FRESH_PER_ROUND, "path": self._waypoints()}
         return action(self.outlook, self.sampler, self.batch)
+
+    def _waypoints(self) -> list[list[float]]:
+        """The targets that the best plan still has ahead of it, for the viewer."""
+        best = self.sampler["best"][0].tolist()
+        legs = ((FIRST_X, FIRST_UNTIL), (SECOND_X, SECOND_UNTIL))
+        ahead = [best[target:until] for target, until in legs if best[until] > 0]
+        return [*ahead, self.batch["stance"][0].tolist()]
 
     def propose(self) -> None:
         """Fills the batch's `plans`."""
