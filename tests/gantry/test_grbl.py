@@ -319,3 +319,19 @@ def test_no_reply_breaks_the_codec_or_makes_it_send_a_move(pieces):
     sent = codec.receive(1, b"Grbl 1.1h\n<Idle|MPos:0,0,0>\n" + b"".join(pieces)) + codec.poll(9)
     assert b"$J" not in sent
     assert b"$H" not in sent
+
+
+@pytest.mark.parametrize("lose_the_reset", [False, True])
+def test_jogs_in_a_blocked_buffer_do_not_run_after_a_halt(lose_the_reset):
+    bench = grbl().play()
+    bench.suffer("full_buffer", for_s=0.7)
+    bench.run(0.02)
+    bench.order("pause")
+    if lose_the_reset:
+        receive = bench.device.receive
+        bench.device.receive = lambda now, data: data == b"\x18" or receive(now, data)
+        assert bench.run_until(lambda: bench.core.supervisor.fault, 0.3)
+        bench.device.receive = receive
+    bench.run(0.3)
+    assert bench.travel(2) < 0.001
+    assert "left a line unanswered" in bench.cause

@@ -18,6 +18,7 @@ BANNER_S = 2.5  # an Arduino's bootloader takes up to 2 s
 RESET_AGAIN_S = 0.25  # a soft reset greets at once; if it does not, its one byte may have been lost
 HOMING_S = 180.0  # GRBL is silent while it homes, and raises its own alarm if it finds no switch
 POLL_S, QUICK_POLL_S = 0.2, 0.02
+STUCK_S = 0.05  # at rest with a line unanswered; a sound board takes one in a millisecond
 MAX_IN_FLIGHT_BYTES = 160  # in a bigger receive buffer, jogs would only grow old
 
 _WAITING = "waiting for GRBL to start"
@@ -51,6 +52,7 @@ class GrblCodec:
         self._stage, self._mode = Stage.CLOSED, Mode.OFF
         self._position: Point = (0.0, 0.0)
         self._answered_at = self._reported_at = self._commanded_at = 0.0
+        self._resting_since = math.inf  # while it settles, with no answer since
         self._checked = False  # its settings were read, and nothing has gone wrong since
         self._armed = self._homed = self._located = False  # located: the mocap agreed after homing
         self._resets_left = 0  # to stop it, unless it greets first
@@ -200,6 +202,7 @@ class GrblCodec:
         self._unanswered.popleft()
         self._answered_at = now
         if self._stage is Stage.SETTLING:
+            self._resting_since = math.inf
             return CANCEL_JOG  # a jog that was still in the receive buffer has set it off again
         if self._unanswered:
             return b""
@@ -230,7 +233,13 @@ class GrblCodec:
             return b""
         if state == "Jog":
             return CANCEL_JOG
-        return self._settled(now, report) if state in ("Idle", "Alarm") and not self._unanswered else b""
+        if state not in ("Idle", "Alarm"):
+            return b""
+        if not self._unanswered:
+            return self._settled(now, report)
+        # Jogs in a blocked buffer would run whenever it clears, and only a reset drops them.
+        self._resting_since = min(self._resting_since, now)
+        return self._fail(now, _UNANSWERED) if now - self._resting_since > STUCK_S else b""
 
     def _settled(self, now: float, report: replies.Report) -> bytes:
         if self._guard and self._armed and self._mode in (Mode.RUN, Mode.LAND):
@@ -251,6 +260,7 @@ class GrblCodec:
 
     def _settle(self, now: float) -> bytes:
         self._stage, self.wake_at = Stage.SETTLING, now + QUICK_POLL_S
+        self._resting_since = math.inf
         return ASK_STATUS
 
     def _reset(self, now: float, repeats: int = 0) -> bytes:
@@ -266,13 +276,15 @@ class GrblCodec:
 
     def _fail(self, now: float, reason: str) -> bytes:
         """Ends the game, if there is one. With no jog to stop, the reset waits, so that retries are slow."""
-        answer = RESET if self._armed or (self._checked and self._unanswered) else b""
+        may_move = self._armed or (self._checked and bool(self._unanswered))
         if self._armed:
             self._fault = reason
         self._problem, self._guard = reason, ""
         self._checked = self._armed = self._homed = self._located = False
+        if may_move:
+            return self._reset(now, repeats=1)
         self._await_banner(now)
-        return answer
+        return b""
 
     def _update_status(self) -> None:
         if self._fault:
