@@ -10,8 +10,7 @@ import numpy as np
 
 from quadgame.daemon.log_format import LogReader
 from quadgame.errors import InputError
-from quadgame.files import check_output
-from quadgame.lab.export_file import drafted
+from quadgame.files import check_output, drafted
 from quadgame.lab.export_mcap import write_mcap
 from quadgame.lab.frames.cells import cells
 from quadgame.lab.frames.table import Columns, Tabulator
@@ -26,7 +25,9 @@ def export(reader: LogReader, out: Path, force: bool) -> int:
     config = logged_config(reader)
     table = Tabulator(config)
     blocks = map(table.analysed, read_blocks(reader, table))
-    with drafted(out, reader.path) as file:
+    if out.exists() and out.samefile(reader.path):
+        raise InputError(f"{out} is the log itself; name another file")
+    with drafted(out) as file:
         if out.suffix == ".csv":
             frames = _write_csv(file, table, blocks)
         else:
