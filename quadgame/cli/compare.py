@@ -1,11 +1,10 @@
 """`quadgame compare`."""
 
 import argparse
-import json
 from pathlib import Path
 
 from quadgame.cli.arguments import add_json
-from quadgame.cli.experiments import print_table, show_warnings_plainly
+from quadgame.cli.experiments import add_force, add_plot, print_report, show_warnings_plainly
 from quadgame.errors import InputError
 from quadgame.files import check_output, write_atomically
 from quadgame.lab.compare import as_csv, collect, report
@@ -15,8 +14,8 @@ from quadgame.lab.figures import check_figure_path, save_figure
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("logs", nargs="+", type=Path, metavar="LOG", help="logs, or folders of them")
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each game (.csv)")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw the results (.png, .svg or .pdf)")
-    parser.add_argument("--force", action="store_true", help="replace output files that exist")
+    add_plot(parser)
+    add_force(parser)
     add_json(parser)
 
 
@@ -30,11 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
         check_figure_path(arguments.plot, arguments.force)
     games = collect(arguments.logs)
     results = report(games)
-    if arguments.json:
-        print(json.dumps(results.data))
-    else:
-        for table in results.tables:
-            print_table(*table)
+    print_report(results, arguments.json)
     if arguments.csv:
         write_atomically(arguments.csv, as_csv(games))
     if arguments.plot:

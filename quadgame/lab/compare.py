@@ -54,7 +54,7 @@ class Entrant:
         return mean(samples) if samples else Estimate(None)
 
     def share(self, figure: str) -> Estimate:
-        return Estimate(*(end and min(max(end, 0.0), 1.0) for end in self.mean(figure)))
+        return self.mean(figure).as_share()
 
 
 def collect(paths: Sequence[Path]) -> list[Played]:

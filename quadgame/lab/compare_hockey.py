@@ -8,8 +8,8 @@ import numpy as np
 from quadgame.games.api import SIDES, Array, Rules
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.frames.table import Columns
-from quadgame.lab.match.hockey import _draw_games, _rate
-from quadgame.lab.match.intervals import Estimate, share
+from quadgame.lab.match.hockey import draw_games
+from quadgame.lab.match.intervals import Estimate, rate, share
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,7 +51,7 @@ def estimates(entrant: "Entrant") -> dict[str, Estimate]:
     return {
         "goals": Estimate(goals),
         "goal_share": share(goals, goals + conceded),
-        "goals_per_minute": _rate(goals, minutes) if minutes else Estimate(None),
+        "goals_per_minute": rate(goals, minutes) if minutes else Estimate(None),
     }
 
 
@@ -62,7 +62,7 @@ def draw(entrants: list["Entrant"], figure: "Figure") -> None:
         np.vstack([_by_second(game, side) for game, side in entrant.seats]) for entrant in shown.values()
     ]
     labels = [f"{entrant.planner}, playing {entrant.opponent}" for entrant in shown.values()]
-    _draw_games(labels, cast(Array, goals), 1.0, figure)
+    draw_games(labels, cast(Array, goals), 1.0, figure)
 
 
 def _by_second(game: "Played", side: str) -> Array:

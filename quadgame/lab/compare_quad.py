@@ -7,7 +7,7 @@ import numpy as np
 from quadgame.games.api import Array, Rules
 from quadgame.lab.frames.table import Columns
 from quadgame.lab.match.intervals import Estimate
-from quadgame.lab.match.quad import Scores, _draw
+from quadgame.lab.match.quad import CURVE_POINTS, Scores, draw_costs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 FIGURES = {"mean_cost": ("mean cost", ".4f"), "tail_share": ("on the tail", ".1%")}  # with title and format
 COMPARED = tuple(FIGURES)
 CURVE = "cost"  # the column that `draw` needs
-
-_CURVE_POINTS = 120
 
 
 def figures(frames: Columns, side: str, seconds: float) -> dict[str, float]:
@@ -42,12 +40,12 @@ def draw(entrants: list["Entrant"], figure: "Figure") -> None:
         )
         curves = [_resampled(game.curves[side], seconds / game.seconds) for game, side in entrant.seats]
         scores.append(Scores(entrant.title, costs, tails, np.array(curves)))
-    _draw(scores, seconds, figure)
+    draw_costs(scores, seconds, figure)
     figure.axes[0].set_ylabel("stage cost")
 
 
 def _resampled(costs: Array, share: float) -> Array:
     """The first `share` of a game, bridging frames in which a drone was hidden."""
     (seen,) = np.nonzero(np.isfinite(costs))
-    points: Array = np.interp(np.linspace(0, share * len(costs), _CURVE_POINTS + 1)[1:], seen, costs[seen])
+    points: Array = np.interp(np.linspace(0, share * len(costs), CURVE_POINTS + 1)[1:], seen, costs[seen])
     return points

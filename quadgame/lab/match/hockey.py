@@ -6,7 +6,6 @@ import math
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-from scipy.special import gammaincinv
 
 from quadgame.daemon.config import Config
 from quadgame.daemon.config_file import Overrides, amend
@@ -15,7 +14,7 @@ from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.match.frame import Match, Report, Table, label_of
 from quadgame.lab.match.hockey_game import SHOT_SPEEDS, SHOTS_PER_FIXTURE, defend, play
-from quadgame.lab.match.intervals import Estimate, paired_ratio, share
+from quadgame.lab.match.intervals import Estimate, paired_ratio, rate, share
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,16 +42,16 @@ def _game_report(match: Match, plant: HockeyRules) -> Report:
     for config, totals in zip(match.configs, goals.sum(axis=1).astype(int).tolist(), strict=True):
         lineup = {}
         for side, scored in zip(SIDES, totals, strict=True):
-            part, rate = share(scored, sum(totals)), _rate(scored, minutes)
+            part, pace = share(scored, sum(totals)), rate(scored, minutes)
             lineup[side] = {
                 "planner": _label(config, side),
                 "goals": scored,
                 "share": part.value,
                 "share_95": part[1:],
-                "goals_per_minute": rate.value,
-                "goals_per_minute_95": rate[1:],
+                "goals_per_minute": pace.value,
+                "goals_per_minute_95": pace[1:],
             }
-            rows.append([side, _label(config, side), str(scored), part.text(".1%"), rate.text(".2f")])
+            rows.append([side, _label(config, side), str(scored), part.text(".1%"), pace.text(".2f")])
         lineups.append(lineup)
     title = f"{match.games} games of {seconds:g} s, seed {match.seed}; 95% intervals in brackets"
     if goals.sum(axis=(1, 2)).min() < _ENOUGH_GOALS:
@@ -66,13 +65,7 @@ def _game_report(match: Match, plant: HockeyRules) -> Report:
     }
     table = Table(title, ["side", "planner", "goals", "share", "goals a minute"], rows)
     labels = [_label(config, "blue") for config in match.configs]
-    return Report(data, [table], functools.partial(_draw_games, labels, goals, seconds))
-
-
-def _rate(count: int, minutes: float) -> Estimate:
-    """Garwood's interval for a Poisson count."""
-    low = float(gammaincinv(count, 0.025)) if count else 0.0
-    return Estimate(count / minutes, low / minutes, float(gammaincinv(count + 1, 0.975)) / minutes)
+    return Report(data, [table], functools.partial(draw_games, labels, goals, seconds))
 
 
 def _shot_report(match: Match, plant: HockeyRules) -> Report:
@@ -113,7 +106,7 @@ def _shot_report(match: Match, plant: HockeyRules) -> Report:
     return Report(data, [Table(title, header, rows)], functools.partial(_draw_shots, labels, speeds, let_in))
 
 
-def _draw_games(labels: list[str], goals: Array, seconds: float, figure: "Figure") -> None:
+def draw_games(labels: list[str], goals: Array, seconds: float, figure: "Figure") -> None:
     axes = figure.subplots()
     for label, games in zip(labels, goals, strict=True):
         totals = np.vstack([(0, 0), games.cumsum(axis=0)])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtrit
+from scipy.special import gammaincinv, ndtri, stdtrit
 
 from quadgame.games.api import Array
 
@@ -24,6 +24,10 @@ class Estimate(NamedTuple):
             return "-"
         ends = "" if self.low is None else f" [{self.low:{style}}, {self.high:{style}}]"
         return f"{self.value:{style}}{ends}"
+
+    def as_share(self) -> "Estimate":
+        """Cut off at 0 and 1."""
+        return Estimate(*(end and min(max(end, 0.0), 1.0) for end in self))
 
 
 def mean(samples: ArrayLike) -> Estimate:
@@ -48,6 +52,12 @@ def share(hits: int, trials: int) -> Estimate:
     centre = (hits + squared / 2) / (trials + squared)
     half = math.sqrt(squared * (hits * (trials - hits) / trials + squared / 4)) / (trials + squared)
     return Estimate(hits / trials, max(centre - half, 0.0), min(centre + half, 1.0))
+
+
+def rate(count: int, minutes: float) -> Estimate:
+    """Garwood's interval for a Poisson count."""
+    low = float(gammaincinv(count, 0.025)) if count else 0.0
+    return Estimate(count / minutes, low / minutes, float(gammaincinv(count + 1, 0.975)) / minutes)
 
 
 def paired_ratio(samples: Array, baseline: Array, statistic: Callable[[Array], float] = np.mean) -> Estimate:

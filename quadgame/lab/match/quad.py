@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 OPTIONS = ("start", "wind", "plant")
 GAMES = 100
+CURVE_POINTS = 120
 
-_CURVE_POINTS = 120
 _COMPARISONS = {
     "cost_difference": ("cost difference", "+.4f"),
     "cost_ratio": ("mean cost ratio", ".2f"),
@@ -60,7 +60,7 @@ class Scores(NamedTuple):
         }
 
     def _tail_share(self) -> Estimate:
-        return Estimate(*(end and min(max(end, 0.0), 1.0) for end in mean(self.tail_shares)))
+        return mean(self.tail_shares).as_share()
 
 
 def report(match: Match) -> Report:
@@ -101,7 +101,7 @@ def report(match: Match) -> Report:
             for blue, versus in comparisons
         ]
         tables.append(Table(f"Compared with {blues[0].planner}, game by game", header, rows))
-    return Report(data, tables, functools.partial(_draw, blues, conditions.seconds))
+    return Report(data, tables, functools.partial(draw_costs, blues, conditions.seconds))
 
 
 def _conditions(match: Match) -> Conditions:
@@ -116,7 +116,7 @@ def _score(conditions: Conditions, fixture: Fixture) -> dict[str, tuple[float, f
     states, scores = play(conditions, fixture), {}
     for side in SIDES:
         costs, tails = costs_and_tails(states, conditions.plant, side)
-        curve = np.array([part.mean() for part in np.array_split(costs, min(_CURVE_POINTS, len(costs)))])
+        curve = np.array([part.mean() for part in np.array_split(costs, min(CURVE_POINTS, len(costs)))])
         scores[side] = float(costs.mean()), float(tails.mean()), curve
     return scores
 
@@ -125,7 +125,7 @@ def _deviation(costs: Array) -> float:
     return float(costs.std(ddof=1)) if len(costs) > 1 else 0.0
 
 
-def _draw(blues: list[Scores], seconds: float, figure: "Figure") -> None:
+def draw_costs(blues: list[Scores], seconds: float, figure: "Figure") -> None:
     over_time, by_game = figure.subplots(1, 2)
     edges = np.histogram_bin_edges([blue.costs for blue in blues], bins=40).tolist()
     for blue in blues:
