@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from quadgame import configs
 from quadgame.daemon.config import Config, driver_settings
-from quadgame.daemon.yaml_file import MAX_BYTES, Document, KeyPath, Problem, problems_in
+from quadgame.daemon.yaml_file import Document, KeyPath, Problem, problems_in, read_document
 from quadgame.drivers.robots.registry import ROBOTS
 from quadgame.errors import InputError, suggest
 from quadgame.games.api import SIDES, Game
@@ -34,11 +34,7 @@ def find_config(name: str) -> Path:
 
 def load_config(name: str, overrides: Overrides | None = None) -> Config:
     path = find_config(name)
-    try:
-        with path.open("rb") as file:
-            document = Document(file.read(MAX_BYTES + 1), str(path))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    document = read_document(path)
     config = _resolve(document, overrides or Overrides())
     home = Path() if path.parent == configs.FOLDER else path.parent
     return config.model_copy(update={"folder": (home / config.folder).absolute()})
@@ -48,7 +44,10 @@ def amend(config: Config, overrides: Overrides) -> Config:
     """A logged configuration with changes. Its planners need not be installed here."""
     document = Document(b"", "the log's configuration")
     document.data = config.as_data()
-    return _resolve(document, overrides, [spec.name for spec in config.planners.values()])
+    amended = _resolve(document, overrides, [spec.name for spec in config.planners.values()])
+    if (amended.game, amended.lineup) != (config.game, config.lineup):
+        raise InputError("a replay cannot change the game, who plays in it, or `mock`")
+    return amended
 
 
 def _resolve(document: Document, overrides: Overrides, known_planners: Sequence[str] = ()) -> Config:

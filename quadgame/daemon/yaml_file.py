@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -99,6 +100,14 @@ class Document:
             if marked is not value:
                 self._survey(marked, path, place, numbered)
             self._survey(value, path, place, numbered)
+
+
+def read_document(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            return Document(file.read(MAX_BYTES + 1), str(path))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
 
 def problems_in(error: ValidationError, under: KeyPath = ()) -> Iterator[Problem]:

@@ -13,7 +13,6 @@ from quadgame.daemon.events import Ask, Dismiss, Output, Plan, Tell, WorkerReady
 from quadgame.daemon.log_format import LogReader, Record
 from quadgame.daemon.log_writer import build_info
 from quadgame.drivers.robots.api import Command
-from quadgame.errors import InputError
 from quadgame.games.registry import find_game
 from quadgame.lab.logs import logged_config
 from quadgame.lab.rerun import Reruns
@@ -50,8 +49,6 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
         return result
     logged = logged_config(reader)
     config = amend(logged, overrides) if any(overrides) else logged
-    if (config.game, config.lineup) != (logged.game, logged.lineup):
-        raise InputError("a replay cannot change the game, who plays in it, or `mock`")
     core, reruns, names = (
         Core(config),
         Reruns(logged, config, overrides, trusted),

@@ -13,7 +13,7 @@ from pydantic import Field, ValidationError
 
 from quadgame.daemon.config import Config
 from quadgame.daemon.config_file import Overrides, find_config, load_config
-from quadgame.daemon.yaml_file import MAX_BYTES, Document, KeyPath, Problem, problems_in
+from quadgame.daemon.yaml_file import KeyPath, Problem, problems_in, read_document
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES
 from quadgame.games.quad.layout import OPPONENT, YAW, X, Y, Z
@@ -83,11 +83,7 @@ class Series:
 
 
 def load_series(path: Path, assignments: Sequence[str]) -> Series:
-    try:
-        with path.open("rb") as file:
-            document = Document(file.read(MAX_BYTES + 1), str(path))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    document = read_document(path)
     if not isinstance(document.data, dict) or "game" in document.data:
         raise InputError(f"{path}: is no plan; a plan has the keys config, planners and trials")
     try:

@@ -11,6 +11,8 @@ from quadgame.drivers.mock.flight_judge import Drone, FlightJudge
 from quadgame.drivers.mock.qdrone import EmulatedQDrone
 from quadgame.drivers.mock.zmq_drone import EmulatedZmqDrone
 from quadgame.drivers.robots.api import RobotSettings
+from quadgame.drivers.robots.qdrone import QDroneSettings
+from quadgame.errors import InputError
 from quadgame.games.api import Pose
 from quadgame.games.quad.rules import QuadRules
 from quadgame.settings import NonNegative, Positive, Settings
@@ -56,10 +58,13 @@ class FlightRoom:
         for side, robot in robots.items():
             airframe = self.airframes[side]
             airframe.yaw_strength = settings.yaw_strength
-            if robot:
-                zmq = robot.driver == "zmq"
-                self.devices[side] = (
-                    EmulatedZmqDrone(airframe) if zmq else EmulatedQDrone(robot.driver, airframe)
+            if isinstance(robot, QDroneSettings):
+                self.devices[side] = EmulatedQDrone(robot.driver, airframe)
+            elif robot and robot.driver == "zmq":
+                self.devices[side] = EmulatedZmqDrone(airframe)
+            elif robot:
+                raise InputError(
+                    f"the driver '{robot.driver}' has no emulator, so it cannot run in mock mode"
                 )
         self.faults = list(settings.faults)
         self.lifted_off_at = math.inf

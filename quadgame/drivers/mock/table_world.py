@@ -15,6 +15,7 @@ from quadgame.drivers.robots.api import RobotSettings
 from quadgame.drivers.robots.evo import EvoSettings
 from quadgame.drivers.robots.gantry import Point
 from quadgame.drivers.robots.grbl import GrblSettings
+from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Mode, Pose
 from quadgame.games.hockey.layout import TURN, VX, VY, X, Y
 from quadgame.games.hockey.rules import HockeyRules
@@ -106,8 +107,12 @@ class TableWorld:
                 self.devices[side] = EmulatedGrbl(robot, rules.envelope(side), (x, y), settings.grbl)
             elif isinstance(robot, EvoSettings):
                 self.devices[side] = EmulatedEvo(robot, rules.envelope(side))
-            elif robot:
+            elif robot and robot.driver == "zmq":
                 self.devices[side] = ZmqMallet(self.table, side)
+            elif robot:
+                raise InputError(
+                    f"the driver '{robot.driver}' has no emulator, so it cannot run in mock mode"
+                )
             else:
                 self._people.append((Hand if settings.hand else Person)(self.table, side, rules))
         self._gantries = {

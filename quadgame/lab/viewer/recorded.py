@@ -8,7 +8,6 @@ from quadgame.daemon.config import Config
 from quadgame.daemon.config_file import Overrides, amend
 from quadgame.daemon.events import Ask, Dismiss, Plan, Tell, WorkerReady
 from quadgame.daemon.log_format import LogReader
-from quadgame.errors import InputError
 from quadgame.games.api import Action
 from quadgame.lab.frames.table import Tabulator
 from quadgame.lab.logs import flaw_of, logged_config, read_blocks
@@ -24,8 +23,6 @@ class Recorded:
         actions, replay = None, {}
         if any(overrides):
             config = amend(logged, overrides)
-            if (config.game, config.lineup) != (logged.game, logged.lineup):
-                raise InputError("a replay cannot change the game, who plays in it, or `mock`")
             actions = self._replayed_actions(config, overrides, trusted)
             replay = {side: spec.name for side, spec in config.planners.items()}
         self._table = Tabulator(logged, actions, paths=True)
