@@ -1,9 +1,11 @@
 """The evo driver between the real core and the emulated firmware, on a simulated clock."""
 
 import math
+import random
 
 import pytest
 
+from quadgame.drivers.mock.evo import EmulatedEvo
 from quadgame.drivers.robots.api import Command
 from quadgame.drivers.robots.evo import MOVE
 from quadgame.errors import InputError
@@ -64,6 +66,30 @@ def test_it_brakes_without_coming_back(order):
     assert travelled < 0.09
     assert travelled < math.dist(before, bench.mallet) + 0.01
     assert bench.travel(1) < 0.001
+
+
+def test_wild_turns_keep_it_in_its_reach_and_it_stands_soon_after_a_halt():
+    config = evo().config
+    robot, envelope = config.robots["blue"], config.rules.envelope("blue")
+    limits = list(zip(envelope.low, envelope.high, strict=True))
+    for seed in range(40):
+        chance, codec, board = random.Random(seed), robot.codec(envelope), EmulatedEvo(robot, envelope)
+        codec.opened(0)
+        places = []
+        for tick in range(720):
+            if not tick or chance.random() < 0.03:
+                target = tuple(chance.choice([*ends, chance.uniform(*ends)]) for ends in limits)
+            mode, now = Mode.RUN if tick < 600 else Mode.HALT, tick / 200
+            command = Command(
+                "blue", tick, Phase.PLAYING, "planner", mode, target, envelope.speed, board.position, False
+            )
+            board.receive(now, codec.command(now, command))
+            for step in range(1, 6):
+                board.advance(now + step / 1000, 0.001)
+            places.append(board.position)
+        for axis, (low, high) in enumerate(limits):
+            assert all(low - 0.008 < place[axis] < high + 0.008 for place in places), seed
+        assert math.dist(places[660], places[-1]) < 0.001, seed  # from 0.3 s after the halt
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("unplug", "unplugged"), ("restart", "move by itself")])

@@ -25,6 +25,10 @@ SYNC_BYTE = ord("m")  # two in a row start a packet, even inside another
 
 BOOT_SILENCE_S = 12.0  # the longest pause between the commands that it sends its Wi-Fi module as it starts
 MAX_STEP_S = 0.03
+# The firmware brakes for its target by itself. Slowed with the path, a carriage that lags never catches up.
+SLOWING = 2.7  # m/s^2, for the speed in the packets
+# Each motor ramps on its own, so a turn swings wide. The target keeps this much travel from the reach's edge.
+SWING_S = 0.015
 _BRAKE = (0.0, 0.0)
 _ACTIVE = RobotStatus(RobotPhase.ACTIVE)
 _RESTARTED = "the EVO is starting, and will move by itself: keep clear, and check its power if it was on"
@@ -60,6 +64,8 @@ class EvoSettings(GantrySettings):
 class EvoCodec:
     def __init__(self, envelope: Envelope, mount: Mount, period: float) -> None:
         self._path, self._mount, self._period = MalletPath(envelope), mount, period
+        self._limits = list(zip(envelope.low, envelope.high, strict=True))
+        self._speed = 0.0  # m/s of a motor, in the last packet
         self._problem = "the EVO's port is not open yet"
         self._following = False  # the firmware has the mallet on the path
         self._stepped_at = self._due = 0.0
@@ -111,14 +117,20 @@ class EvoCodec:
             self.status = RobotStatus(RobotPhase.STARTING)
         else:
             self._path.place(pose)
+            self._speed = 0.0
             self.status, self._following, self._stepped_at = _ACTIVE, True, now
 
     def _packet(self) -> bytes:
         """The target is where the path could stop. The firmware's straight line then stays close to it."""
         path = self._path
-        x_mm, y_mm = self._mount.to_machine(*path.resting_place())
-        speed = round((abs(path.velocity_x) + abs(path.velocity_y)) * MM_PER_M * STEPS_PER_MM)
-        speed = min(max(speed, LEAST_SPEED), MOST_SPEED)
+        path_speed = abs(path.velocity_x) + abs(path.velocity_y)
+        self._speed, swing = max(path_speed, self._speed - SLOWING * self._period), SWING_S * path_speed
+        x, y = (
+            min(max(place, low + swing), high - swing) if swing else place
+            for place, (low, high) in zip(path.resting_place(), self._limits, strict=True)
+        )
+        x_mm, y_mm = self._mount.to_machine(x, y)
+        speed = min(max(round(self._speed * MM_PER_M * STEPS_PER_MM), LEAST_SPEED), MOST_SPEED)
         if speed >> 8 == SYNC_BYTE:  # the only high byte that can be one
             speed = (SYNC_BYTE << 8) - 1
         return MOVE.pack(b"mm2", max(round(x_mm), 0), max(round(y_mm), 0), speed, MOST_ACCELERATION, 0, 0)
