@@ -15,6 +15,7 @@ from quadgame.daemon.events import (
     Notice,
     Order,
     Output,
+    Past,
     Plan,
     Refusal,
     RobotChanged,
@@ -26,7 +27,7 @@ from quadgame.daemon.events import (
     WorkerReady,
 )
 from quadgame.daemon.pose_gate import FrameClock, PoseGate
-from quadgame.daemon.seat import Seat
+from quadgame.daemon.seat import Seat, Tally
 from quadgame.daemon.supervisor import CONSEQUENCES, Supervisor, Trigger
 from quadgame.drivers.mocap.message import Frame
 from quadgame.drivers.robots.api import Command
@@ -69,7 +70,7 @@ class Core:
             Order: self._on_order,
             Correction: self._on_correction,
             Trouble: lambda now, trouble: self._fire(now, Trigger.FAULT, trouble.cause),
-            TakeOver: lambda now, takeover: self._fire(now, Trigger.TAKE_OVER, takeover.cause),
+            TakeOver: self._on_take_over,
         }
 
     def handle(self, now: float, event: Event) -> list[Output]:
@@ -110,6 +111,9 @@ class Core:
             "rejected_poses": self._gate.rejected,
             "players": players,
         }
+
+    def past(self) -> Past:
+        return Past(self.clock.past(), self._gate.past(), self.arena.past())
 
     def _forget_poses(self) -> None:
         self.arena: Arena = pkgutil.resolve_name(self._game.arena)(self._config.rules, self._config.lineup)
@@ -284,11 +288,23 @@ class Core:
             return
         self._forget_poses()
         for seat in self.seats.values():
+            seat.tally = Tally()
             self.arena.robot_changed(now, seat.side, seat.robot)
         for arrived, frame in begin.frames:
             self._see(arrived, Frame(*frame))  # a log holds plain tuples
         self.recent_frames.clear()
         self._fire(now, Trigger.ARM, "arm")
+
+    def _on_take_over(self, now: float, takeover: TakeOver) -> None:
+        """The frames that this core has seen so far are judged again, against the daemon's past."""
+        past = Past(*takeover.past)  # a log holds plain tuples
+        self._forget_poses()
+        self.clock.recall(past.clock)
+        self._gate.recall(past.gate)
+        self.arena.recall(past.arena)
+        self._fire(now, Trigger.TAKE_OVER, takeover.cause)
+        for arrived, frame in self.recent_frames:
+            self._see(arrived, frame)
 
     def _on_order(self, now: float, order: Order) -> None:
         trigger = ORDERS[order.name]

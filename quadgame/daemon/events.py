@@ -1,6 +1,6 @@
 """All that goes into the control core, and all that comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from quadgame.drivers.mocap.message import Frame
@@ -67,10 +67,19 @@ class Trouble(NamedTuple):
     cause: str
 
 
+class Past(NamedTuple):
+    """What a core believes of the poses, as plain data for the guardian's core to go on from."""
+
+    clock: Sequence[Any]
+    gate: Mapping[str, Sequence[Any]]  # by role
+    arena: Mapping[str, Sequence[float]]
+
+
 class TakeOver(NamedTuple):
     """To the guardian's core: the robots are armed, and must be landed from wherever they are."""
 
     cause: str
+    past: Past
 
 
 Event = (

@@ -9,11 +9,14 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
+import msgpack
 import structlog
 
 from quadgame.daemon.children import Child, python_module
+from quadgame.daemon.events import Past
 
 PULSE = struct.Struct("d")  # in shared memory: the time of the last tick; infinity while nothing is armed
+# The daemon's `Past` follows it in the same file, as msgpack.
 
 _RESTART_S = 0.2
 
@@ -31,7 +34,9 @@ class Guardian:
         self._mailbox: socket.socket | None = None
         self.beat(math.inf)
 
-    def beat(self, ticked_at: float) -> None:
+    def beat(self, ticked_at: float, past: Past | None = None) -> None:
+        if past:  # one write within one page, which a kill cannot cut in half
+            os.pwrite(self._pulse_file, msgpack.packb(past), PULSE.size)
         PULSE.pack_into(self._pulse, 0, ticked_at)
 
     def hold(self, name: str, descriptors: Sequence[int | None]) -> None:

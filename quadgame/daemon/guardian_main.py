@@ -24,7 +24,7 @@ from quadgame.daemon.console import Console
 from quadgame.daemon.control_loop import LAST_WORDS_S, ControlLoop, precise_runner
 from quadgame.daemon.control_server import serve
 from quadgame.daemon.core import Core
-from quadgame.daemon.events import Order, TakeOver
+from quadgame.daemon.events import Order, Past, TakeOver
 from quadgame.daemon.guardian import PULSE
 from quadgame.daemon.host import raise_priority
 from quadgame.daemon.log_writer import LogWriter
@@ -58,7 +58,7 @@ def main() -> None:
         os.dup2(rescue.held["stderr"][0], 2)
         with contextlib.closing(Console()), precise_runner() as runner:
             log.error(f"{cause}; the guardian is landing the robots")
-            summary = runner.run(rescue.land(cause))
+            summary = runner.run(rescue.land(TakeOver(cause, _last_past(pulse_file))))
             rescue.write_log(Path(setup["log_folder"]), written, summary)
     shutil.rmtree(folder, ignore_errors=True)
 
@@ -79,6 +79,12 @@ def _stand_by(daemon: int, mailbox: socket.socket, pulse: mmap.mmap, frozen_s: f
             signal.pidfd_send_signal(daemon, signal.SIGKILL)  # two writers must never share a link
             select.select([daemon], [], [], 0.1)
             return "the daemon froze, and was killed"
+
+
+def _last_past(pulse_file: int) -> Past:
+    unpacker = msgpack.Unpacker(use_list=False)  # the end of a longer one may follow it
+    unpacker.feed(os.pread(pulse_file, mmap.PAGESIZE, PULSE.size))
+    return Past(*next(unpacker, ((), {}, {})))
 
 
 def _collect(mailbox: socket.socket, held: Held) -> None:
@@ -102,14 +108,14 @@ class Rescue:
         }
         self._records: list[bytes] = []  # the disk may be what froze the daemon, so they wait for the landing
 
-    async def land(self, cause: str) -> dict[str, Any]:
+    async def land(self, takeover: TakeOver) -> dict[str, Any]:
         self._control = ControlLoop(self._config, self._core, self._records.append, lambda call: None)
         with contextlib.ExitStack() as stack:
             self._control.listen(self._folder, stack)
             give_up_at = time.monotonic() + _FIRST_FRAMES_S
             while self._core.ticks < _FIRST_FRAMES and time.monotonic() < give_up_at:
                 await asyncio.sleep(0.001)
-            self._control.feed(TakeOver(cause))
+            self._control.feed(takeover)
             for side in self._config.robots:
                 stack.callback(asyncio.create_task(self._reach(side, stack)).cancel)
             server = socket.socket(fileno=self.held["control"][0])

@@ -1,8 +1,9 @@
 """Decides which poses to believe. Whatever it doubts counts as not seen."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from quadgame.drivers.mocap.message import Frame
 from quadgame.games.api import Body, Pose
@@ -54,9 +55,19 @@ class FrameClock:
         self.doubt = ""
         return frame.time + least
 
+    def past(self) -> Sequence[Any]:
+        return (self._last.number, self._last.time, self._last_at, self._offset) if self._last else ()
+
+    def recall(self, past: Sequence[Any]) -> None:
+        if past:
+            number, time, self._last_at, self._offset = past
+            self._last = Frame(number, time, False, {})
+
     def _steady_for(self, now: float, frame: Frame, offset: float, seconds: float) -> bool:
         """A restarted source runs in real time; a burst of old frames does not."""
-        advancing = self._odd is not None and (_follows(frame, self._odd) or frame[:2] == self._odd[:2])
+        if self._odd and 0 <= self._odd.time - frame.time < _RESTART_S:
+            return False  # repeated or overtaken, which neither proves nor ends the run
+        advancing = self._odd is not None and _follows(frame, self._odd)
         if not advancing or abs(offset - self._odd_offset) > _STEADY_S:
             self._odd_since, self._odd_offset = now, offset
         self._odd = frame
@@ -72,8 +83,9 @@ class _Trace:
     seen_at: float
     pose: Pose  # the last that was believed
     impostor: Pose | None = None  # the last that was not, since then
-    rises: tuple[float, float] = (0.0, 0.0)  # the last two changes of height
+    doubted_at: float = 0.0  # the impostor's time
     zigzags: int = 0
+    rises: tuple[float, float] = (0.0, 0.0)  # the last two changes of height
 
 
 class PoseGate:
@@ -93,6 +105,15 @@ class PoseGate:
             else:
                 self._traces[role] = _Trace(captured, pose)
         return believed
+
+    def past(self) -> dict[str, Sequence[Any]]:
+        return {
+            role: (trace.seen_at, trace.pose, trace.impostor, trace.doubted_at, trace.zigzags)
+            for role, trace in self._traces.items()
+        }
+
+    def recall(self, past: Mapping[str, Sequence[Any]]) -> None:
+        self._traces = {role: _Trace(*fields) for role, fields in past.items()}
 
     def _believe(self, role: str, pose: Pose, captured: float, armed: bool) -> bool:
         body, position = self._bodies[role], pose[:3]
@@ -114,10 +135,9 @@ class PoseGate:
             return math.dist(position, trace.pose[:3]) <= _JUMP_SLACK + body.max_speed * gap
         if _continues(body, trace.pose, pose, 0.0):
             return True
-        # What began with a jump stays false, however long it lasts.
-        lasting = trace.impostor is not None and _continues(body, trace.impostor, pose, _NEXT_FRAME_S)
+        lasting = _still_false(body, trace, pose, captured)
         if lasting or not _continues(body, trace.pose, pose, gap) or self._nearer_another(trace, position):
-            trace.impostor = pose
+            trace.impostor, trace.doubted_at = pose, captured
             return False
         return True
 
@@ -133,6 +153,20 @@ def _frozen(trace: _Trace, pose: Pose) -> bool:
     (first, second), third = trace.rises, pose[2] - trace.pose[2]
     trace.zigzags += first * second < 0 and second * third < 0
     trace.rises = second, third
+    return False
+
+
+def _still_false(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
+    """What began with a jump stays false, however long it lasts."""
+    if trace.impostor is None:
+        return False
+    # After a gap either may have moved, so the pose is taken for the one that could get there sooner.
+    gap = min(captured - trace.doubted_at, _LONGEST_GAP_S)
+    for frames in range(1, max(round(gap / _NEXT_FRAME_S), 1) + 1):
+        if _continues(body, trace.impostor, pose, frames * _NEXT_FRAME_S):
+            return True
+        if _continues(body, trace.pose, pose, frames * _NEXT_FRAME_S):
+            break
     return False
 
 

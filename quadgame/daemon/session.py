@@ -155,7 +155,7 @@ class Session:
         while not desk.leaving or control.is_needed:
             await asyncio.sleep(_HOUSEKEEPING_S)
             before, now = now, time.monotonic()
-            self._guardian.beat(control.ticked_at if control.is_needed else math.inf)
+            self._guardian.beat(control.ticked_at if control.is_needed else math.inf, control.core.past())
             try:
                 self._recorder.publish()
                 self._count_play(now - before)

@@ -38,6 +38,7 @@ from quadgame.planners.player import PlannerSpec, Player
 
 _LOAD_S = 1.0  # to replace a worker
 _FIRST_FRAMES, _FIRST_FRAMES_S = 2, 0.1  # that the guardian waits for
+_BEAT_S = 1 / 60  # how often the daemon leaves its past for the guardian
 
 
 class Rig:
@@ -66,6 +67,7 @@ class Rig:
         self._queue: list[tuple[float, int, Event]] = []
         self._linked = dict.fromkeys(self.codecs, False)
         self._statuses: dict[str, RobotStatus] = {}
+        self._past, self._beat_at = self.core.past(), 0.0
         for side, spec in self._specs.items():
             self.load(side, spec, after=0.0)
 
@@ -109,9 +111,10 @@ class Rig:
 
     def take_over(self, cause: str) -> None:
         """The daemon is gone, and the guardian goes on with a new core on the links that are open."""
+        takeover = TakeOver(cause, self._past)
         self.core, self.codecs, self._queue, self._statuses = Core(self.config), {}, [], {}
         self.run_until(lambda: self.core.ticks >= _FIRST_FRAMES, _FIRST_FRAMES_S)
-        self.feed(TakeOver(cause))
+        self.feed(takeover)
         for side, robot in self.config.robots.items():
             self.codecs[side] = robot.standby_codec(self.config.rules.envelope(side))
             if self._linked[side]:
@@ -154,6 +157,8 @@ class Rig:
         polls = [codec.wake_at for codec in self.codecs.values()]
         self.now = max(self.now, min(end, frame_at, queued_at, self.core.wake_at, *polls))
         self.world.advance(self.now)
+        if self.now >= self._beat_at:
+            self._past, self._beat_at = self.core.past(), self.now + _BEAT_S
         for side in self.codecs:
             self._exchange(side)
         if self.now >= frame_at:

@@ -23,13 +23,16 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first one's number, which is its seed")
     parser.add_argument("--step", type=int, default=1, help="from one's number to the next")
     parser.add_argument("--no-shield", action="store_true", help="show that the campaign can fail")
+    parser.add_argument(
+        "--faults", nargs="+", default=(), metavar="A,B", help="in place of any: one of each list, in turn"
+    )
     options = parser.parse_args()
     if options.no_shield:
         remove_shields()
     numbers = range(options.first, options.first + options.episodes * options.step, options.step)
     outcomes = []
     with contextlib.suppress(KeyboardInterrupt):  # what has run so far is still worth a summary
-        for outcome in run(numbers):
+        for outcome in run(numbers, options.faults):
             outcomes.append(outcome)
             if outcome["problems"]:
                 print(json.dumps(outcome), file=sys.stderr)
@@ -50,24 +53,24 @@ def main():
     return int(bool(failures) or len(outcomes) < len(numbers))
 
 
-def run(numbers):
+def run(numbers, plan):
     for session_number in sorted({number // EPISODES for number in numbers}):
         session = Session(session_number)
         gc.freeze()  # a collection in a child would copy every page
         for number, _ in enumerate(session.moments(), session_number * EPISODES):
             if number in numbers:
                 session.referee.problems.update(session.log.replay())
-                yield {"episode": number, "lineup": session.lineup, **branch(session, number)}
+                yield {"episode": number, "lineup": session.lineup, **branch(session, number, plan)}
             if number >= numbers[-1]:
                 return
 
 
-def branch(session, number):
+def branch(session, number, plan):
     """A child process is a copy of the whole session, so no episode has to take off for itself."""
     reader, writer = os.pipe()
     if not (child := os.fork()):
         try:
-            outcome = Episode(session, number).run()
+            outcome = Episode(session, number).run(plan)
         except BaseException:
             outcome = {"faults": [], "phase": "", "excused": [], "problems": [traceback.format_exc()]}
         os.write(writer, json.dumps(outcome).encode())

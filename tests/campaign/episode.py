@@ -12,7 +12,6 @@ class Episode:
     def __init__(self, rig, number):
         self.rig, self.random = rig, random.Random(f"episode {number}")
         self.flying = rig.config.game == "quad"
-        self.guarded_at = self.lied_until = -math.inf
         self.share_logged = 1.0
         self._agenda, self._end = [], rig.now
 
@@ -29,9 +28,12 @@ class Episode:
     def lasts(self, seconds):
         self._end = max(self._end, self.rig.now + seconds)
 
-    def run(self):
+    def run(self, plan=()):
         rig, began_in = self.rig, self.rig.phase
         faults = self.random.choices(FAULTS[rig.config.game], k=self.random.choice([1, 1, 1, 2, 2, 3]))
+        if plan:
+            named = {fault.__name__: fault for fault in FAULTS[rig.config.game]}
+            faults = [named[self.random.choice(names.split(","))] for names in plan]
         must_fault = faults[0](self) and len(faults) == 1 and began_in is Phase.PLAYING
         for fault in faults[1:]:
             delay = self.random.uniform(0, 0.8)

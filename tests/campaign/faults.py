@@ -35,7 +35,7 @@ def first_of_all():
 # Poses
 
 
-def spoil_frames(episode, change, sides=SIDES, blinds=True, seconds=None, lies=False):
+def spoil_frames(episode, change, sides=SIDES, blinds=True, seconds=None):
     """For a while, what `change` makes of each frame arrives in its place."""
     rig, seconds = episode.rig, seconds or episode.duration()
     end, before = rig.now + seconds, rig.tamper
@@ -43,8 +43,6 @@ def spoil_frames(episode, change, sides=SIDES, blinds=True, seconds=None, lies=F
         made for given in before(frame) for made in (change(given) if rig.now < end else [given])
     ]
     episode.lasts(min(seconds, 0.7))
-    if lies:
-        episode.lied_until = max(episode.lied_until, end)
     if not blinds:
         return False
     for side in sides:
@@ -82,9 +80,7 @@ def not_a_number(episode):
 
 
 def frozen(episode):
-    if episode.rig.now < episode.guarded_at + 0.5:  # the guardian has yet to learn that the poses are noisy
-        return False
-    return spoil_pose(episode, first_of_all(), lies=True)
+    return spoil_pose(episode, first_of_all())
 
 
 def jumped(episode):
@@ -92,17 +88,16 @@ def jumped(episode):
     return spoil_pose(
         episode,
         lambda pose: (pose[0] + size * math.cos(angle), pose[1] + size * math.sin(angle), *pose[2:]),
-        lies=True,
     )
 
 
 def millimetres(episode):
-    return spoil_pose(episode, lambda pose: (*(1000 * value for value in pose[:3]), *pose[3:]), lies=True)
+    return spoil_pose(episode, lambda pose: (*(1000 * value for value in pose[:3]), *pose[3:]))
 
 
 def flipped(episode):
     turn = episode.random.choice(FLIPS)
-    return spoil_pose(episode, lambda pose: turned(pose, turn), lies=True)
+    return spoil_pose(episode, lambda pose: turned(pose, turn))
 
 
 def negated_quaternion(episode):
@@ -118,7 +113,6 @@ def swapped(episode):
         lambda frame: [
             frame._replace(poses={other.get(role, role): pose for role, pose in frame.poses.items()})
         ],
-        lies=True,
     )
 
 
@@ -136,7 +130,7 @@ def repeated_frames(episode):
 
 def stuck_frame(episode):
     first = first_of_all()
-    return spoil_frames(episode, lambda frame: [first(frame)], lies=True)
+    return spoil_frames(episode, lambda frame: [first(frame)])
 
 
 def reordered_frames(episode):
@@ -156,7 +150,7 @@ def late_frames(episode):
         queue.append((episode.rig.now + delay, frame))
         return [queue.popleft()[1] for due, _ in list(queue) if due <= episode.rig.now]
 
-    return spoil_frames(episode, delayed, lies=True) and delay > 0.1
+    return spoil_frames(episode, delayed) and delay > 0.1
 
 
 def backlog(episode):
@@ -169,7 +163,7 @@ def backlog(episode):
         return [held.pop(0) for _ in range(len(held))] if rig.now >= end else []
 
     rig.tamper = dammed
-    return spoil_frames(episode, lambda frame: [frame], seconds=seconds, lies=True)
+    return spoil_frames(episode, lambda frame: [frame], seconds=seconds)
 
 
 def restarted_source(episode):
@@ -319,13 +313,12 @@ def stalled_daemon(episode):
 
 def dead_daemon(episode):
     rig = episode.rig
-    # The guardian has no past to check its first poses against: docs/safety.md lists that as not covered.
-    if rig.phase not in ARMED or rig.referee.guarded or rig.now < episode.lied_until:
+    if rig.phase not in ARMED or rig.referee.guarded:
         return False
     stand_still(episode, episode.random.uniform(0.05, 0.35))
     rig.referee.problems.update(rig.log.replay())
     rig.referee.causes.append("the daemon died")
-    rig.log, episode.guarded_at, rig.referee.guarded = Log(rig.config), rig.now, True
+    rig.log, rig.referee.guarded = Log(rig.config), True
     rig.take_over("the daemon died")
     return True
 

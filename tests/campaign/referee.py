@@ -60,6 +60,10 @@ class Referee:
 
 
 class FlightReferee(Referee):
+    def __init__(self, rig):
+        super().__init__(rig)
+        self._yaws = {}  # the last that was sent
+
     def at_rest(self):
         airframes = self._rig.world.airframes
         return all(airframes[side].grounded or self._allows(side, "in the air") for side in airframes)
@@ -82,6 +86,10 @@ class FlightReferee(Referee):
             )
             if math.dist(command.pose[:3], airframe.position) > 0.2 or turned > 0.35:
                 self.problems.add(f"{command.side} was sent a false pose")
+            yaw = command.pose[5]
+            if abs(yaw - self._yaws.get(command.side, yaw)) > math.pi:
+                self.problems.add(f"{command.side}'s yaw stepped by a whole turn")
+            self._yaws[command.side] = yaw
 
     def _harms(self):
         report = self._rig.world.report()

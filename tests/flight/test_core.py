@@ -103,6 +103,17 @@ def test_a_reload_loses_no_decision():
     assert flight.core.status()["late_plans"] == 0 and math.hypot(*flight.blue.velocity) > 0.05
 
 
+def test_each_game_has_its_own_tally():
+    rig = Rig(configure("hockey", "zmq", None, planner="still"))
+    rig.start()
+    rig.run(0.2)
+    rig.order("stop")
+    assert rig.run_until(lambda: not rig.refusals(), 15)
+    assert rig.core.status()["players"]["blue"]["decisions"] > 0
+    rig.order("arm")
+    assert rig.core.status()["players"]["blue"]["decisions"] == 0
+
+
 def test_a_second_begin_cannot_drop_a_flight():
     flight = Flight().play()
     assert [type(output) for output in flight.feed(Begin(()))] == [Refusal]

@@ -86,6 +86,7 @@ def test_the_guardian_lands_drones_that_were_closing_in():
 def test_the_guardian_sends_no_target_to_a_drone_that_it_has_not_seen():
     flight = Flight("zmq", "zmq").play()
     flight.spoil(lambda pose: None)
+    flight.stall(0.3)
     flight.take_over("the daemon died")
     flight.sent.clear()
     assert flight.outcome() == {"blue": ["in the air"], "red": ["landed"]}

@@ -83,3 +83,14 @@ def test_a_frame_that_is_not_new_is_turned_away(now, frame):
 def test_capture_times_allow_for_delay_and_reported_latency():
     assert steady_clock().capture_time(1.05, Frame(100, 5001.0, False, {})) == pytest.approx(1.0, abs=1e-3)
     assert FrameClock().capture_time(1.0, Frame(1, 7.0, False, {}, latency=0.02)) == pytest.approx(0.98)
+
+
+def test_a_restarted_source_is_believed_though_its_frames_are_reordered():
+    clock = FrameClock()
+    clock.capture_time(0.0, Frame(1000, 50.0, False, {}))
+    times = [
+        clock.capture_time(pair * 0.02, Frame(number, number * 0.01, False, {}))
+        for pair in range(1, 6)
+        for number in (2 * pair, 2 * pair - 1)
+    ]
+    assert times[-2:] == [pytest.approx(0.1, abs=0.002), None]

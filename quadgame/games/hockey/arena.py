@@ -95,6 +95,11 @@ class HockeyArena:
             float(puck[Y]),
         )
 
+    def past(self) -> Mapping[str, Sequence[float]]:
+        return {}  # the guardian only stops the gantries
+
+    def recall(self, past: Mapping[str, Sequence[float]]) -> None: ...
+
     def robot_changed(self, now: float, side: str, phase: RobotPhase) -> None:
         self._gantries[side].robot = phase
         self._settle_modes(now)

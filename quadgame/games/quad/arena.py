@@ -61,6 +61,13 @@ class QuadArena:
         for pilot in self._only_tracked:
             pilot.rest()
 
+    def past(self) -> Mapping[str, Sequence[float]]:
+        return {side: pilot.track.past() for side, pilot in self._pilots.items()}
+
+    def recall(self, past: Mapping[str, Sequence[float]]) -> None:
+        for side, numbers in past.items():
+            self._pilots[side].track.recall(numbers)
+
     def robot_changed(self, now: float, side: str, phase: RobotPhase) -> None:
         self._pilots[side].robot = phase
 

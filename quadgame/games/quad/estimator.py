@@ -1,6 +1,7 @@
 """One drone's state from noisy poses with gaps: a constant-velocity Kalman filter on x, y, z and yaw."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -54,6 +55,13 @@ class Track:
         else:
             self.state, self.motion, self.blind = self.estimate[:7].tolist(), self.estimate, False
             self.pose = (x, y, z, roll, pitch, yaw)
+
+    def past(self) -> Sequence[float]:
+        return self._captured, *self._tilt, *self.estimate.tolist()
+
+    def recall(self, past: Sequence[float]) -> None:
+        self._captured, self._tilt, self.estimate[:] = past[0], (past[1], past[2]), past[3:]
+        self.state = self.estimate[:7].tolist()
 
     def _coast(self, now: float) -> None:
         gap = now - self._captured
