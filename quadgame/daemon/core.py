@@ -296,15 +296,11 @@ class Core:
         self._fire(now, Trigger.ARM, "arm")
 
     def _on_take_over(self, now: float, takeover: TakeOver) -> None:
-        """The frames that this core has seen so far are judged again, against the daemon's past."""
         past = Past(*takeover.past)  # a log holds plain tuples
-        self._forget_poses()
         self.clock.recall(past.clock)
         self._gate.recall(past.gate)
         self.arena.recall(past.arena)
         self._fire(now, Trigger.TAKE_OVER, takeover.cause)
-        for arrived, frame in self.recent_frames:
-            self._see(arrived, frame)
 
     def _on_order(self, now: float, order: Order) -> None:
         trigger = ORDERS[order.name]

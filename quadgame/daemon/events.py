@@ -76,7 +76,7 @@ class Past(NamedTuple):
 
 
 class TakeOver(NamedTuple):
-    """To the guardian's core: the robots are armed, and must be landed from wherever they are."""
+    """The guardian's first event: the robots are armed, and must be landed from wherever they are."""
 
     cause: str
     past: Past

@@ -33,7 +33,6 @@ from quadgame.errors import InputError
 
 _LOOK_EVERY_S = 0.02
 _BIND_TRIES = 100
-_FIRST_FRAMES, _FIRST_FRAMES_S = 2, 0.1  # awaited before the first command, if they come in time
 
 Held = dict[str, list[int]]
 
@@ -112,9 +111,6 @@ class Rescue:
         self._control = ControlLoop(self._config, self._core, self._records.append, lambda call: None)
         with contextlib.ExitStack() as stack:
             self._control.listen(self._folder, stack)
-            give_up_at = time.monotonic() + _FIRST_FRAMES_S
-            while self._core.ticks < _FIRST_FRAMES and time.monotonic() < give_up_at:
-                await asyncio.sleep(0.001)
             self._control.feed(takeover)
             for side in self._config.robots:
                 stack.callback(asyncio.create_task(self._reach(side, stack)).cancel)

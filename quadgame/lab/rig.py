@@ -37,7 +37,6 @@ from quadgame.planners.budget import Budget
 from quadgame.planners.player import PlannerSpec, Player
 
 _LOAD_S = 1.0  # to replace a worker
-_FIRST_FRAMES, _FIRST_FRAMES_S = 2, 0.1  # that the guardian waits for
 _BEAT_S = 1 / 60  # how often the daemon leaves its past for the guardian
 
 
@@ -111,10 +110,8 @@ class Rig:
 
     def take_over(self, cause: str) -> None:
         """The daemon is gone, and the guardian goes on with a new core on the links that are open."""
-        takeover = TakeOver(cause, self._past)
         self.core, self.codecs, self._queue, self._statuses = Core(self.config), {}, [], {}
-        self.run_until(lambda: self.core.ticks >= _FIRST_FRAMES, _FIRST_FRAMES_S)
-        self.feed(takeover)
+        self.feed(TakeOver(cause, self._past))
         for side, robot in self.config.robots.items():
             self.codecs[side] = robot.standby_codec(self.config.rules.envelope(side))
             if self._linked[side]:

@@ -4,9 +4,12 @@ import math
 
 import pytest
 
+from quadgame.games.api import Mode
 from quadgame.games.quad.layout import PLUS_YAW
+from quadgame.lab.rig import Rig
 from quadgame.planners.player import PlannerSpec
 from tests.campaign.faults import FLIPS, first_of_all, turned
+from tests.campaign.session import configure
 from tests.flight.flights import BOTH_LANDED, Flight
 
 
@@ -49,7 +52,16 @@ def test_a_lie_that_is_under_way_is_not_believed(lie):
     flight.spoil(change, 0.25)
     flight.run(0.06)
     die(flight, 0.1)
-    flight.run(0.03)
+    flight.run(0.07)
     assert flight.core.status()["rejected_poses"] >= 3
     assert math.dist(flight.commands["blue"].pose[:3], flight.blue.position) < 0.1
     assert flight.outcome() == BOTH_LANDED
+
+
+def test_a_mallet_is_halted_though_the_guardian_sees_nothing():
+    rig = Rig(configure("hockey", "zmq", None))
+    rig.start()
+    rig.tamper = lambda frame: []
+    die(rig, 0.05)
+    rig.run(0.02)
+    assert rig.commands["blue"].mode is Mode.HALT

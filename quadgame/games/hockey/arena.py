@@ -52,6 +52,7 @@ class _Gantry:
     mode: Mode = Mode.OFF
     action: Action | None = None
     stop_at: tuple[float, float] | None = None  # where it was when it last stopped
+    recalled: tuple[float, ...] = ()  # where the daemon last had it, until the guardian sees it
     since: float = -math.inf  # when it last began to follow orders, or stopped
     slow_until: float = -math.inf
     failed: bool = False  # lost or astray: it moves no more in this game
@@ -96,9 +97,11 @@ class HockeyArena:
         )
 
     def past(self) -> Mapping[str, Sequence[float]]:
-        return {}  # the guardian only stops the gantries
+        return {side: gantry.estimate[:2].tolist() for side, gantry in self._gantries.items()}
 
-    def recall(self, past: Mapping[str, Sequence[float]]) -> None: ...
+    def recall(self, past: Mapping[str, Sequence[float]]) -> None:
+        for side, place in past.items():
+            self._gantries[side].recalled = tuple(place)
 
     def robot_changed(self, now: float, side: str, phase: RobotPhase) -> None:
         self._gantries[side].robot = phase
@@ -263,7 +266,7 @@ class HockeyArena:
             gantry.mode is Mode.HALT
             and self._watch["tracker"]["mallets"]["seen_at"][gantry.index] == -math.inf
         ):
-            return ()  # any target would be a guess
+            return gantry.recalled
         low, high, _, _ = self._rules.envelope(side)
         x, y = pose or gantry.estimate[:2].tolist()
         place = min(max(x, low[X]), high[X]), min(max(y, low[Y]), high[Y])
