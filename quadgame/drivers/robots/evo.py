@@ -26,7 +26,7 @@ SYNC_BYTE = ord("m")  # two in a row start a packet, even inside another
 BOOT_SILENCE_S = 12.0  # the longest pause between the commands that it sends its Wi-Fi module as it starts
 MAX_STEP_S = 0.03
 # The firmware brakes for its target by itself. Slowed with the path, a carriage that lags never catches up.
-SLOWING = 2.7  # m/s^2, for the speed in the packets
+SLOWING = 3.6  # m/s^2, for the speed in the packets
 # Each motor ramps on its own, so a turn swings wide. The target keeps this much travel from the reach's edge.
 SWING_S = 0.015
 _BRAKE = (0.0, 0.0)
