@@ -39,6 +39,9 @@ from quadgame.games.api import ARMED, RobotPhase
 
 LAST_WORDS_S = 0.2  # for the last commands to reach the robots, before the loop ends
 
+_MOST_UNRECORDED = 4
+_WORKER_CALLS = (Ask, Tell, Dismiss)
+
 log = structlog.get_logger()
 
 
@@ -65,6 +68,8 @@ class ControlLoop:
         self._loop = asyncio.get_running_loop()
         self._latencies = Latencies(config.deadline_ms / 1000)
         self._unanswered: dict[str, deque[float]] = {side: deque() for side in config.robots}  # arrivals
+        self._answered: list[float] = []  # latencies
+        self._unrecorded: list[tuple[float, Event, list[Output], float]] = []
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = math.inf
         self._bad_messages = 0
@@ -92,27 +97,24 @@ class ControlLoop:
     def feed(self, event: Event, now: float | None = None) -> list[Output]:
         now = now or time.monotonic()
         outputs: list[Output] = []
-        answered = []
         try:
             outputs = self.core.handle(now, event)
             for output in outputs:
-                if isinstance(output, Command):
+                if type(output) is Command:
                     if robot := self.robots.get(output.side):
                         robot.command(now, output)
                     if arrivals := self._unanswered[output.side]:
-                        answered.append(time.monotonic() - arrivals.popleft())
-                elif not isinstance(output, Notice | Refusal):
+                        self._answered.append(time.monotonic() - arrivals.popleft())
+                elif isinstance(output, _WORKER_CALLS):
                     self._call_worker(output)
             if type(event) is Frame or type(event) is Timer:
                 self.ticked_at = now
         finally:
+            self._unrecorded.append((now, event, outputs, time.monotonic() - now))
             self._set_timer()
-            self._record(pack_record(now, event, outputs, time.monotonic() - now))
-        for seconds in answered:
-            self._latencies.add(seconds)
-        for output in outputs:
-            if isinstance(output, Notice):
-                getattr(log, output.level)(str(output.text))
+            # While a frame waits for its plan, the books wait too.
+            if not any(self._unanswered.values()) or len(self._unrecorded) > _MOST_UNRECORDED:
+                self._keep_books()
         return outputs
 
     @property
@@ -140,6 +142,16 @@ class ControlLoop:
             "missed_deadlines": self._latencies.missed,
             "latency_ms": self._latencies.in_ms(),
         }
+
+    def _keep_books(self) -> None:
+        records, self._unrecorded = self._unrecorded, []
+        for now, event, outputs, took in records:
+            self._record(pack_record(now, event, outputs, took))
+            for output in outputs:
+                if type(output) is Notice:
+                    getattr(log, output.level)(str(output.text))
+        while self._answered:
+            self._latencies.add(self._answered.pop())
 
     def _on_message(self, arrived: float, data: bytes) -> None:
         try:

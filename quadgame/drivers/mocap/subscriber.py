@@ -51,12 +51,17 @@ class Subscriber:
         if self._socket.closed:
             return
         arrived, socket, count = time.monotonic(), self._socket, 0
-        while socket.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
-            data = socket.recv(_NOBLOCK)
-            count += 1
-            if count == _MAX_DRAIN:
-                self._loop.call_soon(self._drain)
-                break
+        try:
+            while True:
+                data = socket.recv(_NOBLOCK)
+                count += 1
+                if not socket.get(_EVENTS) & _POLLIN:
+                    break
+                if count == _MAX_DRAIN:
+                    self._loop.call_soon(self._drain)
+                    break
+        except zmq.Again:
+            pass  # it was woken for nothing
         if count:
             self.received += count
             self.skipped += count - 1
