@@ -132,8 +132,8 @@ def in_play(planners, folder):
                 sys.exit("a daemon never began to play")
         probe(subjects, 1.5)  # past the slow first moves
         yield subjects
-        if stopped := [subject.name for subject in subjects if not subject.playing()]:
-            sys.exit(f"no result: {', '.join(stopped)} stopped playing during the run")
+        if stopped := [subject.daemon.status()["cause"] for subject in subjects if not subject.playing()]:
+            sys.exit(f"no result, since play stopped during the run: {'; '.join(stopped)}")
         for subject in subjects:
             subject.process.terminate()
         while any(subject.process.poll() is None for subject in subjects):

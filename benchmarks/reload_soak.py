@@ -35,6 +35,8 @@ def main():
             path.write_text(json.dumps(config))
             reload = ours.daemon.send("reload")
             rounds.append(probe(subjects, 60))
+            if not ours.playing():
+                break
             swaps += reload.reply()["ok"]
             footprints.append((ours.memory_mb(), len(os.listdir(f"/proc/{ours.process.pid}/fd"))))  # noqa: PTH208
         blue = ours.daemon.status()["players"]["blue"]

@@ -55,7 +55,7 @@ class Subscriber:
             while True:
                 data = socket.recv(_NOBLOCK)
                 count += 1
-                if not socket.get(_EVENTS) & _POLLIN:
+                if socket.get(_EVENTS) != _POLLIN:
                     break
                 if count == _MAX_DRAIN:
                     self._loop.call_soon(self._drain)
