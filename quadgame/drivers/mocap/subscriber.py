@@ -13,7 +13,7 @@ from quadgame.errors import InputError
 
 _MAX_DRAIN = 256  # messages per wake-up
 _RECONNECT_S = 2.0
-_EVENTS, _POLLIN, _NOBLOCK = zmq.EVENTS, int(zmq.POLLIN), int(zmq.NOBLOCK)  # enums are slow to combine
+_EVENTS, _NOBLOCK = zmq.EVENTS, int(zmq.NOBLOCK)
 
 
 class Subscriber:
@@ -55,7 +55,7 @@ class Subscriber:
             while True:
                 data = socket.recv(_NOBLOCK)
                 count += 1
-                if socket.get(_EVENTS) != _POLLIN:
+                if not socket.get(_EVENTS):
                     break
                 if count == _MAX_DRAIN:
                     self._loop.call_soon(self._drain)
