@@ -14,7 +14,7 @@ demo: .venv/installed
 
 test: .venv/installed-test
 	$(MAKE) --no-print-directory -j3 lint warm-quad warm-hockey
-	$(BIN)/pytest -n 4 --dist worksteal
+	$(BIN)/pytest -n 6 --dist worksteal
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
