@@ -173,7 +173,7 @@ class QuadArena:
         """Call every kernel now, on scratch values, so that none compiles during a flight."""
         track, sweep, state = Track(), np.zeros((2, 3)), self.state("blue")
         track.see(0.0, 0.0, (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0))
-        steer(np.zeros(7), track.estimate, (0.0, 0.0, 0.0), 0.01, self._bounds, sweep, sweep)
+        steer(np.zeros(7), track.estimate, (0.0, 0.0, 0.0), 0.01, self._bounds.base, sweep, sweep)
         free_sweep(track.estimate, self._bounds, sweep)
         extend_sweep(track.estimate, 0.0, sweep)
         free_floor(np.zeros(3), sweep, 1.0, self._bounds)

@@ -1,7 +1,7 @@
 """One drone's flight, from the floor back to the floor: which stage it is in, and who steers in each."""
 
 import math
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 from quadgame.games.api import Alarm, Hazard, Mode, Pose, RobotPhase, Setpoint
 from quadgame.games.quad.estimator import Track
@@ -26,7 +26,7 @@ _LONGEST_STEP_S = 0.05  # after a stall the reference goes on from where it was,
 _NO_ORDERS = Setpoint(Mode.HALT, (), (), None, False)
 
 
-class Stage(Enum):
+class Stage(StrEnum):
     DOWN = auto()
     CLIMBING = auto()
     FLYING = auto()

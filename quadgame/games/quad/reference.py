@@ -30,7 +30,7 @@ class Reference:
 
     def advance(self, wanted: Vector, yaw_rate: float, dt: float, drone: Array, other_sweep: Array) -> bool:
         """Returns whether the shield overrode the `wanted` velocity."""
-        shielded = steer(self.array, drone, wanted, dt, self.bounds, other_sweep, self.sweep)
+        shielded = steer(self.array, drone, wanted, dt, self.bounds.base, other_sweep, self.sweep)
         self.array[YAW] += yaw_rate * dt
         self.values = self.array.tolist()
         return shielded

@@ -7,7 +7,7 @@ broken a limit already, the acceleration that mends it fastest wins.
 """
 
 import math
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -110,9 +110,13 @@ def _choices(axis: int, wanted: float, reference: Array, dt: float, bounds: Boun
 
 @kernel
 def steer(
-    reference: Array, measured: Array, wanted: Vector, dt: float, bounds: Bounds, other: Array, sweep: Array
+    reference: Array, measured: Array, wanted: Vector, dt: float, boxed: Any, other: Array, sweep: Array
 ) -> bool:
-    """Advance `reference` towards the `wanted` velocity and write its `sweep`. True if it was overridden."""
+    """Advance `reference` towards the `wanted` velocity and write its `sweep`. True if it was overridden.
+
+    `boxed` is `bounds.base`: numba finds an array's type in C, but a record's in Python, on every call.
+    """
+    bounds = boxed[0]
     us = _choices(X, wanted[X], reference, dt, bounds)
     vs = _choices(Y, wanted[Y], reference, dt, bounds)
     ws = _choices(Z, wanted[Z], reference, dt, bounds)
