@@ -39,6 +39,7 @@ from quadgame.games.api import ARMED, RobotPhase
 
 LAST_WORDS_S = 0.2  # for the last commands to reach the robots, before the loop ends
 
+_AWAKE_S = 0.00015
 _MOST_UNRECORDED = 4
 _WORKER_CALLS = (Ask, Tell, Dismiss)
 
@@ -154,6 +155,8 @@ class ControlLoop:
             self._latencies.add(self._answered.pop())
 
     def _on_message(self, arrived: float, data: bytes) -> None:
+        for worker in self.core.workers_to_rouse():  # they wake while the frame is being read
+            self._call_worker(Tell(worker, "rouse"))
         try:
             frame = decode(data, self._bodies)
         except ValueError as error:
@@ -164,6 +167,12 @@ class ControlLoop:
             arrivals.append(arrived)
         self.last_message = data
         self.feed(frame, arrived)
+        self._stay_awake(time.monotonic() + _AWAKE_S)
+
+    def _stay_awake(self, until: float) -> None:
+        """A quick plan is met by a running loop, which goes on serving all else."""
+        if any(self._unanswered.values()) and time.monotonic() < until:
+            self._loop.call_soon(self._stay_awake, until)
 
     def _on_robot_status(self, side: str, status: RobotStatus) -> None:
         self.feed(RobotChanged(side, *status))

@@ -87,6 +87,12 @@ class Core:
                 wake_at = seat.due
         return wake_at
 
+    def workers_to_rouse(self) -> list[int]:
+        """Those whose plan the next frame will wait for."""
+        if not self._waits_for_plan or self.supervisor.phase is not Phase.PLAYING:
+            return []
+        return [seat.worker for seat in self.seats.values() if seat.worker and seat.hung_at == math.inf]
+
     def objection(self, trigger: Trigger) -> list[str]:
         """Why the present phase does not allow it."""
         if self.supervisor.allows(trigger):

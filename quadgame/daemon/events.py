@@ -109,7 +109,7 @@ class Ask(NamedTuple):
 
 
 class Tell(NamedTuple):
-    """Have a worker call its planner's `reset` or `save`."""
+    """Have a worker call its planner's `reset` or `save`, or `rouse` it for a coming request."""
 
     worker: int
     hook: str

@@ -21,6 +21,7 @@ from quadgame.planners.resources import Resources
 
 _PR_SET_PDEATHSIG = 1
 _MAX_DIAGNOSTICS_BYTES = 1 << 16
+_ROUSED_S = 0.0003  # longer than the daemon takes over a frame
 
 
 def main() -> None:
@@ -56,6 +57,8 @@ def _serve(channel: Channel, player: Player) -> None:
             executed = tuple(executed) if isinstance(executed, list) else executed
             action = player.decide(np.array(state), executed, dt, budget)
             channel.send("plan", action, budget.granted, time.monotonic() - began, _diagnostics(player))
+        elif call == "rouse":
+            channel.stay_awake(_ROUSED_S)
         elif call == "reset":
             player.reset()
         else:
