@@ -37,8 +37,9 @@ class Subject:
                 "game": "hockey",
                 "mocap": {"driver": "zmq", "connect": poses},
                 "players": {"blue": blue, "red": {"body": "red"}},
-                # Play on, although the puck stalls on what passes for a real table, or the planner fails.
-                "rules": {"safety": {"unattended_s": 1000}},
+                # Play on, although the puck stalls on what passes for a real table, the planner fails,
+                # or the probe pauses to read memory.
+                "rules": {"safety": {"unattended_s": 1000, "mallet_hidden_s": 10, "following_s": 10}},
                 "watchdog": {"failures": 100_000, "starve_s": 100_000},
             }
             self.daemon = stack.enter_context(harness.daemon(folder, port, written, "--arm"))

@@ -5,19 +5,25 @@ import contextlib
 import json
 import os
 import sys
+from pathlib import Path
 
 import harness
 import numpy as np
 from hockey_probe import FRAME_S, in_play, probe
 
 PLANNERS = ("scripted", "still")
-SPINNER = "import os\nos.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))\nwhile True: pass"
+
+
+def processor_time():
+    """The whole machine's idle and total time so far."""
+    ticks = np.array(Path("/proc/stat").read_text().split()[1:9], float)
+    return np.array([ticks[3] + ticks[4], ticks.sum()])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=int, default=60)
-    parser.add_argument("--busy", type=int, default=0, metavar="N", help="processes that take all idle time")
+    parser.add_argument("--minutes", type=int, default=60, help="at least 3")
+    parser.add_argument("--busy", type=int, default=0, metavar="N", help="ordinary processes that spin")
     arguments, rounds, footprints, swaps = parser.parse_args(), [], [], 0
     with (
         harness.scratch() as folder,
@@ -25,8 +31,8 @@ def main():
         contextlib.ExitStack() as stack,
     ):
         for _ in range(arguments.busy):
-            stack.enter_context(harness.process("-c", SPINNER))
-        ours = subjects[1]
+            stack.enter_context(harness.process("-c", "while True: pass"))
+        ours, before = subjects[1], processor_time()
         path = ours.daemon.log.with_suffix(".yaml")
         config = json.loads(path.read_text())
         for minute in range(1, arguments.minutes + 1):
@@ -40,6 +46,8 @@ def main():
             swaps += reload.reply()["ok"]
             footprints.append((ours.memory_mb(), len(os.listdir(f"/proc/{ours.process.pid}/fd"))))  # noqa: PTH208
         blue = ours.daemon.status()["players"]["blue"]
+        idle, total = processor_time() - before
+    print(f"\nThe cores were busy {1 - idle / total:.1%} of the time.")
     print("\n| subject | frames | unanswered within 5 ms | per 10,000 |\n|---|---|---|---|")
     for subject, delays in zip(subjects, np.hstack(rounds), strict=True):
         late = np.sum(delays > FRAME_S)
