@@ -86,11 +86,8 @@ def remove_shields():
     def steer(reference, measured, wanted, dt, bounds, other, sweep):
         """The limits of speed and acceleration stay."""
         open_air = bounds.copy()
-        open_air["field"], open_air["z_safe"], open_air["separation"] = (
-            [[-math.inf], [math.inf]],
-            -math.inf,
-            0,
-        )
+        open_air["field"] = [[-math.inf], [math.inf]]
+        open_air["z_safe"], open_air["separation"] = -math.inf, 0.0
         return shielded_steer(reference, measured, wanted, dt, open_air, other, sweep)
 
     def order(box, side, now, x, y, *speeds):

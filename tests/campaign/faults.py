@@ -121,7 +121,11 @@ def lost_frames(episode):
 
 
 def thinned_frames(episode):
-    return spoil_frames(episode, lambda frame: [frame] * (frame.number % 3 == 0), blinds=False)
+    rig, seconds = episode.rig, episode.duration()
+    rig.referee.thinnings.append((rig.now, rig.now + seconds))
+    return spoil_frames(
+        episode, lambda frame: [frame] * (frame.number % 3 == 0), blinds=False, seconds=seconds
+    )
 
 
 def repeated_frames(episode):

@@ -2,6 +2,7 @@
 
 import math
 
+from quadgame.daemon.core import SILENCE_S
 from quadgame.daemon.events import Notice
 from quadgame.drivers.mocap.message import Frame
 from quadgame.drivers.robots.api import Command
@@ -9,7 +10,7 @@ from quadgame.games.api import ARMED, Mode
 from quadgame.games.quad.estimator import BRIDGE_S
 
 # The least outage after which a QDrone may give up, each less a few frames.
-BLIND_S, SILENT_S, UNPLUGGED_S = BRIDGE_S + 0.2 - 0.04, 0.5 - 0.04, 0.1 - 0.02
+BLIND_S, SILENT_S, UNPLUGGED_S = BRIDGE_S + 0.2 - 0.04, 0.5 - SILENCE_S - 0.02, 0.1 - 0.02
 BREATH_S = 0.06  # outages nearer each other than this are one
 
 
@@ -30,6 +31,7 @@ class Referee:
         self.estopped = self.guarded = False
         self.outages = {side: {"blind": [], "silent": [], "unplugged": []} for side in ("blue", "red")}
         self.stalls = []  # of the daemon
+        self.thinnings = []  # when only every third frame came
         self.displaced = set()  # sides whose motors and mallet no longer agree
         self.fault = ""  # the first
         self._rig, self._deadline = rig, rig.config.deadline_ms / 1000
@@ -102,12 +104,20 @@ class FlightReferee(Referee):
     def _gap_causes(self):
         return [f"{side} is not tracked" for side in self.outages if self._blind_s(side) > BRIDGE_S - 0.05]
 
-    def _blind_s(self, side):
-        """A daemon that stands still gets no frames, which adds to a gap."""
-        return longest(self.outages[side]["blind"] + self.stalls)
+    def _blind_s(self, side, more=()):
+        """A daemon that stands still gets no frames, and thinning drops two at either end of a gap."""
+
+        def lost(moment):
+            thinned = any(start <= moment <= end + BREATH_S for start, end in self.thinnings)
+            return thinned * 2 / self._rig.config.world_settings.rate_hz
+
+        gaps = [(start - lost(start), end + lost(end)) for start, end in self.outages[side]["blind"]]
+        return longest([*gaps, *self.stalls, *more])
 
     def _allows(self, side, ending):
         blind, unplugged = self._blind_s(side), longest(self.outages[side]["unplugged"])
+        if blind > BRIDGE_S - 0.05:  # told that it is not tracked, it believes so until its link is back
+            blind = self._blind_s(side, self.outages[side]["silent"])
         unseen = self.outages[side]["blind"] * self.guarded  # the guardian is silent until it has a pose
         silent = longest(self.outages[side]["silent"] + self.stalls + unseen)
         self_flying = side in self._rig.config.lineup.self_flying
