@@ -1,6 +1,5 @@
 """A planner's process."""
 
-import ctypes
 import gc
 import os
 import signal
@@ -15,17 +14,17 @@ import numpy as np
 from quadgame.daemon.channel import Channel
 from quadgame.daemon.host import drop_priority
 from quadgame.games.registry import find_game
+from quadgame.orphans import end_with_parent
 from quadgame.planners.budget import TimedBudget
 from quadgame.planners.player import PlannerSpec, Player, describe_failure
 from quadgame.planners.resources import Resources
 
-_PR_SET_PDEATHSIG = 1
 _MAX_DIAGNOSTICS_BYTES = 1 << 16
 _ROUSED_S = 0.0003  # longer than the daemon takes over a frame
 
 
 def main() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # works even while a planner spins in C
+    end_with_parent(signal.SIGKILL)
     drop_priority()  # the daemon may have raised its own just as it started us
     os.nice(2)
     channel = Channel()

@@ -1,7 +1,6 @@
 """Plays a plan's trials, each in a `quadgame run` of its own, and reads its progress from their logs."""
 
 import contextlib
-import ctypes
 import fcntl
 import itertools
 import os
@@ -24,9 +23,10 @@ from quadgame.lab.logs import logged_config
 from quadgame.lab.match.frame import label_of
 from quadgame.lab.trials_label import TrialLabel
 from quadgame.lab.trials_plan import Series, Trial
+from quadgame.orphans import end_with_parent
 
 _POLL_S = 0.25
-_PR_SET_PDEATHSIG = 1
+
 _ABORTS_BEFORE_LAST = 2  # a trial that keeps failing must not hold up the others
 
 
@@ -111,7 +111,7 @@ def _conditions(config: Config) -> dict[str, object]:
 
 def _play(series: Series, trial: Trial, log: Path, arm_itself: bool, lock: int) -> str:
     """Returns once the daemon has gone, with any reason to play no further trial."""
-    socket, prctl = own_socket().absolute(), ctypes.CDLL(None).prctl
+    socket = own_socket().absolute()
     if _state(socket) is not None:
         raise InputError(f"a daemon already listens at {socket}; end it, since each trial starts its own")
     command = [*python_module("quadgame"), "run", f"--socket={socket}", f"--log={log.absolute()}"]
@@ -125,7 +125,7 @@ def _play(series: Series, trial: Trial, log: Path, arm_itself: bool, lock: int) 
             cwd=series.path.parent,
             stdout=subprocess.DEVNULL,
             pass_fds=[lock],
-            preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+            preexec_fn=lambda: end_with_parent(signal.SIGTERM),
         ) as daemon,
     ):
         try:

@@ -1,6 +1,5 @@
 """The bridge's child: reads one source, places its poses and publishes them."""
 
-import ctypes
 import math
 import signal
 import sys
@@ -16,8 +15,8 @@ from quadgame.drivers.mocap.keys import read_secret_key
 from quadgame.drivers.mocap.message import encode
 from quadgame.drivers.mocap.transform import Transform
 from quadgame.errors import InputError
+from quadgame.orphans import end_with_parent
 
-PR_SET_PDEATHSIG = 1
 MAX_LATENCY_S = 1.0  # a longer one is no latency: Motive reports the age of a take that it plays back
 
 
@@ -82,8 +81,7 @@ def _bind(job: Job, socket: "zmq.Socket[bytes]") -> None:
 
 def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the bridge hears Ctrl-C too, and ends this process
-    if sys.platform == "linux":  # even a spinning client must not outlive a bridge that was killed
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    end_with_parent(signal.SIGKILL)
     job = Job.model_validate_json(sys.argv[1])
     with zmq.Context() as context, context.socket(zmq.XPUB) as socket:
         try:
