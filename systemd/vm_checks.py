@@ -96,7 +96,7 @@ def flights():
     for _ in reader:
         pass
     assert not reader.summary["emulator"]["offences"], reader.summary
-    return reader.summary["emulator"]["flights"]
+    return {side: list(endings) for side, endings in reader.summary["emulator"]["flights"].items()}
 
 
 def configure(red="hover", mock="true"):
