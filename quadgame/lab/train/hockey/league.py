@@ -10,10 +10,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from quadgame.compiled import kernel
-from quadgame.games.api import Array
 from quadgame.games.hockey.chance import uniform
 from quadgame.games.hockey.layout import BLUE, RED, VX, VY, X
-from quadgame.games.hockey.physics import Disc, Record, glide, load, norm, seen_from
+from quadgame.games.hockey.physics import Disc, Record, glide, load, norm
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import put_puck
 from quadgame.lab.train.hockey.games import Games, PlannerSeats, PolicySeats, Whims, randomised
@@ -30,7 +29,6 @@ _STALL_COST = 0.3  # for letting the puck die in the own half
 _MOTION_COST = 0.0003  # per decision at 1 m/s, so that an idle mallet rests
 _PACE_REWARD = 0.015  # for a shot at 1 m/s, rising with the square; it fades as the run goes on
 _THREAT_REWARD = 1.0  # for a shot that the defender cannot reach
-_THREAT_COST = 0.5  # for facing one
 
 _WIDE = 0.025  # m past the post at which a shot is worth half
 _SOFTNESS = 0.03  # m of clearance that turn an even chance into a good one
@@ -65,7 +63,7 @@ def _serve_hard(table: Record) -> None:
 
 @kernel
 def _referee(
-    simulations: Record, befores: Record, pace_rewards: Array, rewards: Floats, going_on: Floats
+    simulations: Record, befores: Record, pace_reward: float, rewards: Floats, going_on: Floats
 ) -> None:
     """Judges what has happened since the last call."""
     for game in range(len(simulations)):
@@ -80,11 +78,11 @@ def _referee(
             if table.serves % 2 and uniform(table, 0.0, 1.0) < 0.5:
                 _serve_hard(table)
         elif before.puck_x < 0 <= puck.x:
-            reward += _THREAT_REWARD * _threat(table.physics, puck, load(table.mallets[RED]))
-            reward += pace_rewards[game] * min(puck.vx, _HARDEST_SERVE) ** 2
-        elif puck.x < 0 <= before.puck_x:
-            defender = seen_from(RED, load(table.mallets[BLUE]))
-            reward -= _THREAT_COST * _threat(table.physics, seen_from(RED, puck), defender)
+            defender = load(table.mallets[RED])
+            reward += _THREAT_REWARD * _threat(table.physics, puck, defender)
+            # Against a defender in its goal, a soft pass does better.
+            if defender.x < -table.physics.home_x - table.physics.contact:
+                reward += pace_reward * min(puck.vx, _HARDEST_SERVE) ** 2
         rewards[game], going_on[game] = reward, not (served or scored or conceded)
         before.puck_x, before.serves = table.puck[X], table.serves
         before.goals[BLUE], before.goals[RED] = table.goals[BLUE], table.goals[RED]
@@ -114,14 +112,12 @@ class League:
         self._whims = Whims(self.games, self.seats[-1], RED, _WHIMS_PER_S, rng)
         self._opponents, self._befores = [first] * _GROUPS, np.zeros(count, _BEFORE)
         self._befores["serves"] = 1
-        # Hard shots are worth finding against the pool. They would only unlearn what beats the planners.
-        self._pace_rewards = _PACE_REWARD * (np.arange(count) >= start)
         self.features = self._learner.look(0.0)
 
     def draw_opponents(self, newest: Network) -> None:
         """The first self, the newest, and others from the pool with a leaning to the recent."""
-        ages = (len(self.pool) * self._rng.random(_GROUPS - 2) ** 2).astype(int)
-        self._opponents = [self.pool[0], newest, *(self.pool[-1 - age] for age in ages)]
+        ages = (len(self.pool) * self._rng.random(_GROUPS - 3) ** 2).astype(int)
+        self._opponents = [self.pool[0], self.pool[0], newest, *(self.pool[-1 - age] for age in ages)]
 
     def play(self, shares: Floats, done: float) -> tuple[Floats, Floats]:
         """Holds a decision. Returns each game's reward and whether its rally goes on, and sets `features`."""
@@ -138,5 +134,5 @@ class League:
             games.step()
         self.features = self._learner.look(games.hold_s)
         rewards, going_on = np.empty((2, len(self._befores)), np.float32)
-        _referee(games.simulations, self._befores, self._pace_rewards * (1 - done) ** 2, rewards, going_on)
+        _referee(games.simulations, self._befores, _PACE_REWARD * (1 - done) ** 2, rewards, going_on)
         return rewards, going_on

@@ -20,7 +20,7 @@ DECISIONS = 128  # in each game, between updates
 
 # The planners among the opponents, each with its share of the tables. `mpc` is costly even when hurried.
 _PLANNERS = (
-    (PlannerSpec(name="scripted"), 3 / 16),
+    (PlannerSpec(name="scripted"), 5 / 16),
     (PlannerSpec(name="still"), 1 / 64),
     (PlannerSpec(name="mpc", work_cap=1), 1 / 128),
 )
@@ -28,11 +28,11 @@ _GUEST_SHARE = 1 / 8
 _SNAPSHOT_EVERY = 10  # iterations
 
 _CRITIC_HIDDEN = (128, 128)
-_DISCOUNT, _TRACE = 0.985, 0.85  # per decision
+_DISCOUNT, _TRACE = 0.992, 0.9  # per decision
 _CLIP = 0.2
-_EPOCHS, _BATCH = 2, 1024
-_ACTOR_RATE, _CRITIC_RATE = 3e-4, 1e-3
-_FIRST_NOISE, _LAST_NOISE = 0.2, 0.07  # shares of the top speed
+_EPOCHS, _BATCH = 2, 2048
+_ACTOR_RATE, _CRITIC_RATE = 1.5e-4, 1e-3
+_FIRST_NOISE, _LAST_NOISE = 0.12, 0.05  # shares of the top speed
 _CRITIC_ALONE = 0.02  # the share of the run before the actor moves, lest a blank critic undo the clone
 
 
