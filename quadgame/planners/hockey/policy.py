@@ -11,7 +11,7 @@ from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.foresight import Foreseeing, foresee, new_foresight
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.network import Floats, forward
-from quadgame.planners.hockey.senses import FEATURES, sense, target_for
+from quadgame.planners.hockey.senses import FEATURES, HOLD_S, sense, target_for
 from quadgame.planners.hockey.windows import POSITIONS, History
 
 
@@ -35,15 +35,24 @@ class Policy(Foreseeing):
         self._history = History(window) if learned.shape.design == "window" else None
         self._network = learned.network("policy", *((4 * window, 4) if self._history else (FEATURES, 2)))
         self._foresight = boxed(new_foresight(rules))
+        self._target, self._held_s = rules.home, 0.0
 
     def plan(self, state: Array, budget: Budget) -> tuple[float, ...]:
         if self._history is None:
-            return _plan(self._foresight, *self._network, state, *self.take_step())
+            return self._held(state, *self.take_step())
         self._history.add(state, *self.take_step())
         x, y, speed_x, speed_y = self._network(self._history.samples[:, POSITIONS].reshape(-1, 1).copy())[
             :, 0
         ]
         return state[OWN + X] + x, state[OWN + Y] + y, max(speed_x, 0.0), max(speed_y, 0.0)
+
+    def _held(self, state: Array, executed: tuple[float, ...], dt: float) -> tuple[float, ...]:
+        """A target stands as long as in training. Renewed every frame, it would speed the mallet up."""
+        target = _plan(self._foresight, *self._network, state, executed, dt)
+        self._held_s += dt
+        if dt <= 0 or self._held_s + dt / 2 >= HOLD_S:
+            self._target, self._held_s = target, 0.0
+        return self._target
 
 
 class Bc(Policy):
