@@ -78,6 +78,16 @@ def test_equal_calls_give_equal_actions(name, options):
     assert player(name, **options).decide(incoming_puck(RULES), None, 0.0, Budget(0))
 
 
+@pytest.mark.filterwarnings("ignore:the model .* was trained for other rules")
+@pytest.mark.parametrize("name", ["bc", "selfplay"])
+@pytest.mark.parametrize(("rate", "frames"), [(50, 1), (100, 2), (200, 4), (360, 7)])
+def test_a_network_holds_its_target_as_long_as_in_training(name, rate, frames):
+    rules = HockeyRules(frame_rate_hz=rate)
+    actions = play(Simulation(rules, 3), player(name, rules), 0.4)
+    changes = [frame for frame in range(1, len(actions)) if actions[frame] != actions[frame - 1]]
+    assert np.gcd.reduce(changes) == frames
+
+
 def test_learned_paths_follow_the_physics():
     learned = player("learned_mpc").planner
     learned.plan(incoming_puck(RULES), Budget(1))
