@@ -24,7 +24,8 @@ _BRISK = {"stall_s": 0.6, "goal_pause_s": 0.3, "rally_s": 6.0}  # waiting teache
 _WHIMS_PER_S = 0.1
 _HARDEST_SERVE = 5.0  # m/s
 
-# In goals.
+# In goals scored.
+_CONCEDED_COST = 3.0  # or it leaves its goal open whenever the opponents at hand would let it
 _STALL_COST = 0.3  # for letting the puck die in the own half
 _MOTION_COST = 0.0003  # per decision at 1 m/s, so that an idle mallet rests
 _PACE_REWARD = 0.015  # for a shot at 1 m/s, rising with the square; it fades as the run goes on
@@ -70,9 +71,8 @@ def _referee(
         table, before = simulations[game].table, befores[game]
         puck, served = load(table.puck), table.serves > before.serves
         scored, conceded = table.goals[BLUE] - before.goals[BLUE], table.goals[RED] - before.goals[RED]
-        reward = (
-            scored - conceded - _MOTION_COST * (table.mallets[BLUE, VX] ** 2 + table.mallets[BLUE, VY] ** 2)
-        )
+        motion = table.mallets[BLUE, VX] ** 2 + table.mallets[BLUE, VY] ** 2
+        reward = scored - _CONCEDED_COST * conceded - _MOTION_COST * motion
         if served:
             reward -= _STALL_COST * (before.stalled and before.puck_x < 0)
             if table.serves % 2 and uniform(table, 0.0, 1.0) < 0.5:

@@ -30,18 +30,21 @@ _SNAPSHOT_EVERY = 10  # iterations
 _CRITIC_HIDDEN = (128, 128)
 _DISCOUNT, _TRACE = 0.992, 0.9  # per decision
 _CLIP = 0.2
+_ANCHOR = 0.3  # a pull towards the first policy, so that slight gains on the league do not undo its caution
 _EPOCHS, _BATCH = 2, 2048
 _ACTOR_RATE, _CRITIC_RATE = 1.5e-4, 1e-3
 _FIRST_NOISE, _LAST_NOISE = 0.12, 0.05  # shares of the top speed
 _CRITIC_ALONE = 0.02  # the share of the run before the actor moves, lest a blank critic undo the clone
 
 
-def _actor_loss(layers: Any, features: Any, taken: Any, means: Any, advantages: Any, noise: Any) -> Any:
+def _actor_loss(
+    layers: Any, features: Any, taken: Any, means: Any, advantages: Any, firsts: Any, noise: Any
+) -> Any:
     now = apply(layers, features)
     ratio = jnp.exp(jnp.minimum(((taken - means) ** 2 - (taken - now) ** 2).sum(1) / (2 * noise**2), 3.0))
     gain = jnp.minimum(ratio * advantages, jnp.clip(ratio, 1 - _CLIP, 1 + _CLIP) * advantages)
     beyond_top_speed = jnp.maximum(jnp.abs(now) - 1, 0)  # where no action differs, so nothing leads back
-    return (0.1 * beyond_top_speed**2).mean() - gain.mean()
+    return (0.1 * beyond_top_speed**2 + _ANCHOR * (now - firsts) ** 2).mean() - gain.mean()
 
 
 def _critic_loss(layers: Any, features: Any, returns: Any) -> Any:
@@ -58,7 +61,7 @@ def advantages_of(rewards: Floats, going_on: Floats, values: Floats) -> Floats:
 
 class Ppo:
     def __init__(self, league: League, first: Network, rng: np.random.Generator) -> None:
-        self._league, self._rng = league, rng
+        self._league, self._first, self._rng = league, first, rng
         self._actor = Learner(first.layers(), _actor_loss)
         self._critic = Learner(new_layers([first.sizes[0], *_CRITIC_HIDDEN, 1], rng), _critic_loss)
 
@@ -70,13 +73,14 @@ class Ppo:
         noise = _FIRST_NOISE + done * (_LAST_NOISE - _FIRST_NOISE)
         features, taken, means, advantages, returns = self._experience(noise, done)
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-6)
+        lessons = taken, means, advantages, self._first(features.T.copy()).T
         for _ in range(_EPOCHS):
             for batch in self._rng.permutation(len(features)).reshape(-1, _BATCH):
                 seen = features[batch]
                 self._critic.step(falling(_CRITIC_RATE, done), seen, returns[batch])
                 if done >= _CRITIC_ALONE:
                     rate = falling(_ACTOR_RATE, done)
-                    self._actor.step(rate, seen, taken[batch], means[batch], advantages[batch], noise)
+                    self._actor.step(rate, seen, *(part[batch] for part in lessons), noise)
 
     def _experience(self, noise: float, done: float) -> list[Floats]:
         league, policy, critic = self._league, self.policy(), network_of(self._critic.parameters)
