@@ -1,4 +1,5 @@
-"""Pose in to command out with `scripted`, timed from outside with logging on, beside a bare ZeroMQ loop.
+"""Pose in to command out with `scripted` or another planner, timed from outside with logging on,
+beside a bare ZeroMQ loop.
 
 Then the speed of `quadgame replay` on that session's log.
 """
@@ -20,12 +21,15 @@ from quadgame.lab.replay import replay
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=40.0)
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--planner", default="scripted")
+    arguments = parser.parse_args()
     with harness.scratch() as folder:
-        with in_play({"bare blocking loop": None, "quadgame": "scripted"}, folder) as subjects:
+        with in_play({"bare blocking loop": None, "quadgame": arguments.planner}, folder) as subjects:
             delays = {
-                subject.name: own for subject, own in zip(subjects, probe(subjects, seconds), strict=True)
+                subject.name: own
+                for subject, own in zip(subjects, probe(subjects, arguments.seconds), strict=True)
             }
+            blue = subjects[1].daemon.status()["players"]["blue"]
         harness.latency_table(
             "pose in, mallet command out", {name: own[np.isfinite(own)] for name, own in delays.items()}
         )
@@ -33,6 +37,7 @@ def main():
             "\nFrames skipped for a newer one:",
             ", ".join(f"{name} {np.isinf(own).sum()}" for name, own in delays.items()),
         )
+        print(f"Fallbacks: {blue['late_plans']} of {blue['decisions']} decisions")
         drop_priority()
         time_replay(subjects[1].daemon.log)
 
