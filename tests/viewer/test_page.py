@@ -57,6 +57,8 @@ def test_a_report_stands_alone_and_shows_a_replay(page, folder, hockey_log):
     page.click("#events .fault button")
     expect(page.locator("#replay-caption")).to_contain_text(re.compile(r"scripted, \d\d? %.*still, 100 %"))
     expect(page.locator("#title")).to_contain_text("</script><img src=x>")
+    times = [text.split()[0] for text in page.locator("#events li").all_inner_texts()]
+    assert page.locator("#events .goal").count() and times == sorted(times, reverse=True)
     assert len(requests) == 1 and not page.locator("img").count()
 
 

@@ -75,7 +75,10 @@ function listEvents(tape, seek) {
     Object.assign(button, { title: mark.text, onclick: () => seek(mark.time) });
     item.className = mark.kind;
     item.append(button);
-    list.prepend(item);
+    item.dataset.time = mark.time;
+    let older = list.firstElementChild; // goals are found later than what follows them
+    while (older && Number(older.dataset.time) > mark.time) older = older.nextElementSibling;
+    list.insertBefore(item, older);
     if (list.children.length > LISTED_EVENTS) [...list.children].findLast((old) => old.className !== "fault")?.remove();
   }
   listed = tape.marks.length;
