@@ -16,11 +16,13 @@ from quadgame.planners.hockey.windows import POSITIONS, History
 
 
 @kernel
-def _plan(
-    box: Record, sizes: np.ndarray, parameters: Floats, state: Array, executed: tuple[float, ...], dt: float
-) -> tuple[float, float]:
+def _foresee(box: Record, state: Array, executed: tuple[float, ...], dt: float) -> None:
+    foresee(box[0], state, executed, dt)
+
+
+@kernel
+def _decide(box: Record, sizes: np.ndarray, parameters: Floats, state: Array) -> tuple[float, float]:
     foresight, features = box[0], np.empty((FEATURES, 1), np.float32)
-    foresee(foresight, state, executed, dt)
     sense(foresight, state, features[:, 0])
     shares = forward(sizes, parameters, features)
     return target_for(foresight, shares[X, 0], shares[Y, 0])
@@ -48,10 +50,10 @@ class Policy(Foreseeing):
 
     def _held(self, state: Array, executed: tuple[float, ...], dt: float) -> tuple[float, ...]:
         """A target stands as long as in training. Renewed every frame, it would speed the mallet up."""
-        target = _plan(self._foresight, *self._network, state, executed, dt)
+        _foresee(self._foresight, state, executed, dt)
         self._held_s += dt
         if dt <= 0 or self._held_s + dt / 2 >= HOLD_S:
-            self._target, self._held_s = target, 0.0
+            self._target, self._held_s = _decide(self._foresight, *self._network, state), 0.0
         return self._target
 
 
