@@ -41,10 +41,13 @@ _BEAT_S = 1 / 60  # how often the daemon leaves its past for the guardian
 
 
 class Rig:
-    """Tests bend it through `tamper`, `plan_seconds` and the `world`, and watch it through `observers`."""
+    """Tests inject faults through `tamper`, `plan_seconds` and the `world`, and watch through `observers`.
 
-    def __init__(self, config: Config, seed: int = 0) -> None:
-        self.config = config.mocked(Path("/nonexistent"))  # nothing is opened
+    With `real`, the core takes the emulated lab for real hardware. Nothing is opened either way.
+    """
+
+    def __init__(self, config: Config, seed: int = 0, real: bool = False) -> None:
+        self.config = config.mocked(Path("/nonexistent")).model_copy(update={"mock": not real})
         self.core = Core(self.config)
         players = self.config.players
         self.world = config.world_settings.world(
@@ -160,7 +163,7 @@ class Rig:
             self._exchange(side)
         if self.now >= frame_at:
             self._frames += 1
-            for frame in self.tamper(Frame(self._frames, frame_at, True, self.world.poses())):
+            for frame in self.tamper(Frame(self._frames, frame_at, self.config.mock, self.world.poses())):
                 self.feed(frame)
         while self._queue and self._queue[0][0] <= self.now:
             self.feed(heapq.heappop(self._queue)[-1])

@@ -3,7 +3,6 @@
 import math
 
 from quadgame.daemon.config_file import Overrides, load_config
-from quadgame.daemon.core import Core
 from quadgame.drivers.mock.table import Fault
 from quadgame.games.api import Phase
 from quadgame.lab.rig import Rig
@@ -31,10 +30,7 @@ class Bench(Rig):
         config = load_config(name, Overrides({}, overrides))
         red = config.players["red"].model_copy(update={"planner": None, "robot": None})
         config = config.model_copy(update={"players": {**config.players, "red": red}})
-        super().__init__(config)
-        if real:
-            self.core = Core(config)
-            self.tamper = lambda frame: [frame._replace(synthetic=False)]
+        super().__init__(config, real=real)
         self.device, self.codec = self.world.devices["blue"], self.codecs["blue"]
         self.sent = []  # (time, bytes) to blue's robot
         receive = self.device.receive
