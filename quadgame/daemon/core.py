@@ -37,6 +37,10 @@ from quadgame.games.registry import find_game
 SILENCE_S = 0.03  # without a frame, before the timer keeps packets flowing ...
 KEEP_ALIVE_S = 0.01  # ... at this interval
 
+_PLAN_LASTS_FRAMES = 2.5  # where each frame has its own plan, that plan outlasts one dropped frame
+_LONGEST_PERIOD_S = 0.04  # a slower mocap cannot arm, so a longer gap is an outage
+_PERIOD_GAIN = 0.1  # of the running mean
+
 _LEAD_IN_FRAMES = 32  # enough for a new game's estimator to settle
 
 ORDERS = {name: Trigger[name.upper()] for name in ("pause", "resume", "stop", "estop", "reset")}
@@ -124,6 +128,8 @@ class Core:
     def _forget_poses(self) -> None:
         self.arena: Arena = pkgutil.resolve_name(self._game.arena)(self._config.rules, self._config.lineup)
         self.clock, self._gate = FrameClock(), PoseGate(self._game.bodies)
+        self._period, self._captured_at = 0.0, -math.inf  # the mean time between frames, and the last one
+        self._silent_at = -math.inf  # from then on, the timer ticks with no poses
 
     def _on_frame(self, now: float, frame: Frame) -> None:
         self._settle_debts(now)
@@ -141,24 +147,38 @@ class Core:
         if (captured := self.clock.capture_time(now, frame)) is None:
             return False
         self._keep_alive_at = now + SILENCE_S
+        gap, self._captured_at = captured - self._captured_at, captured
+        self._period += _PERIOD_GAIN * (min(max(gap, 0.0), _LONGEST_PERIOD_S) - self._period)
+        if self._waits_for_plan:  # a drone's plan stands through a gap, and it needs the predicted poses
+            self._silent_at = now + _PLAN_LASTS_FRAMES * self._period
         self.arena.see(now, captured, self._gate.believable(captured, frame.poses, armed))
         return True
 
     def _on_timer(self, now: float, _: Timer) -> None:
         self._expire_plans(now)
-        if now >= self._keep_alive_at:
-            if any(seat.owes_answer for seat in self.seats.values()):  # only with a very long deadline
-                self._settle_debts(now)
-            self._keep_alive_at = now + KEEP_ALIVE_S
+        if now < self._keep_alive_at:
+            return
+        self._keep_alive_at = now + KEEP_ALIVE_S
+        if now < self._silent_at:  # the next frame is not overdue yet, so the orders stand
+            for seat in self.seats.values():
+                self._answer(now, seat)
+        else:
+            self._settle_debts(now)  # there are any only with a very long deadline
             self.arena.see(now, now, {})
             self._tick(now)
 
     def _tick(self, now: float) -> None:
         if self.supervisor.phase in ARMED:
             self._supervise(now)
-        if self.supervisor.phase is Phase.PLAYING and self.arena.plan_due(now):
-            for seat in self.seats.values():
-                self._ask(now, seat)
+        if self.supervisor.phase is Phase.PLAYING:
+            if self.arena.plan_due(now):
+                for seat in self.seats.values():
+                    self._ask(now, seat)
+            elif self._waits_for_plan:  # nothing is seen, and the last frame's plan is out of date
+                for seat in self.seats.values():
+                    if seat.due == math.inf:  # an awaited plan is counted already
+                        seat.begin_decision()
+                    self._decide(now, seat, None)
         for seat in self.seats.values():
             if self._waits_for_plan and seat.due < math.inf:
                 seat.owes_answer = True
@@ -211,10 +231,10 @@ class Core:
                 self._outputs.append(Tell(seat.worker, "reset" if phase in ARMED else "save"))
 
     def _ask(self, now: float, seat: Seat) -> None:
-        if seat.due < math.inf:
-            return  # the last request still has time, and its plan will serve this tick
-        seat.tally.decisions += 1
-        seat.shielded = False
+        if seat.due < math.inf:  # the last request still has time, and its plan will serve this tick
+            self._outputs += seat.miss_step(now, self._period)
+            return
+        seat.begin_decision()
         if seat.worker is None or seat.hung_at < math.inf:
             self._decide(now, seat, None)
         else:

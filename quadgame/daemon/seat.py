@@ -15,7 +15,7 @@ BUDGET_SHARE = 0.6  # of the deadline, for an anytime planner's search
 @dataclass
 class Tally:
     decisions: int = 0
-    late_plans: int = 0  # decisions that went to the fallback
+    late_plans: int = 0  # decisions with no plan of their own: a fallback, or a step missed while planning
     shield_overrides: int = 0  # decisions that the shield changed
     planner_failures: int = 0
 
@@ -37,7 +37,27 @@ class Seat:
         self._deadline, self._watchdog = deadline, watchdog
         self._failures: deque[float] = deque(maxlen=watchdog.failures)
         self._last_failure = ""
+        self._missed_a_step = False
         self.served_at = 0.0  # by a usable plan
+
+    def begin_decision(self) -> None:
+        self.tally.decisions += 1
+        self.shielded = False
+
+    def miss_step(self, now: float, frame_period: float) -> list[Output]:
+        """Counts a step that begins while the last step's plan is awaited, and warns of the first."""
+        if self.asked_at is None or now - self.asked_at < frame_period / 2:
+            return []  # the frames came in a burst, which is not the planner's doing
+        self.tally.decisions += 1
+        self.tally.late_plans += 1
+        if self._missed_a_step:
+            return []
+        self._missed_a_step = True
+        text = (
+            f"{self.side}'s planner {self.planner} took longer than a step of the game, so its last action "
+            "stood. Each such step counts in late_plans; lower its work_cap if there are many"
+        )
+        return [Notice("warning", text)]
 
     def ask(self, now: float, worker: int, arena: Arena) -> Ask:
         side, asked_at, deadline = self.side, self.asked_at, self._deadline
@@ -71,7 +91,7 @@ class Seat:
         """In a new phase no plan is awaited, and past failures are forgiven."""
         self.due, self.asked_at, self.source = math.inf, None, "fallback"
         self._failures.clear()
-        self._last_failure, self.served_at = "", now
+        self._last_failure, self.served_at, self._missed_a_step = "", now, False
         return self.hand_over()
 
     def hindrances(self) -> list[str]:

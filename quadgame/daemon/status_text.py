@@ -28,7 +28,7 @@ def status_report(status: dict[str, Any]) -> str:
         rows.append((side, f"{player['planner'] or 'tracked only'}: {_score(player)}"))
         if decisions := player.get("decisions"):
             shares = [f"{player[key] / decisions:.1%}" for key in ("late_plans", "shield_overrides")]
-            text = f"{decisions} decisions, {shares[0]} fallbacks, {shares[1]} shield overrides"
+            text = f"{decisions} decisions, {shares[0]} late plans, {shares[1]} shield overrides"
             rows.append(("", f"{text}, {player['planner_failures']} planner failures"))
     latency = ", ".join(f"{name} {value:.3f}" for name, value in status["latency_ms"].items())
     rows.append(

@@ -248,7 +248,7 @@ class HockeyArena:
         slow_speed = self._rules.safety.slow_speed
         if self._phase is not Phase.PLAYING:
             action: tuple[float, ...] = (*self._home, slow_speed, slow_speed)
-        elif gantry.action is None or not self._poses:
+        elif gantry.action is None:
             action = fallback(self._box, gantry.index)
         else:
             action = cast("tuple[float, ...]", gantry.action)
