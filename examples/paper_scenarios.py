@@ -224,7 +224,7 @@ def main():
     for path in paths:
         check_figure_path(path, arguments.force)
     for draw, path, width in zip(drawings, paths, (4, 8, 4.6, 5, 10, 9), strict=True):
-        save_figure(draw, path, (width, 3.6))
+        save_figure(draw, path, (width, 3.6), force=True)
         print(path)
 
 

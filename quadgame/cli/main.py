@@ -4,9 +4,14 @@ Only the chosen command's module is imported, and argparse does the parsing, so 
 """
 
 import argparse
+import contextlib
+import errno
 import importlib
+import io
 import os
+import signal
 import sys
+from typing import TextIO
 
 from quadgame.errors import InputError
 
@@ -39,20 +44,69 @@ COMMANDS = {
 
 
 def main() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
+    try:
+        status = _run_command()
+    except InputError as error:
+        status = _complain(str(error))
+    except UnicodeEncodeError as error:
+        near = error.object[max(error.start - 40, 0) : error.end + 40]
+        status = _complain(f"{near!a} is not {error.encoding} text; rename that file, or retype that value")
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
+    except BrokenPipeError:  # its reader has had enough, as `head` does
+        status = 128 + signal.SIGPIPE
+    except SystemExit:  # argparse's, whose help is still to be flushed
+        _flush(sys.stdout)
+        raise
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        status = _complain(
+            f"cannot write {error.filename or 'the output'}: {error.strerror}; free some space"
+        )
+    if (failure := _flush(sys.stdout)) and failure.errno not in (errno.EPIPE, errno.EIO):
+        status = _complain(f"cannot write the output: {failure.strerror}; send it elsewhere")
+    _flush(sys.stderr)
+    return status
+
+
+def _run_command() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # results and timing must not depend on a thread pool
     parser = argparse.ArgumentParser(prog="quadgame", description="Play games on real robots.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (module_name, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if sys.argv[1:2] == [name]:
+            if module_name != "control":  # an e-stop must work from anywhere
+                _require_working_directory()
             module = importlib.import_module(f"quadgame.cli.{module_name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args()
+    return int(arguments.run(arguments))
+
+
+def _require_working_directory() -> None:
     try:
-        return int(arguments.run(arguments))
-    except InputError as error:
-        print(error, file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
+        os.getcwd()  # noqa: PTH109
+    except FileNotFoundError:
+        raise InputError("the working directory has been deleted; `cd` to one that exists") from None
+
+
+def _complain(message: str) -> int:
+    with contextlib.suppress(OSError):
+        print(message, file=sys.stderr)
+    return 2
+
+
+def _flush(stream: TextIO | None) -> OSError | None:
+    """What the stream does not take is dropped, or Python would try again at exit and print a traceback."""
+    if stream:
+        try:
+            stream.flush()
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            return error
+    return None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from quadgame.cli.arguments import add_config, add_json, config_from
 from quadgame.cli.experiments import add_experiment, show_warnings_plainly
+from quadgame.cli.inputs import inputs_of
 from quadgame.errors import InputError
 from quadgame.files import check_output
 from quadgame.lab.train.registry import TRAINERS
@@ -43,7 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             f"`train {arguments.kind}` is for {game}, but {arguments.config} plays {config.game}"
         )
-    check_output(arguments.out, arguments.force)
+    arguments.inputs = inputs_of(arguments, config)
+    check_output(arguments.out, arguments.force, arguments.inputs)
     summary = {"model": str(arguments.out), **importlib.import_module(module).train(config, arguments)}
     print(
         json.dumps(summary)

@@ -12,6 +12,7 @@ from quadgame.daemon.config import Config, driver_settings
 from quadgame.daemon.yaml_file import Document, KeyPath, Problem, problems_in, read_document
 from quadgame.drivers.robots.registry import ROBOTS
 from quadgame.errors import InputError, suggest
+from quadgame.files import printable
 from quadgame.games.api import SIDES, Game
 from quadgame.games.registry import GAMES, find_game
 from quadgame.planners.player import PlannerSpec
@@ -37,7 +38,10 @@ def load_config(name: str, overrides: Overrides | None = None) -> Config:
     document = read_document(path)
     config = _resolve(document, overrides or Overrides())
     home = Path() if path.parent == configs.FOLDER else path.parent
-    return config.model_copy(update={"folder": (home / config.folder).absolute()})
+    folder = (home / config.folder).absolute()
+    if printable(folder) != str(folder):  # it goes into the log, and to other processes, as text
+        raise InputError(f"{printable(folder)}: this folder's name is not UTF-8; rename it")
+    return config.model_copy(update={"folder": folder})
 
 
 def amend(config: Config, overrides: Overrides) -> Config:

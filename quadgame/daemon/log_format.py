@@ -37,7 +37,7 @@ def pack_record(time: float, event: Event, outputs: list[Output], took: float) -
 
 
 def pack_mark(kind: str, content: object) -> bytes:
-    """`start`, `dropped` or `end`."""
+    """`start`, `dropped`, `idle` or `end`."""
     payload: bytes = msgpack.packb((kind, content))
     return payload
 
@@ -54,6 +54,8 @@ class LogReader:
         self.path = path
         self.summary: dict[str, Any] | None = None  # from the end mark, once it is reached
         self.dropped = 0  # records that the daemon could not store, so far
+        self.idle_gaps = 0  # stretches left out, so far, in which the daemon was disarmed and nothing moved
+        self.idle_frames = 0  # the frames in them
         self.offset = 0  # bytes read, after the signature
         self.damage = ""  # why reading stopped early, other than the file's end
         self.header: dict[str, Any] | None = None  # None: cut before the first record's end
@@ -106,6 +108,8 @@ class LogReader:
             self.summary = dict(content)
         elif kind == "dropped":
             self.dropped += content
+        elif kind == "idle":
+            self.idle_gaps, self.idle_frames = self.idle_gaps + 1, self.idle_frames + content
         else:
             raise ValueError
 

@@ -17,6 +17,7 @@ import structlog
 from quadgame.daemon.config import Config
 from quadgame.daemon.log_format import SIGNATURE, pack_mark, sealed
 from quadgame.errors import InputError
+from quadgame.files import unused
 
 _WRITE_EVERY_S = 0.1
 _SYNC_EVERY_S = 1.0
@@ -36,12 +37,13 @@ def build_info() -> dict[str, str]:
 class LogWriter:
     def __init__(self, path: Path, config: Config) -> None:
         self.path = path.absolute()
-        self.error = ""  # why the disk takes nothing at present
+        self._errors = dict.fromkeys(("write", "restore", "sync"), "")
+        self._restore_at = 0.0
         self.dropped = 0
         try:
             with contextlib.suppress(FileExistsError):  # then opening says what is in the way
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = self.path.open("xb", buffering=0)
+            self._file = self.path.open("xb+", buffering=0)
         except FileExistsError:
             raise InputError(f"{path} exists, and a log is never overwritten; choose another name") from None
         except OSError as error:
@@ -60,23 +62,31 @@ class LogWriter:
         for thread in self._threads:
             thread.start()
 
+    @property
+    def error(self) -> str:
+        """Why records do not reach the disk at present, or may not have."""
+        return next(filter(None, self._errors.values()), "")
+
     def append(self, payload: bytes) -> None:
         if self._queued - self._taken > _MAX_QUEUED_BYTES:
             self.dropped += 1
         else:
             self._enqueue(payload)
 
-    def close(self, summary: dict[str, Any]) -> None:
-        """Blocks until all is on disk."""
+    def close(self, summary: dict[str, Any]) -> str:
+        """Blocks until all is on disk. Returns why the log is not whole, or nothing if it is."""
         self._enqueue(pack_mark("end", summary))
         self._closing.set()
         for thread in self._threads:
             thread.join(_CLOSE_TIMEOUT_S)
+        if any(thread.is_alive() for thread in self._threads):
+            return self.error or "the log may lack its end: the disk does not answer"
+        return self.error or f"the log lacks {self.dropped} records: the disk took none" * bool(self.dropped)
 
     def discard(self) -> None:
         """For a daemon that never got ready: the same command can then be tried again."""
         self.close({})
-        self.path.unlink()
+        self.path.unlink(missing_ok=True)
 
     def _enqueue(self, payload: bytes) -> None:
         if missing := self.dropped - self._dropped_and_marked:
@@ -88,7 +98,27 @@ class LogWriter:
     def _write(self) -> None:
         while not self._closing.wait(_WRITE_EVERY_S):
             self._flush()
+            if time.monotonic() >= self._restore_at:
+                self._follow_file()
+        self._follow_file()
         self._flush()
+
+    def _follow_file(self) -> None:
+        """Notes the new name of a log that was moved, and writes a deleted one again from its descriptor."""
+        self._restore_at = time.monotonic() + _SYNC_EVERY_S
+        descriptor = self._file.fileno()
+        try:
+            if os.fstat(descriptor).st_nlink:
+                if not self.path.exists():
+                    self.path = Path(f"/proc/self/fd/{descriptor}").readlink()
+                return
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path = _copy_and_switch(descriptor, unused(self.path))
+        except OSError as error:
+            self._complain("restore", f"the log was deleted, and cannot be written again: {error.strerror}")
+        else:
+            self._errors["restore"] = ""
+            log.warning("the log was deleted while in use, and has been written again", path=str(self.path))
 
     def _flush(self) -> None:
         """What a full disk refuses is kept and tried again, so no record is ever torn."""
@@ -99,9 +129,9 @@ class LogWriter:
                     self._taken += sum(map(len, payloads))
                     self._unwritten = b"".join(map(sealed, payloads))
                 self._unwritten = self._unwritten[self._file.write(self._unwritten) :]
-            self.error = ""
+            self._errors["write"] = ""
         except OSError as error:
-            self._complain(error)
+            self._complain("write", f"the log cannot be written: {error.strerror}")
 
     def _sync(self) -> None:
         writer = self._threads[0]
@@ -111,10 +141,25 @@ class LogWriter:
             writing = writer.is_alive()
             try:
                 os.fdatasync(self._file.fileno())
-            except OSError as error:
-                self._complain(error)
+            except OSError as error:  # never cleared: the kernel may have given up on those pages
+                self._complain("sync", f"the log may have gaps: {error.strerror}")
         self._file.close()
 
-    def _complain(self, error: OSError) -> None:
-        self.error = f"the log cannot be written: {error.strerror}"
-        log.error(f"{self.error}. The game goes on; free some space", path=str(self.path))
+    def _complain(self, step: str, error: str) -> None:
+        if self._errors[step] != error:
+            log.error(f"{error}. The game goes on; check the disk, and free some space", path=str(self.path))
+        self._errors[step] = error
+
+
+def _copy_and_switch(descriptor: int, path: Path) -> Path:
+    """Copies an open file to `path`, and makes `descriptor` stand for the copy."""
+    with path.open("xb+") as copy:
+        try:
+            while chunk := os.pread(descriptor, 1 << 20, copy.tell()):
+                copy.write(chunk)
+            copy.flush()
+        except OSError:
+            path.unlink()
+            raise
+        os.dup2(copy.fileno(), descriptor, inheritable=False)
+    return path

@@ -1,6 +1,8 @@
 """YAML with the line of every key, for messages that point at the mistake."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +18,12 @@ MAX_BYTES = 128 * 1024
 MAX_VALUES = 20_000  # with aliases expanded
 MAX_DEPTH = 32
 
+# Spaces that text copied from a web page or a PDF brings along. To YAML they are letters.
+_ODD_SPACE = re.compile("[\u00a0\u00ad\u2000-\u200f\u202f\u205f\u2060\u3000]")
+_QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|(?:^| )#.*""")
+_HINTS_SHOWN = 10
+_ADVICE = "Check the indentation (spaces, no tabs), brackets and quotes there, and save the file as UTF-8"
+
 KeyPath = tuple[str, ...]
 
 
@@ -30,6 +38,7 @@ class Document:
         self.problems: list[Problem] = []
         self._places: dict[KeyPath, str] = {(): source}
         self._values_seen = 0
+        self._odd_spaces: list[str] = []  # the likely cause, if there is any problem
         self.data = self._parse(content, (), source, numbered=True)
 
     def assign(self, key: KeyPath, value: Any, place: str) -> None:
@@ -52,7 +61,8 @@ class Document:
         texts = {problem.key: problem.text for problem in reversed(self.problems)}
         lines = [f"{self._place(key)}: {'.'.join(key)}: {text}" for key, text in texts.items()]
         if lines:
-            raise InputError("\n".join(sorted(lines, key=lambda line: (line.find(": "), line))))
+            lines.sort(key=lambda line: (line.find(": "), line))
+            raise InputError("\n".join([*self._odd_spaces, *lines]))
 
     def _place(self, key: KeyPath) -> str:
         return self._places.get(key) or self._place(key[:-1])
@@ -60,6 +70,7 @@ class Document:
     def _parse(self, content: bytes | str, key: KeyPath, place: str, numbered: bool) -> Any:
         if len(content) > MAX_BYTES:
             raise InputError(f"{place}: over {MAX_BYTES // 1024} KiB, too large for a configuration")
+        self._odd_spaces += (odd_spaces := _odd_spaces(content, place, numbered)[:_HINTS_SHOWN])
         yaml = YAML(typ="safe", pure=True)
         yaml.allow_duplicate_keys = True  # _survey reports them, along with every other problem
         yaml.max_depth = MAX_DEPTH
@@ -71,10 +82,12 @@ class Document:
             mark = getattr(error, "problem_mark", None)
             where = f"{place}:{mark.line + 1}" if mark and numbered else place
             reason = " ".join(str(getattr(error, "problem", None) or error).split())
+            advice = "Mend the above first" if odd_spaces else _ADVICE
             raise InputError(
-                f"{where}: not valid YAML: {reason}. Check the indentation (spaces, no tabs), "
-                "brackets and quotes there, and save the file as UTF-8"
+                "\n".join([*odd_spaces, f"{where}: not valid YAML: {reason}. {advice}"])
             ) from None
+        if odd_spaces and not key and not isinstance(data, dict):
+            raise InputError("\n".join(odd_spaces))
         self.problems += _not_finite(data, key)
         return data
 
@@ -123,6 +136,17 @@ def problems_in(error: ValidationError, under: KeyPath = ()) -> Iterator[Problem
             yield Problem(key, f"should hold keys and values, not {given!r:.60}")
         else:
             yield Problem(key, f"{detail['msg'].removeprefix('Input ')}, not {given!r:.60}")
+
+
+def _odd_spaces(content: bytes | str, place: str, numbered: bool) -> list[str]:
+    """A message for each line that has one outside its quotes and comment."""
+    text = content.decode(errors="replace") if isinstance(content, bytes) else content
+    return [
+        f"{f'{place}:{number}' if numbered else place}: holds a {unicodedata.name(odd[0]).lower()} "
+        f"(U+{ord(odd[0]):04X}), which YAML takes for a letter; retype this line with plain spaces"
+        for number, line in enumerate(text.split("\n"), 1)
+        if (odd := _ODD_SPACE.search(_QUOTED_OR_COMMENT.sub("", line)))
+    ]
 
 
 def _not_finite(value: Any, key: KeyPath) -> Iterator[Problem]:

@@ -15,7 +15,7 @@ def check_parts(config: Config) -> list[str]:
     with warnings.catch_warnings(record=True) as caught:
         for side, spec in config.planners.items():
             try:
-                Player(find_game(config.game), config.rules, side, spec, 0, config.folder)
+                Player(find_game(config.game), config.rules, side, spec, 0, config.folder).check_save()
             except (Exception, SystemExit) as error:
                 problems.append(
                     f"players.{side}.planner: {spec.name} fails to load: {describe_failure(error)}"

@@ -21,13 +21,11 @@ def export(reader: LogReader, out: Path, force: bool) -> int:
     """Returns the number of frames."""
     if out.suffix not in (".csv", ".mcap"):
         raise InputError(f"{out}: the name chooses the format; end it in .csv or .mcap")
-    check_output(out, force)
+    check_output(out, force, [reader.path])
     config = logged_config(reader)
     table = Tabulator(config)
     blocks = map(table.analysed, read_blocks(reader, table))
-    if out.exists() and out.samefile(reader.path):
-        raise InputError(f"{out} is the log itself; name another file")
-    with drafted(out) as file:
+    with drafted(out, force) as file:
         if out.suffix == ".csv":
             frames = _write_csv(file, table, blocks)
         else:

@@ -31,7 +31,7 @@ class Model:
     arrays: Mapping[str, NDArray[Any]]
     details: dict[str, Any] = field(default_factory=dict)  # the kind's own, as plain JSON values
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, force: bool = False) -> None:
         header = {"version": FORMAT_VERSION, "kind": self.kind, "rules": self.rules, "details": self.details}
         arrays: dict[str, Any] = {
             **self.arrays,
@@ -39,7 +39,7 @@ class Model:
         }
         content = io.BytesIO()
         np.savez_compressed(content, **arrays)
-        write_atomically(path, content.getvalue())
+        write_atomically(path, content.getvalue(), force)
 
     def differences(self, rules: Rules, ignore: Collection[str] = ()) -> list[str]:
         """How `rules` differ from those of the training, apart from the top-level keys in `ignore`."""

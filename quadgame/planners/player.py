@@ -40,7 +40,8 @@ class Player:
     """Builds a planner for one side, and checks all that it returns.
 
     Besides `plan`, a planner may have `observe(state, executed, dt)`, `reset()`, `save()` (the daemon calls
-    it after each game; `match` and `replay` never do), a `diagnostics` dict and an int `work_cap`.
+    it after each game; `match` and `replay` never do), `check_save()`, a `diagnostics` dict
+    and an int `work_cap`.
     """
 
     def __init__(
@@ -81,8 +82,17 @@ class Player:
         if hasattr(self.planner, "reset"):
             self.planner.reset()
 
+    @property
+    def saves(self) -> bool:
+        return hasattr(self.planner, "save")
+
+    def check_save(self) -> None:
+        """Raises if a later `save` is bound to fail."""
+        if hasattr(self.planner, "check_save"):
+            self.planner.check_save()
+
     def save(self) -> None:
-        if hasattr(self.planner, "save"):
+        if self.saves:
             self.planner.save()
 
 

@@ -102,7 +102,6 @@ def test_ctrl_c_leaves_a_model_that_plays(command, folder, monkeypatch):
     assert "a-checkpoint.npz" in command(line, 130)
     assert not (folder / "a.npz").exists()
     play_with(command, "bc", "a-checkpoint.npz")
-    assert "--force" in command(line, 2)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from quadgame.errors import InputError
 from quadgame.games.api import SIDES
 from quadgame.games.quad.rules import QuadRules
 from quadgame.lab.figures import check_figure_path, save_figure
+from quadgame.lab.train.checkpoint import CheckpointFile
 from quadgame.lab.train.lspe_logs import read_flights
 from quadgame.lab.train.policy_iteration import Course, Iteration, iterate
 from quadgame.planners.quad.disturbances import Disturbances
@@ -43,7 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
     _check(arguments)
     plot = arguments.plot or arguments.out.with_name(f"{arguments.out.stem}-convergence.png")
-    check_figure_path(plot, arguments.force)
+    check_figure_path(plot, arguments.force, arguments.inputs)
+    if plot.resolve() == arguments.out.resolve():
+        raise InputError(f"--plot and --out both name {plot}; give each its own file")
     rules = cast(QuadRules, config.rules.seen_by(arguments.side))
     if arguments.model:
         model = ValueModel.load(arguments.model, arguments.features, rules)
@@ -71,15 +74,21 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
         arguments.seed,
     )
     history: list[Iteration] = []
-    for number, iteration in enumerate(
-        itertools.islice(iterate(model, course, arguments.workers), arguments.iterations + 1)
-    ):
-        history.append(iteration)
-        progress = f"discount {iteration.model.discount:.3f}, mean cost {iteration.cost:.4f}"
-        print(f"iteration {number}/{arguments.iterations}: {progress}", file=sys.stderr)
-    best = int(np.nanargmin([iteration.cost for iteration in history]))
-    history[best].model.save(arguments.out)
-    save_figure(functools.partial(_draw, history, best), plot)
+    checkpoint, best = CheckpointFile(arguments.out), 0
+    iterations = itertools.islice(iterate(model, course, arguments.workers), arguments.iterations + 1)
+    try:
+        for number, iteration in enumerate(iterations):
+            history.append(iteration)
+            best = int(np.nanargmin([each.cost for each in history]))
+            if best == number:
+                checkpoint.update(iteration.model.save)
+            progress = f"discount {iteration.model.discount:.3f}, mean cost {iteration.cost:.4f}"
+            print(f"iteration {number}/{arguments.iterations}: {progress}", file=sys.stderr)
+    except KeyboardInterrupt:
+        checkpoint.announce()
+        raise
+    checkpoint.finish(history[best].model.save, arguments.force)
+    save_figure(functools.partial(_draw, history, best), plot, force=arguments.force)
     costs = {"first_cost": round(history[0].cost, 4), "best_cost": round(history[best].cost, 4)}
     return {"plot": str(plot), "best_iteration": best, **costs, **summary}
 

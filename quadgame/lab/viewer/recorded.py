@@ -8,6 +8,7 @@ from quadgame.daemon.config import Config
 from quadgame.daemon.config_file import Overrides, amend
 from quadgame.daemon.events import Ask, Dismiss, Plan, Tell, WorkerReady
 from quadgame.daemon.log_format import LogReader
+from quadgame.files import printable
 from quadgame.games.api import Action
 from quadgame.lab.frames.table import Tabulator
 from quadgame.lab.logs import flaw_of, logged_config, read_blocks
@@ -26,7 +27,7 @@ class Recorded:
             actions = self._replayed_actions(config, overrides, trusted)
             replay = {side: spec.name for side, spec in config.planners.items()}
         self._table = Tabulator(logged, actions, paths=True)
-        self.tape = Tape(logged, logged.label or path.name, self._table.marks, replay=replay)
+        self.tape = Tape(logged, logged.label or printable(path.name), self._table.marks, replay=replay)
 
     def run(self) -> None:
         """Until the log is read."""

@@ -20,7 +20,7 @@ def write_report(source: Recorded, out: Path, force: bool) -> int:
     """Returns the number of frames in the log."""
     if out.suffix != ".html":
         raise InputError(f"{out}: a report is a web page; end its name in .html")
-    check_output(out, force)
+    check_output(out, force, [source.reader.path])
     source.run()
     tape = source.tape
     faults = np.array([mark.time for mark in tape.marks if mark.kind == "fault"])
@@ -35,7 +35,7 @@ def write_report(source: Recorded, out: Path, force: bool) -> int:
         "news": tape.news(),
         "blocks": [block._asdict() for block in blocks],
     }
-    write_atomically(out, document(data).encode())
+    write_atomically(out, document(data).encode(), force)
     return tape.frames
 
 

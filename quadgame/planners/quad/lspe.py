@@ -1,12 +1,15 @@
 """`lspe`: one-step greedy on a learned value function (the paper's Algorithm 2)."""
 
+import contextlib
 import os
+import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 
 from quadgame.errors import InputError
+from quadgame.files import check_output, unused
 from quadgame.games.api import Array
 from quadgame.games.quad.rules import QuadRules
 from quadgame.planners.budget import Budget
@@ -16,6 +19,7 @@ from quadgame.planners.quad.value_model import ValueModel
 from quadgame.planners.resources import SHIPPED_MODELS
 
 _ROUNDS_IN_5_MS = 2
+_DEFAULT_NAME = "lspe-learned.npz"
 
 
 class Lspe(Observant):
@@ -59,18 +63,38 @@ class Lspe(Observant):
         self.diagnostics["value"] = float(values[action])
         return action
 
+    def check_save(self) -> None:
+        if self._save_to:
+            try:
+                check_output(unused(self._save_to), force=False)
+            except InputError as error:
+                raise InputError(f"`save_to`: {error}") from None
+
     def save(self) -> None:
         """It replaces only a file of its own making: another game's learning is not ours to lose."""
         if not (self._learner and self._learner.improvements):
             return
-        if not self._has_saved and (self._save_to is None or self._save_to.exists()):
-            base = self._save_to or self._folder / "lspe-learned.npz"
-            self._save_to = base.with_stem(f"{base.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")
-        assert self._save_to
-        self._learner.model.save(self._save_to)
+        if self._save_to is None or (not self._has_saved and os.path.lexists(self._save_to)):
+            self._save_to = _stamped(self._save_to or self._folder / _DEFAULT_NAME)
+        try:
+            self._learner.model.save(self._save_to, force=self._has_saved)
+        except InputError as error:
+            raise InputError(f"{error}; {self._rescue(self._learner.model)}") from None
         self._has_saved = True
+
+    def _rescue(self, model: ValueModel) -> str:
+        """Saves the model in the first other folder that takes it, and says where."""
+        for folder in (lambda: self._folder, Path.cwd, Path.home, tempfile.gettempdir):
+            with contextlib.suppress(InputError, OSError, RuntimeError):
+                model.save(path := unused(_stamped(Path(folder(), _DEFAULT_NAME))))
+                return f"the model is kept in {path}"
+        return "no other folder took it either. `quadgame train lspe --from LOG` learns from the flight"
 
     def _learn(self, before: Array, executed: int, after: Array, dt: float) -> None:
         super()._learn(before, executed, after, dt)
         if self._learner:
             self._learner.observe(before, executed, after, dt)
+
+
+def _stamped(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}")

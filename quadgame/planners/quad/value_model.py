@@ -61,10 +61,10 @@ class ValueModel:
         model.warn_of_differences(name, rules, _NOT_PLAYED_BY)
         return cls(rules, feature_set, weights, discount, response)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, force: bool = False) -> None:
         arrays = {"weights": self.weights, "response": self.response}
         details = {"features": self.feature_set, "discount": self.discount}
-        Model(KIND, self.rules.model_dump(mode="json"), arrays, details).save(path)
+        Model(KIND, self.rules.model_dump(mode="json"), arrays, details).save(path, force)
 
     def changed(self, **changes: Any) -> "ValueModel":
         return dataclasses.replace(self, **changes)

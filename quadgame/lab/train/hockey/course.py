@@ -12,11 +12,11 @@ from typing import Any, cast
 import numpy as np
 
 from quadgame.daemon.config import Config
-from quadgame.files import check_output
 from quadgame.games.api import SIDES
 from quadgame.games.hockey.game import GAME
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.progress import with_progress
+from quadgame.lab.train.checkpoint import CheckpointFile
 from quadgame.planners.hockey.models import Shape, model_of
 from quadgame.planners.hockey.network import Network
 from quadgame.planners.player import PlannerSpec, Player
@@ -55,9 +55,8 @@ class Course:
         self.config, self.arguments, self.rules = config, arguments, cast(HockeyRules, config.rules)
         self.rng = np.random.default_rng([arguments.seed, _STREAM])
         self.summary: dict[str, Any] = {}
-        self._checkpoint = arguments.out.with_name(f"{arguments.out.stem}-checkpoint.npz")
+        self._checkpoint = CheckpointFile(arguments.out)
         self._resources, self._interrupted, self._next_line_at = Resources(), False, 0.0
-        check_output(self._checkpoint, arguments.force)
 
     def players(self, spec: PlannerSpec) -> Callable[[], Player]:
         """Makes as many of a planner as are wanted, each with a seed of its own."""
@@ -96,19 +95,17 @@ class Course:
             for shape, networks in training:
                 latest = model_of(self.arguments.kind, self.rules, shape, networks)
                 if time.monotonic() - saved_at > _CHECKPOINT_S:
-                    latest.save(self._checkpoint)
+                    self._checkpoint.update(latest.save)
                     saved_at = time.monotonic()
         except KeyboardInterrupt:
             if latest:
-                latest.save(self._checkpoint)
-            kept = f"the model so far is {self._checkpoint}" if latest else "nothing had been learned yet"
-            print(f"interrupted; {kept}", file=sys.stderr)
+                self._checkpoint.update(latest.save)
+            self._checkpoint.announce()
             raise
         finally:
             signal.signal(signal.SIGINT, handler)
         assert latest
-        latest.save(self.arguments.out)
-        self._checkpoint.unlink(missing_ok=True)
+        self._checkpoint.finish(latest.save, self.arguments.force)
         return self.summary
 
     def _interrupt(self, *_: object) -> None:
