@@ -26,12 +26,13 @@ from quadgame.daemon.events import (
     WorkerFailed,
     WorkerReady,
 )
-from quadgame.daemon.pose_gate import FrameClock, PoseGate
+from quadgame.daemon.frame_clock import FrameClock
+from quadgame.daemon.pose_gate import PoseGate
 from quadgame.daemon.seat import Seat, Tally
 from quadgame.daemon.supervisor import CONSEQUENCES, Supervisor, Trigger
 from quadgame.drivers.mocap.message import Frame
 from quadgame.drivers.robots.api import Command
-from quadgame.games.api import ARMED, Action, Arena, Mode, Phase, RobotPhase
+from quadgame.games.api import ARMED, Action, Alarm, Arena, Hazard, Mode, Phase, RobotPhase
 from quadgame.games.registry import find_game
 
 SILENCE_S = 0.03  # without a frame, before the timer keeps packets flowing ...
@@ -41,7 +42,9 @@ _PLAN_LASTS_FRAMES = 2.5  # where each frame has its own plan, that plan outlast
 _LONGEST_PERIOD_S = 0.04  # a slower mocap cannot arm, so a longer gap is an outage
 _PERIOD_GAIN = 0.1  # of the running mean
 
+_NO_FRAMES_S = 0.1  # of silence, before lost tracking is put down to that
 _LEAD_IN_FRAMES = 32  # enough for a new game's estimator to settle
+_NO_PAST = Past((), {}, {})
 
 ORDERS = {name: Trigger[name.upper()] for name in ("pause", "resume", "stop", "estop", "reset")}
 
@@ -57,8 +60,9 @@ class Core:
         self.ticks = 0  # frames
         self.frame_at = -math.inf
         self.recent_frames: deque[tuple[float, Frame]] = deque(maxlen=_LEAD_IN_FRAMES)  # while disarmed
+        self._before_frames: deque[Past] = deque(maxlen=_LEAD_IN_FRAMES)  # the past before each of those
         self._config, self._game, self._waits_for_plan = config, game, game.waits_for_plan
-        self._forget_poses()
+        self._start_game(_NO_PAST)
         self._frame_number, self._synthetic = 0, False
         self._keep_alive_at = 0.0
         self._give_up_at = math.inf  # on a hold that a planner caused
@@ -118,16 +122,20 @@ class Core:
             "fault": self.supervisor.fault or None,
             "ticks": self.ticks,
             "late_plans": sum(seat.tally.late_plans for seat in self.seats.values()),
-            "rejected_poses": self._gate.rejected,
+            "rejected_poses": self.gate.rejected,
             "players": players,
         }
 
     def past(self) -> Past:
-        return Past(self.clock.past(), self._gate.past(), self.arena.past())
+        return Past(self.clock.past(), self.gate.past(), self.arena.past())
 
-    def _forget_poses(self) -> None:
+    def begin(self) -> Begin:
+        """The event that arms. It hands the game the clock and the gate that passed the preflight checks."""
+        return Begin(tuple(self.recent_frames), self._before_frames[0])
+
+    def _start_game(self, past: Past) -> None:
         self.arena: Arena = pkgutil.resolve_name(self._game.arena)(self._config.rules, self._config.lineup)
-        self.clock, self._gate = FrameClock(), PoseGate(self._game.bodies)
+        self.clock, self.gate = FrameClock(*past.clock), PoseGate(self._game.bodies, past.gate)
         self._period, self._captured_at = 0.0, -math.inf  # the mean time between frames, and the last one
         self._silent_at = -math.inf  # from then on, the timer ticks with no poses
 
@@ -144,14 +152,15 @@ class Core:
         self.frame_at, self._frame_number, self._synthetic = now, frame.number, frame.synthetic
         if not (armed := self.supervisor.phase in ARMED):
             self.recent_frames.append((now, frame))
-        if (captured := self.clock.capture_time(now, frame)) is None:
+            self._before_frames.append(self.past())
+        if (captured := self.clock.capture_time(now, frame, armed)) is None:
             return False
         self._keep_alive_at = now + SILENCE_S
         gap, self._captured_at = captured - self._captured_at, captured
         self._period += _PERIOD_GAIN * (min(max(gap, 0.0), _LONGEST_PERIOD_S) - self._period)
         if self._waits_for_plan:  # a drone's plan stands through a gap, and it needs the predicted poses
             self._silent_at = now + _PLAN_LASTS_FRAMES * self._period
-        self.arena.see(now, captured, self._gate.believable(captured, frame.poses, armed))
+        self.arena.see(now, captured, self.gate.believable(captured, frame.poses, armed))
         return True
 
     def _on_timer(self, now: float, _: Timer) -> None:
@@ -196,8 +205,10 @@ class Core:
         supervisor = self.supervisor
         if self._synthetic and self.seats and not self._config.mock:
             self._fire(now, Trigger.FAULT, "the poses turned synthetic; stop the recording or emulator")
+        if self.clock.overdue:
+            self._fire(now, Trigger.FAULT, self.clock.doubt)
         for alarm in self.arena.alarms(now):
-            self._fire(now, CONSEQUENCES[alarm.hazard], alarm.cause)
+            self._fire(now, CONSEQUENCES[alarm.hazard], self._cause(now, alarm))
         if supervisor.phase is Phase.PLAYING:
             for seat in self.seats.values():
                 if cause := seat.breakdown(now):
@@ -208,6 +219,16 @@ class Core:
                 self._fire(now, Trigger.FAULT, supervisor.cause)
         elif self.arena.settled(now):
             self._fire(now, Trigger.SETTLED, "")
+
+    def _cause(self, now: float, alarm: Alarm) -> str:
+        """A game knows only that it gets no pose of a body. The clock and the gate may know why."""
+        if alarm.hazard is not Hazard.TRACKING_LOST:
+            return alarm.cause
+        if now - self.frame_at > _NO_FRAMES_S:
+            reason = "no pose frames arrive; check the mocap and its network"
+        else:
+            reason = self.clock.doubt or next(iter(self.gate.doubts.values()), "")
+        return f"{alarm.cause.partition(';')[0]}: {reason}" if reason else alarm.cause
 
     def _fire(self, now: float, trigger: Trigger, cause: str) -> None:
         supervisor = self.supervisor
@@ -312,19 +333,19 @@ class Core:
         if reasons := self.objection(Trigger.ARM):  # a new arena would drop what is in the air
             self._outputs.append(Refusal(reasons))
             return
-        self._forget_poses()
+        self._start_game(Past(*begin.past or _NO_PAST))
         for seat in self.seats.values():
             seat.tally = Tally()
             self.arena.robot_changed(now, seat.side, seat.robot)
         for arrived, frame in begin.frames:
             self._see(arrived, Frame(*frame))  # a log holds plain tuples
         self.recent_frames.clear()
+        self._before_frames.clear()
         self._fire(now, Trigger.ARM, "arm")
 
     def _on_take_over(self, now: float, takeover: TakeOver) -> None:
         past = Past(*takeover.past)  # a log holds plain tuples
-        self.clock.recall(past.clock)
-        self._gate.recall(past.gate)
+        self.clock, self.gate = FrameClock(*past.clock), PoseGate(self._game.bodies, past.gate)
         self.arena.recall(past.arena)
         self._fire(now, Trigger.TAKE_OVER, takeover.cause)
 

@@ -14,7 +14,7 @@ from quadgame.daemon.config import Config
 from quadgame.daemon.config_file import Overrides
 from quadgame.daemon.control_loop import LAST_WORDS_S, ControlLoop
 from quadgame.daemon.core import ORDERS
-from quadgame.daemon.events import Begin, Correction, Event, Order, RobotChanged
+from quadgame.daemon.events import Correction, Event, Order, RobotChanged
 from quadgame.daemon.guardian import Guardian
 from quadgame.daemon.log_format import pack_record
 from quadgame.daemon.preflight import refusals
@@ -112,7 +112,7 @@ class Desk:
             return reasons
         self.arm_wanted = False
         self.guardian.beat(self.control.ticked_at)
-        self.control.feed(Begin(tuple(self.control.core.recent_frames)))
+        self.control.feed(self.control.core.begin())
         return []
 
     async def arm_as_wanted(self) -> None:

@@ -48,6 +48,7 @@ class Begin(NamedTuple):
     """Arm: the preflight checks have passed. A game depends on nothing earlier, so a log may start here."""
 
     frames: Sequence[tuple[float, Frame]]  # the last few, each with its arrival
+    past: "Past | None" = None  # from before those frames; older logs have none
 
 
 class Order(NamedTuple):

@@ -1,179 +1,201 @@
-"""Decides which poses to believe. Whatever it doubts counts as not seen."""
+"""Decides which poses to believe. Whatever it doubts counts as not seen.
+
+A rigid body has its believed track and at most one rival: a run of poses that began with a jump.
+
+1. A pose that continues the believed track better than the rival is believed.
+2. Any other pose is believed if it lies where the body was heading a moment ago. This is the way back
+   from a glitch that crept into the believed track in small steps.
+3. What is left extends the rival. So a swap or a flip stays false, however long it lasts.
+"""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from quadgame.drivers.mocap.message import Frame
 from quadgame.games.api import Body, Pose
 
-MAX_AGE_S = 0.1  # beyond the least delay seen: older frames are a backlog
-
-_CLOCK_DRIFT = 0.01  # the publisher's clock may run this much slower than ours
-_RESTART_S = 0.05  # of steady frames on new numbers, before they are believed
-_RESYNC_S = 2.0  # of steady frames with a new delay, before it is put down to the clock
-_STEADY_S = 0.02  # how much a steady stream's delay varies
-_JUMP_SLACK, _TURN_SLACK = 0.05, 0.3  # m and rad, for noise
-_FORGET_S = 1.0  # a body unseen for this long may be anywhere, unless it flies
-_LONGEST_GAP_S = 0.25  # while armed, time alone must not make a flip or a swap believable
+_JUMP_SLACK, _TURN_SLACK = 0.05, 0.3  # m and rad between two poses, for noise
+_MAX_ACCELERATION = 10.0  # m/s^2
+_MAX_TURN = 1.3  # rad. No gap is long enough for more, so that time never makes a flip believable
 _NEXT_FRAME_S = 0.02
+
+_MEMORY_S = 0.25  # how long a believed pose can vouch for a later one ...
+_RETURN_DISTANCE, _RETURN_TURN = 0.12, 0.5  # ... that is this near, in m and rad, to where it was heading
+_OUTLIER_S = 0.029  # a shorter run of poses is neither believed by rule 2 nor ends a rival
+_HISTORY_STEP_S, _HISTORY_LENGTH = 0.019, 14
+
+_FORGET_S = 1.0  # a body unseen for this long may be anywhere, unless it is armed
 _ZIGZAGS = 3  # show that a source has noise, so that it never repeats a pose by chance
+_SAME_STEP = 1e-6  # m
+_MOVING = 0.15  # m/s sideways, from which a body cannot stop within a frame
 
-
-class FrameClock:
-    """Maps the publisher's capture times to the daemon's clock, and turns away frames that are not new."""
-
-    def __init__(self) -> None:
-        self.doubt = ""  # why the last frame was turned away
-        self._last: Frame | None = None
-        self._last_at = 0.0
-        self._offset = math.inf  # our clock less theirs, over the quickest delivery
-        self._odd: Frame | None = None  # the newest of a run of frames that were turned away
-        self._odd_since = self._odd_offset = 0.0
-
-    def capture_time(self, now: float, frame: Frame) -> float | None:
-        offset = now - frame.time - frame.latency
-        if not math.isfinite(offset):
-            self.doubt = "their time is not a number"
-            return None
-        least = min(offset, self._offset + _CLOCK_DRIFT * (now - self._last_at))
-        if not _follows(frame, self._last):
-            if not self._steady_for(now, frame, offset, _RESTART_S):
-                self.doubt = "their number or time does not advance"
-                return None
-            least = offset
-        elif offset - least > MAX_AGE_S:
-            if not self._steady_for(now, frame, offset, _RESYNC_S):
-                self.doubt = "they arrive late, or their `time` is not in seconds"
-                return None
-            least = offset
-        self._last, self._last_at, self._offset, self._odd = frame, now, least, None
-        if frame.latency > MAX_AGE_S:
-            self.doubt = f"the source reports a latency over {MAX_AGE_S} s"
-            return None
-        self.doubt = ""
-        return frame.time + least
-
-    def past(self) -> Sequence[Any]:
-        return (self._last.number, self._last.time, self._last_at, self._offset) if self._last else ()
-
-    def recall(self, past: Sequence[Any]) -> None:
-        if past:
-            number, time, self._last_at, self._offset = past
-            self._last = Frame(number, time, False, {})
-
-    def _steady_for(self, now: float, frame: Frame, offset: float, seconds: float) -> bool:
-        """A restarted source runs in real time; a burst of old frames does not."""
-        if self._odd and 0 <= self._odd.time - frame.time < _RESTART_S:
-            return False  # repeated or overtaken, which neither proves nor ends the run
-        advancing = self._odd is not None and _follows(frame, self._odd)
-        if not advancing or abs(offset - self._odd_offset) > _STEADY_S:
-            self._odd_since, self._odd_offset = now, offset
-        self._odd = frame
-        return now - self._odd_since >= seconds
-
-
-def _follows(frame: Frame, earlier: Frame | None) -> bool:
-    return earlier is None or (frame.number > earlier.number and frame.time > earlier.time)
+_CHECK_MARKERS = "check for hidden markers and reflections"
 
 
 @dataclass(slots=True)
 class _Trace:
+    """What is known of one body. Logs hold the fields in this order, so a new one goes at the end."""
+
     seen_at: float
     pose: Pose  # the last that was believed
-    impostor: Pose | None = None  # the last that was not, since then
-    doubted_at: float = 0.0  # the impostor's time
+    rival: Pose | None = None  # the rival track's last pose
+    rival_at: float = 0.0
     zigzags: int = 0
     rises: tuple[float, float] = (0.0, 0.0)  # the last two changes of height
+    rival_since: float = 0.0
+    history: tuple[tuple[float, Pose], ...] = ()  # believed poses with their times, oldest first
+
+    def extend(self, captured: float, pose: Pose) -> None:
+        self.seen_at, self.pose, self.rival = captured, pose, None
+        if not self.history or captured - self.history[-1][0] >= _HISTORY_STEP_S:
+            self.history = (*self.history[1 - _HISTORY_LENGTH :], (captured, pose))
+
+    def motions(self) -> Iterator[tuple[float, Pose, list[float]]]:
+        """The history, newest first, each pose with its time and velocity."""
+        for index, (time, pose) in reversed(list(enumerate(self.history))):
+            earlier_time, earlier = self.history[max(index - 2, 0)]
+            if index:
+                yield time, pose, [(pose[axis] - earlier[axis]) / (time - earlier_time) for axis in range(3)]
+
+    def velocity(self) -> list[float]:
+        return next((velocity for _, _, velocity in self.motions()), [0.0, 0.0, 0.0])
 
 
 class PoseGate:
     """Turns away zeros, NaN, frozen poses, jumps, attitude flips and swapped identities."""
 
-    def __init__(self, bodies: Mapping[str, Body]) -> None:
+    def __init__(self, bodies: Mapping[str, Body], past: Mapping[str, Sequence[Any]] | None = None) -> None:
         self.rejected = 0
+        self.doubts: dict[str, str] = {}  # by role: what was wrong in the last frame, and the remedy
         self._bodies = bodies
-        self._traces: dict[str, _Trace] = {}
+        self._traces = {role: _Trace(*fields) for role, fields in (past or {}).items()}
 
     def believable(self, captured: float, poses: Mapping[str, Pose], armed: bool) -> dict[str, Pose]:
-        believed = {role: pose for role, pose in poses.items() if self._believe(role, pose, captured, armed)}
-        self.rejected += len(poses) - len(believed)
-        for role, pose in believed.items():
-            if trace := self._traces.get(role):
-                trace.seen_at, trace.pose, trace.impostor = captured, pose, None
+        believed, self.doubts = {}, {}
+        for role, pose in poses.items():
+            if doubt := self._judge(role, pose, captured, armed):
+                self.doubts[role] = f"{role}'s pose {doubt}"
+                self.rejected += 1
             else:
-                self._traces[role] = _Trace(captured, pose)
+                believed[role] = pose
         return believed
 
     def past(self) -> dict[str, Sequence[Any]]:
-        return {
-            role: (trace.seen_at, trace.pose, trace.impostor, trace.doubted_at, trace.zigzags)
-            for role, trace in self._traces.items()
-        }
+        """Plain data from which an equal gate can be made."""
+        names = _Trace.__slots__
+        return {role: [getattr(trace, name) for name in names] for role, trace in self._traces.items()}
 
-    def recall(self, past: Mapping[str, Sequence[Any]]) -> None:
-        self._traces = {role: _Trace(*fields) for role, fields in past.items()}
+    def _judge(self, role: str, pose: Pose, captured: float, armed: bool) -> str:
+        """Takes the pose into its body's trace, or returns what is wrong with it."""
+        body, trace = self._bodies[role], self._traces.get(role)
+        if not 0 < math.hypot(*pose[:3]) < 1e6:
+            return f"is all zeros or not a number; {_CHECK_MARKERS}"
+        if body.max_turn_rate is not None:
+            if len(pose) != 7:
+                return ""  # the game takes it for unseen, and says that it needs an attitude
+            if not 0.98 < math.hypot(*pose[3:]) < 1.02:
+                return "has a quaternion that is not of length 1; check the publisher"
+            if trace and _frozen(trace, pose, armed):
+                return f"is frozen: the mocap repeats it; {_CHECK_MARKERS}"
+        if not trace or (not armed and captured - trace.seen_at > _FORGET_S):
+            trace = self._traces[role] = _Trace(captured, pose, zigzags=trace.zigzags if trace else 0)
+        distance = math.dist(pose[:3], trace.pose[:3])
+        if body.max_turn_rate is None:  # a mallet or a puck is so quick that its true pose is soon in reach
+            if distance > _JUMP_SLACK + body.max_speed * max(captured - trace.seen_at, 0.0):
+                return f"jumped by {distance:.2f} m; {_CHECK_MARKERS}"
+            trace.seen_at, trace.pose = captured, pose
+            return ""
+        usual = trace.rival is None and distance <= _JUMP_SLACK and _turn(trace.pose, pose) <= _TURN_SLACK
+        if usual or self._weigh(body, trace, pose, captured):
+            trace.extend(captured, pose)
+            return ""
+        if other := self._nearer_body(trace, pose):
+            return f"jumped to where {other} was; give the rigid bodies different marker patterns"
+        if (turn := _turn(trace.pose, pose)) > _RETURN_TURN:
+            return f"flipped by {math.degrees(turn):.0f} degrees; make its marker pattern asymmetric"
+        return f"jumped by {distance:.2f} m; {_CHECK_MARKERS}"
 
-    def _believe(self, role: str, pose: Pose, captured: float, armed: bool) -> bool:
-        body, position = self._bodies[role], pose[:3]
-        if not 0 < math.hypot(*position) < 1e6:
-            return False
-        rigid = body.max_turn_rate is not None and len(pose) == 7
-        if rigid and not 0.98 < math.hypot(*pose[3:]) < 1.02:
-            return False
-        if not (trace := self._traces.get(role)):
+    def _weigh(self, body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
+        """Whether to believe a pose, by the three rules above."""
+        of_rival = _continues_rival(body, trace, pose, captured)
+        if not of_rival and _in_reach(body, trace, pose, captured) and not self._nearer_body(trace, pose):
             return True
-        if rigid and _frozen(trace, pose):
-            return False
-        gap = max(captured - trace.seen_at, 0.0)
-        if armed:
-            gap = min(gap, _LONGEST_GAP_S)
-        elif gap > _FORGET_S:
+        if captured - trace.seen_at >= _OUTLIER_S and _foreseen(trace, pose, captured):
             return True
-        if not rigid or len(trace.pose) != 7:
-            return math.dist(position, trace.pose[:3]) <= _JUMP_SLACK + body.max_speed * gap
-        if _continues(body, trace.pose, pose, 0.0):
-            return True
-        lasting = _still_false(body, trace, pose, captured)
-        if lasting or not _continues(body, trace.pose, pose, gap) or self._nearer_another(trace, position):
-            trace.impostor, trace.doubted_at = pose, captured
-            return False
-        return True
+        if of_rival:
+            trace.rival, trace.rival_at = pose, captured
+        elif trace.rival is None or captured - trace.rival_at >= _OUTLIER_S:
+            trace.rival, trace.rival_at, trace.rival_since = pose, captured, captured
+        return False
 
-    def _nearer_another(self, trace: _Trace, position: Pose) -> bool:
-        moved = math.dist(position, trace.pose[:3])
-        return any(math.dist(position, other.pose[:3]) < moved for other in self._traces.values())
+    def _nearer_body(self, trace: _Trace, pose: Pose) -> str:
+        """The role of another body that was last seen nearer to the pose than its own, if there is one."""
+        moved = math.dist(pose[:3], trace.pose[:3])
+        nearer = (role for role, other in self._traces.items() if math.dist(pose[:3], other.pose[:3]) < moved)
+        return next(nearer, "")
 
 
-def _frozen(trace: _Trace, pose: Pose) -> bool:
-    """Some sources repeat the last pose of a body that they have lost."""
-    if trace.zigzags >= _ZIGZAGS:
-        return pose == trace.pose
-    (first, second), third = trace.rises, pose[2] - trace.pose[2]
-    trace.zigzags += first * second < 0 and second * third < 0
-    trace.rises = second, third
+def _in_reach(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
+    """Whether the body can have got from its last believed pose to this one."""
+    gap = max(captured - trace.seen_at, 0.0)
+    expected = _ahead(trace.pose, trace.velocity(), min(gap, _MEMORY_S))
+    distance = min(math.dist(pose[:3], expected), math.dist(pose[:3], trace.pose[:3]))
+    reach = body.max_speed * min(gap, _NEXT_FRAME_S) + _MAX_ACCELERATION * gap**2 / 2
+    near = distance <= _JUMP_SLACK + min(reach, body.max_speed * gap)
+    return near and _turn(trace.pose, pose) <= _turn_allowed(body, gap)
+
+
+def _continues_rival(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
+    """Whether the rival explains the pose, and does so better than the believed track."""
+    gap = captured - trace.rival_at
+    # A rival outlives a gap as long as itself, so a stray pose is soon forgotten and a lasting one is not.
+    if trace.rival is None or gap > trace.rival_at - trace.rival_since + _MEMORY_S:
+        return False
+    distance, turn = math.dist(pose[:3], trace.rival[:3]), _turn(trace.rival, pose)
+    if distance > _JUMP_SLACK + body.max_speed * gap or turn > _turn_allowed(body, gap):
+        return False
+    own = max(math.dist(pose[:3], trace.pose[:3]) / _JUMP_SLACK, _turn(trace.pose, pose) / _TURN_SLACK)
+    return max(distance / _JUMP_SLACK, turn / _TURN_SLACK) <= max(own, 1.0)
+
+
+def _foreseen(trace: _Trace, pose: Pose, captured: float) -> bool:
+    """Whether the body was heading for this pose at some recent moment."""
+    return any(
+        captured - time <= _MEMORY_S
+        and math.dist(pose[:3], _ahead(earlier, velocity, captured - time)) <= _RETURN_DISTANCE
+        and _turn(earlier, pose) <= _RETURN_TURN
+        for time, earlier, velocity in trace.motions()
+    )
+
+
+def _frozen(trace: _Trace, pose: Pose, armed: bool) -> bool:
+    """Some sources repeat the last pose of a body that they have lost. Rounded ones repeat anyway."""
+    rise = pose[2] - trace.pose[2]
+    if not rise:
+        if pose == trace.pose:
+            return trace.zigzags >= _ZIGZAGS or (armed and math.hypot(*trace.velocity()[:2]) > _MOVING)
+        trace.zigzags = 0  # the height alone repeats, so it is rounded more coarsely than its noise
+    if trace.zigzags < _ZIGZAGS:
+        first, second = trace.rises
+        # A rounded height that flickers between two values goes up and down by equal steps.
+        trace.zigzags += first * second < 0 and second * rise < 0 and abs(second + rise) > _SAME_STEP
+        trace.rises = second, rise
     return False
 
 
-def _still_false(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
-    """What began with a jump stays false, however long it lasts."""
-    if trace.impostor is None:
-        return False
-    # After a gap either may have moved, so the pose is taken for the one that could get there sooner.
-    gap = min(captured - trace.doubted_at, _LONGEST_GAP_S)
-    for frames in range(1, max(round(gap / _NEXT_FRAME_S), 1) + 1):
-        if _continues(body, trace.impostor, pose, frames * _NEXT_FRAME_S):
-            return True
-        if _continues(body, trace.pose, pose, frames * _NEXT_FRAME_S):
-            break
-    return False
+def _ahead(pose: Pose, velocity: Sequence[float], seconds: float) -> list[float]:
+    return [pose[axis] + velocity[axis] * seconds for axis in range(3)]
 
 
-def _continues(body: Body, last: Pose, pose: Pose, gap: float) -> bool:
-    """Whether a rigid body can get from one pose to the other in `gap` seconds."""
-    if math.dist(pose[:3], last[:3]) > _JUMP_SLACK + body.max_speed * gap:
-        return False
-    agreement = abs(pose[3] * last[3] + pose[4] * last[4] + pose[5] * last[5] + pose[6] * last[6])  # q is -q
-    turn = min(_TURN_SLACK + (body.max_turn_rate or 0.0) * gap, math.pi)
-    return agreement >= math.cos(turn / 2) * math.hypot(*pose[3:]) * math.hypot(*last[3:])
+def _turn_allowed(body: Body, gap: float) -> float:
+    return min(_TURN_SLACK + (body.max_turn_rate or 0.0) * gap, _MAX_TURN)
+
+
+def _turn(one: Pose, other: Pose) -> float:
+    """The angle between two attitudes. A quaternion and its negative are the same attitude."""
+    _, _, _, a, b, c, d = one
+    _, _, _, e, f, g, h = other
+    lengths = math.hypot(a, b, c, d) * math.hypot(e, f, g, h)
+    agreement = abs(a * e + b * f + c * g + d * h) / lengths
+    return 2 * math.acos(agreement) if agreement < 1 else 0.0

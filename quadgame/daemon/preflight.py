@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import itertools
+import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum, auto
@@ -20,6 +21,7 @@ _MOST_MISSED = 0.02  # of the frames, or of a body's poses
 _LARGEST_ROOM = 30.0  # m
 _FLAT = 0.05  # m by which the heights of bodies on one surface differ
 _NAMES_SHOWN = 8
+_TIME_UNITS = ("milliseconds", "microseconds", "nanoseconds")
 
 Arrivals = Sequence[tuple[float, Frame]]
 
@@ -40,6 +42,11 @@ class Check(NamedTuple):
     def unless(cls, fine: bool, name: str, verdict: Verdict, found: str, remedy: str) -> Self:
         return cls(name, Verdict.PASS, found) if fine else cls(name, verdict, found, remedy)
 
+    @classmethod
+    def failing(cls, name: str, text: str) -> Self:
+        found, _, remedy = text.partition("; ")
+        return cls(name, Verdict.FAIL, found, remedy)
+
     @property
     def text(self) -> str:
         return "; ".join(filter(None, (self.found, self.remedy)))
@@ -58,8 +65,7 @@ def checks(config: Config, core: Core, now: float, last_message: bytes = b"") ->
         remedy = "check that the mocap runs, and the address under `mocap`"
         yield Check("poses", Verdict.FAIL, "no pose frames arrive", remedy)
     elif core.clock.doubt:
-        found = f"the pose frames are not believed: {core.clock.doubt}"
-        yield Check("poses", Verdict.FAIL, found, "check the publisher and the network")
+        yield Check.failing("poses", core.clock.doubt)
     else:
         yield from _timing(config, arrivals)
         yield from _scene(config, core, now, arrivals, last_message)
@@ -86,6 +92,12 @@ def _timing(config: Config, arrivals: Arrivals) -> Iterator[Check]:
     if not steps:
         return
     rate = 1 / statistics.median(seconds / count for count, seconds, _ in steps)
+    period = sum(between for _, _, between in steps) / sum(count for count, _, _ in steps)  # by our clock
+    if rate < 1 and 0 < rate * period < 0.01:
+        unit = _TIME_UNITS[min(round(math.log(1 / (rate * period), 1000)), len(_TIME_UNITS)) - 1]
+        found = f"the frames' `time` is not in seconds: it seems to count {unit}"
+        yield Check("frame rate", Verdict.FAIL, found, "make the publisher send seconds")
+        return
     found = f"the mocap sends {rate:.0f} frames a second"
     if assumed := getattr(config.rules, "frame_rate_hz", None):
         fine, remedy = abs(rate / assumed - 1) < 0.1, f"set rules.frame_rate_hz, now {assumed:g}, to that"
@@ -155,7 +167,8 @@ def _up_axis(poses: Mapping[str, Pose]) -> Check:
 
 def _start(core: Core, now: float) -> Iterator[Check]:
     reasons = core.arena.refusals(now)
-    for found, _, remedy in (reason.partition("; ") for reason in reasons):
-        yield Check("floor and start", Verdict.FAIL, found, remedy)
+    if reasons:  # the game would blame the markers for a pose that the gate keeps from it
+        yield from (Check.failing("poses", doubt) for doubt in core.gate.doubts.values())
+    yield from (Check.failing("floor and start", reason) for reason in reasons)
     if not reasons:
         yield Check("floor and start", Verdict.PASS, "every body is where a game may begin")

@@ -13,7 +13,6 @@ from quadgame.daemon.config import Config
 from quadgame.daemon.core import Core
 from quadgame.daemon.events import (
     Ask,
-    Begin,
     Dismiss,
     Event,
     Order,
@@ -84,7 +83,7 @@ class Rig:
         """Returns the reasons for a refusal."""
         if name == "arm":
             if not (reasons := self.refusals()):
-                self.feed(Begin(tuple(self.core.recent_frames)))
+                self.feed(self.core.begin())
             return reasons
         outputs = self.feed(Order(name))
         return [reason for output in outputs if isinstance(output, Refusal) for reason in output.reasons]

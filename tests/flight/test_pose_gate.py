@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quadgame.daemon.pose_gate import FrameClock, PoseGate
+from quadgame.daemon.frame_clock import FrameClock
+from quadgame.daemon.pose_gate import PoseGate
 from quadgame.drivers.mocap.message import Frame
 from quadgame.drivers.mock.airframe import quaternion
 from quadgame.games.quad.game import GAME

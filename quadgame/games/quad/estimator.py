@@ -1,6 +1,7 @@
 """One drone's state from noisy poses with gaps: a constant-velocity Kalman filter on x, y, z and yaw."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,11 +14,18 @@ from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
 BRIDGE_S = 0.25  # the longest gap that prediction may fill
 _BLIND_S = 0.12  # this far into a gap the drone is told to stop ...
 _BRAKING_S = 0.16  # ... which it does with this time constant
+_LATE_BLIND_S = 0.05  # where poses come late, the gap that counts as blindness begins this long after one
 _FRESH_S = 0.02  # an older pose is brought up to date
 
 _POSE_VARIANCE = 1e-6  # (1 mm)^2
 _ACCELERATION_DENSITY = 0.002  # m^2/s^3; gives a bandwidth of about 20 rad/s at 100 Hz
 _STILL_RADIUS = 0.02  # m
+_NOISE_POSES = 100
+
+# A pose further than this from the prediction has jumped. The excess moves the estimate, not its velocity.
+_STEP, _STEP_SPEED = 0.01, 0.5  # m, and m/s for the time since the last pose
+_YAW_STEP = 4.0  # rad for each m of that
+_JUMP = 0.015  # m of excess, which noise does not reach
 
 _YAW_RATE = 7  # the filter's slots follow a drone's seven
 _POSITION_VARIANCE, _COVARIANCE, _RATE_VARIANCE = 8, 9, 10  # the same for all four axes
@@ -32,6 +40,9 @@ class Track:
         self.blind, self.blind_at = False, -math.inf
         self.still_since = math.inf
         self.has_attitude = True
+        self.jumped_at = -math.inf  # when a believed pose last lay off the track
+        self._blind_after = _BLIND_S
+        self._recent: deque[Pose] = deque(maxlen=_NOISE_POSES)
         self._captured = -math.inf
         self._rest = (0.0, 0.0, 0.0)
         self._tilt = (0.0, 0.0)
@@ -46,15 +57,30 @@ class Track:
         roll = math.atan2(2 * (qw * qx + qy * qz), qw * qw - qx * qx - qy * qy + qz * qz)  # Euler ZYX
         pitch = math.asin(max(-1.0, min(1.0, 2 * (qw * qy - qz * qx))))
         heading = math.atan2(2 * (qw * qz + qx * qy), qw * qw + qx * qx - qy * qy - qz * qz)
-        yaw = _correct(self.estimate, captured - self._captured, x, y, z, heading)
+        yaw, excess = _correct(self.estimate, captured - self._captured, x, y, z, heading)
+        if excess > _JUMP:
+            self.jumped_at = now
+        self._recent.append(pose)
         if self.pose is None or math.dist(self._rest, (x, y, z)) > _STILL_RADIUS:
             self._rest, self.still_since = (x, y, z), now
         self._captured, self._tilt = captured, (roll, pitch)
         if now - captured > _FRESH_S:
+            self._blind_after = max(_BLIND_S, now - captured + _LATE_BLIND_S)
             self._coast(now)
         else:
+            self._blind_after = _BLIND_S
             self.state, self.motion, self.blind = self.estimate[:7].tolist(), self.estimate, False
             self.pose = (x, y, z, roll, pitch, yaw)
+
+    def noise(self) -> float:
+        """The standard deviation of the noisiest coordinate in the last poses, in metres.
+
+        Noise makes each step tend to undo the one before, which motion does not.
+        """
+        if len(self._recent) < _NOISE_POSES // 4:
+            return 0.0
+        steps = np.diff(np.array(self._recent)[:, :3], axis=0)
+        return math.sqrt(max(-(steps[1:] * steps[:-1]).mean(axis=0).min(), 0.0))
 
     def past(self) -> Sequence[float]:
         return self._captured, *self._tilt, *self.estimate.tolist()
@@ -65,14 +91,14 @@ class Track:
 
     def _coast(self, now: float) -> None:
         gap = now - self._captured
-        self.blind = gap > _BLIND_S
+        self.blind = gap > self._blind_after
         if self.blind:
             self.blind_at = now
         if gap > BRIDGE_S:
             self.pose, self.still_since = None, math.inf
             return
-        kept = math.exp(-max(gap - _BLIND_S, 0.0) / _BRAKING_S)  # of its speed
-        moved_s = min(gap, _BLIND_S) + _BRAKING_S * (1 - kept)
+        kept = math.exp(-max(gap - self._blind_after, 0.0) / _BRAKING_S)  # of its speed
+        moved_s = min(gap, self._blind_after) + _BRAKING_S * (1 - kept)
         x, y, z, u, v, w, yaw, yaw_rate = self.estimate[:8].tolist()
         x, y, z, yaw = x + u * moved_s, y + v * moved_s, z + w * moved_s, yaw + yaw_rate * moved_s
         self.state = [x, y, z, u * kept, v * kept, w * kept, yaw]
@@ -80,8 +106,8 @@ class Track:
 
 
 @kernel
-def _correct(estimate: Array, dt: float, x: float, y: float, z: float, heading: float) -> float:
-    """Take one pose, `dt` after the last. Returns its yaw, unwrapped."""
+def _correct(estimate: Array, dt: float, x: float, y: float, z: float, heading: float) -> tuple[float, float]:
+    """Take one pose, `dt` after the last. Returns its yaw, unwrapped, and how far it jumped."""
     yaw: float = estimate[YAW] + wrap(heading - estimate[YAW])
     axes = ((X, U, x), (Y, V, y), (Z, W, z), (YAW, _YAW_RATE, yaw))
     if dt > 2 * BRIDGE_S:
@@ -89,7 +115,7 @@ def _correct(estimate: Array, dt: float, x: float, y: float, z: float, heading: 
             estimate[slot], estimate[rate_slot] = measured, 0.0
         estimate[_POSITION_VARIANCE], estimate[_COVARIANCE] = _POSE_VARIANCE, 0.0
         estimate[_RATE_VARIANCE] = 0.01
-        return yaw
+        return yaw, 0.0
 
     dt = max(dt, 0.0)
     rate_variance = estimate[_RATE_VARIANCE] + _ACCELERATION_DENSITY * dt
@@ -97,10 +123,15 @@ def _correct(estimate: Array, dt: float, x: float, y: float, z: float, heading: 
     variance = estimate[_POSITION_VARIANCE] + dt * (2 * estimate[_COVARIANCE] + dt * estimate[_RATE_VARIANCE])
     variance += _ACCELERATION_DENSITY * dt**3 / 3
     gain, rate_gain = variance / (variance + _POSE_VARIANCE), covariance / (variance + _POSE_VARIANCE)
+    excess = 0.0
     for slot, rate_slot, measured in axes:
-        predicted = estimate[slot] + estimate[rate_slot] * dt
-        estimate[slot] = predicted + gain * (measured - predicted)
-        estimate[rate_slot] += rate_gain * (measured - predicted)
+        error = measured - (estimate[slot] + estimate[rate_slot] * dt)
+        scale = _YAW_STEP if slot == YAW else 1.0
+        limit = (_STEP + _STEP_SPEED * dt) * scale
+        motion = min(max(error, -limit), limit)
+        excess = max(excess, abs(error - motion) / scale)
+        estimate[slot] = measured - (1 - gain) * motion
+        estimate[rate_slot] += rate_gain * motion
     estimate[_POSITION_VARIANCE], estimate[_COVARIANCE] = (1 - gain) * variance, (1 - gain) * covariance
     estimate[_RATE_VARIANCE] = rate_variance - rate_gain * covariance
-    return yaw
+    return yaw, excess

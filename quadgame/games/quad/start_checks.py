@@ -12,6 +12,7 @@ from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import HIGH, LOW, Bounds
 
 _STILL_S = 3.0
+_MOST_NOISE = 0.003  # m; with more, a standing drone seems to move
 _MAX_TILT = math.radians(20)
 
 
@@ -26,10 +27,19 @@ def refusals(
         elif reason := _misplacement(track.pose, side, lineup, rules, bounds):
             yield f"{side} {reason}"
         elif side in lineup.driven and now - track.still_since < _STILL_S:
-            yield f"{side} has not stood still for {_STILL_S:g} s yet; step back and wait"
+            yield _restlessness(side, track.noise())
     blue, red = (track.pose for track in tracks.values())
     if blue and red and (distance := math.dist(blue[:2], red[:2])) < bounds.separation:
         yield f"the drones are {distance:.2f} m apart; they need {bounds.separation:.2f} m"
+
+
+def _restlessness(side: str, noise: float) -> str:
+    if noise > _MOST_NOISE:
+        return (
+            f"{side}'s pose has {noise * 1000:.0f} mm of noise, too much to fly by; "
+            "calibrate the mocap, and check that several cameras see its markers"
+        )
+    return f"{side} has not stood still for {_STILL_S:g} s yet; step back and wait"
 
 
 def _misplacement(

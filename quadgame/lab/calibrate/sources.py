@@ -8,8 +8,9 @@ import numpy as np
 
 from quadgame.daemon.config import Config
 from quadgame.daemon.events import RobotChanged
+from quadgame.daemon.frame_clock import FrameClock
 from quadgame.daemon.log_format import LogReader
-from quadgame.daemon.pose_gate import FrameClock, PoseGate
+from quadgame.daemon.pose_gate import PoseGate
 from quadgame.drivers.mocap.message import Frame
 from quadgame.drivers.mocap.playback import FileSettings
 from quadgame.drivers.mocap.recording import read_runs
