@@ -24,16 +24,18 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.csv:
         if arguments.csv.suffix.lower() != ".csv":  # `--csv *.qglog` must not cost a log
             raise InputError(f"{arguments.csv}: the table's name must end in .csv")
-        check_output(arguments.csv, arguments.force)
+        check_output(arguments.csv, arguments.force, arguments.logs)
     if arguments.plot:
-        check_figure_path(arguments.plot, arguments.force)
+        check_figure_path(arguments.plot, arguments.force, arguments.logs)
     games = collect(arguments.logs)
     results = report(games)
-    print_report(results, arguments.json)
-    if arguments.csv:
-        write_atomically(arguments.csv, as_csv(games))
-    if arguments.plot:
-        if not results.data["complete"]:
-            raise InputError("every game was aborted, so there is nothing to draw; leave --plot out")
-        save_figure(results.draw, arguments.plot)
+    try:  # the files come first, since a closed pipe ends the command
+        if arguments.csv:
+            write_atomically(arguments.csv, as_csv(games), arguments.force)
+        if arguments.plot:
+            if not results.data["complete"]:
+                raise InputError("every game was aborted, so there is nothing to draw; leave --plot out")
+            save_figure(results.draw, arguments.plot, force=arguments.force)
+    finally:
+        print_report(results, arguments.json)
     return 0

@@ -3,7 +3,9 @@
 import argparse
 import importlib
 import json
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from quadgame.cli.arguments import (
     add_config,
@@ -14,12 +16,16 @@ from quadgame.cli.arguments import (
     results_only,
 )
 from quadgame.cli.experiments import add_experiment, add_plot, print_report, show_warnings_plainly
+from quadgame.cli.inputs import inputs_of
 from quadgame.daemon.config import Config
 from quadgame.daemon.config_file import Overrides, from_here, load_config
 from quadgame.errors import InputError
 from quadgame.lab.figures import check_figure_path, save_figure
-from quadgame.lab.match.frame import Match
+from quadgame.lab.match.frame import Match, Report, Table
 from quadgame.lab.match.registry import MATCHES
+
+if TYPE_CHECKING:
+    from quadgame.lab.rig_log import SavedGame
 
 _GAME_FLAGS = ("start", "wind", "plant", "shots")  # each belongs to some games only, and has no default here
 
@@ -70,22 +76,42 @@ def run(arguments: argparse.Namespace) -> int:
     options = {flag: value for flag in _GAME_FLAGS if (value := getattr(arguments, flag)) is not None}
     for flag in options.keys() - game.OPTIONS:
         raise InputError(f"--{flag} does not apply to {config.game}; leave it out")
+    configs = [config, *(_with_blue(arguments.config, overrides, entry) for entry in arguments.compare)]
     if arguments.plot:
-        check_figure_path(arguments.plot, arguments.force)
+        check_figure_path(arguments.plot, arguments.force, inputs_of(arguments, *configs))
+    saved = None
     if arguments.log:
         if options:
             raise InputError(f"--{min(options)} does not reach the game that --log saves; leave one out")
         from quadgame.lab.rig_log import save_game
 
         with results_only():
-            save_game(config, arguments.log, arguments.seconds or 60.0, arguments.seed)
-    configs = [config, *(_with_blue(arguments.config, overrides, entry) for entry in arguments.compare)]
+            saved = save_game(config, arguments.log, arguments.seconds or 60.0, arguments.seed)
     games = arguments.games or game.GAMES
     report = game.report(Match(configs, games, arguments.seconds, arguments.seed, arguments.workers, options))
-    print_report(report, arguments.json)
-    if arguments.plot:
-        save_figure(report.draw, arguments.plot)
+    try:  # the file comes first, since a closed pipe ends the command
+        if arguments.plot:
+            save_figure(report.draw, arguments.plot, force=arguments.force)
+    finally:
+        print_report(_with_saved(report, saved) if saved else report, arguments.json)
+    if saved and saved.fault:
+        print(
+            f"the game in {saved.log} broke off after {saved.seconds:.1f} s: {saved.fault}", file=sys.stderr
+        )
+        return 1
     return 0
+
+
+def _with_saved(report: Report, saved: "SavedGame") -> Report:
+    title = (
+        f"The game in {saved.log}, on emulated robots and in no figure above: "
+        f"{saved.seconds:.1f} s of play{', then it broke off' if saved.fault else ''}"
+    )
+    header = ["side", *(name.replace("_", " ") for name in saved.scores["blue"])]
+    rows = [[side, *(f"{value:.4g}" for value in score.values())] for side, score in saved.scores.items()]
+    return report._replace(
+        data=report.data | {"logged": saved._asdict()}, tables=[*report.tables, Table(title, header, rows)]
+    )
 
 
 def _with_blue(name: str, overrides: Overrides, planner: str) -> Config:

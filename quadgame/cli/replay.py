@@ -35,8 +35,8 @@ def run(arguments: argparse.Namespace) -> int:
             f"{result.ticks} ticks: {verdict}. "
             f"{result.plans_rerun} plans run again, {result.plans_differing} differ."
         )
-        for time, tick, side, what, recorded, replayed in result.first_differences:
-            print(f"  {time:8.3f} s  tick {tick}  {side} {what}: was {recorded}, now {replayed}")
         for note in result.notes:
             print(f"note: {note}")
+        for time, tick, side, what, recorded, replayed in result.first_differences:
+            print(f"  {time:8.3f} s  tick {tick}  {side} {what}: was {recorded}, now {replayed}")
     return 1 if result.differing or result.damaged else 0

@@ -14,6 +14,7 @@ from quadgame.daemon.config import Config
 from quadgame.daemon.events import WorkerReady
 from quadgame.daemon.log_format import LogReader
 from quadgame.games.api import ARMED, SIDES, Phase
+from quadgame.lab.conditions import Files, Setup, files_of, logged_version, setup_of
 from quadgame.lab.frames.decoding import decode_record
 from quadgame.lab.frames.table import Columns, Mark
 from quadgame.lab.logs import Log, read_log
@@ -41,11 +42,27 @@ class Played:
     figures: dict[str, dict[str, float]]  # by side; NaN where there is none
     curves: Columns  # by side: what the plot needs, for each frame of play
     flaw: str  # of the log
+    setup: Setup
+    files: dict[str, Files]  # by side
+    setup_number: int | None = None  # among games of several setups
+
+    def version(self, side: str) -> frozenset[str]:
+        """Of a side's planner: what its files hold, wherever they lay."""
+        return frozenset(self.files[side].values())
 
     @property
     def start(self) -> tuple[object, ...]:
         """Games that share it are not independent."""
         return (self.trial.plan, self.config.seed) if self.trial else (self.log, self.number)
+
+
+class _Seating(NamedTuple):
+    """A planner takes a side."""
+
+    time: float
+    side: str
+    planner: str  # with its options: two levels of one planner are not the same
+    files: Files
 
 
 class _Course(NamedTuple):
@@ -62,20 +79,21 @@ def scorer(game: str) -> ModuleType:
 
 
 def read_games(path: Path) -> list[Played]:
-    if LogReader(path).header is None:  # its daemon was killed before the first write
+    reader = LogReader(path)
+    if reader.header is None:  # its daemon was killed before the first write
         return []
     log = read_log(path)
-    seatings = _seatings(path, log)
+    seatings, setup = _seatings(reader, log), setup_of(log.config, logged_version(reader))
     begins = [index for index, mark in enumerate(log.events) if _phase(mark) == Phase.STARTING and log.frames]
     times = [*(mark.time for mark in log.events), math.inf]
     return [
-        _played(path, number, log, seatings, log.events[begin:end], times[end])
+        _played(path, number, log, setup, seatings, log.events[begin:end], times[end])
         for number, (begin, end) in enumerate(itertools.pairwise([*begins, len(log.events)]), 1)
     ]
 
 
 def _played(
-    path: Path, number: int, log: Log, seatings: list[Mark], marks: list[Mark], until: float
+    path: Path, number: int, log: Log, setup: Setup, seatings: list[_Seating], marks: list[Mark], until: float
 ) -> Played:
     """The frames run on to the next game, so that a late correction of the score counts."""
     rules, trial, score = log.config.rules, TrialLabel.parse(log.config.label), scorer(log.config.game)
@@ -84,24 +102,39 @@ def _played(
     playing = frames["state"] == Phase.PLAYING.value
     course = _course(marks, log.frames["time"][-1])
 
-    planners = dict.fromkeys(SIDES, NO_PLANNER)
-    planners |= {seat.side: seat.text for seat in seatings if seat.time <= course.play_at}
+    seated = {side: _Seating(0.0, side, NO_PLANNER, {}) for side in SIDES}
+    seated |= {seat.side: seat for seat in seatings if seat.time <= course.play_at}
+    planners = {side: seat.planner for side, seat in seated.items()}
+    files = {side: seat.files for side, seat in seated.items()}
     figures = {side: dict.fromkeys((*score.FIGURES, *SHARES), math.nan) for side in SIDES}
     for side in SIDES if playing.any() else ():
         figures[side] |= score.figures(frames, side, course.played_s) | _shares(frames, playing, side)
 
     causes = course.troubles + ["stopped before play began"] * (not playing.any())
-    causes += [
-        f"{seat.side}'s planner was changed to {seat.text} in play"
-        for seat in seatings
-        if course.play_at < seat.time < course.play_until and seat.text != planners[seat.side]
-    ]
+    for seat in seatings:
+        if not course.play_at < seat.time < course.play_until:
+            continue
+        if seat.planner != planners[seat.side]:
+            causes.append(f"{seat.side}'s planner was changed to {seat.planner} in play")
+        elif set(seat.files.values()) != set(files[seat.side].values()):
+            causes.append(f"the code or model of {seat.side}'s planner was changed in play")
     if trial and course.timed_s < trial.seconds - _TIME_SLACK_S and not score.is_won(rules, figures):
         causes.append(f"ended after {course.timed_s:.1f} of {trial.seconds:g} s: {course.ending}")
     curves = {side: frames[f"{side}_{score.CURVE}"][playing] for side in SIDES}
     abort = causes[0] if causes else ""
     return Played(
-        path, number, log.config, trial, planners, course.played_s, abort, figures, curves, log.flaw
+        path,
+        number,
+        log.config,
+        trial,
+        planners,
+        course.played_s,
+        abort,
+        figures,
+        curves,
+        log.flaw,
+        setup,
+        files,
     )
 
 
@@ -131,12 +164,19 @@ def _phase(mark: Mark) -> str:
     return mark.text.partition(":")[0] if mark.kind == "state" else ""
 
 
-def _seatings(path: Path, log: Log) -> list[Mark]:
-    """The marks of planners taking a side, with their options: two levels of one planner are not the same."""
+def _seatings(reader: LogReader, log: Log) -> list[_Seating]:
     marks = [mark for mark in log.events if mark.kind in ("planner", "reload")]
-    events = (decode_record(payload).event for payload in LogReader(path).payloads)
-    specs = (PlannerSpec.model_validate(event.planner) for event in events if type(event) is WorkerReady)
-    return [mark._replace(text=label_of(spec)) for mark, spec in zip(marks, specs, strict=False)]
+    events = (decode_record(payload).event for payload in reader.payloads)
+    workers = (event for event in events if type(event) is WorkerReady)
+    return [
+        _Seating(
+            mark.time,
+            mark.side,
+            label_of(PlannerSpec.model_validate(worker.planner)),
+            files_of(worker.models, worker.sources),
+        )
+        for mark, worker in zip(marks, workers, strict=False)
+    ]
 
 
 def _shares(frames: Columns, playing: np.ndarray, side: str) -> dict[str, float]:

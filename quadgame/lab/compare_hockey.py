@@ -57,11 +57,11 @@ def estimates(entrant: "Entrant") -> dict[str, Estimate]:
 
 def draw(entrants: list["Entrant"], figure: "Figure") -> None:
     """Each one's games end to end, second by second. An opponent's lines would repeat them."""
-    shown = {frozenset((entrant.planner, entrant.opponent)): entrant for entrant in reversed(entrants)}
+    shown = {(frozenset((each.planner, each.opponent)), each.setup): each for each in reversed(entrants)}
     goals = [
         np.vstack([_by_second(game, side) for game, side in entrant.seats]) for entrant in shown.values()
     ]
-    labels = [f"{entrant.planner}, playing {entrant.opponent}" for entrant in shown.values()]
+    labels = [entrant.title for entrant in shown.values()]
     draw_games(labels, cast(Array, goals), 1.0, figure)
 
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from quadgame.daemon.config_file import Overrides, amend
 from quadgame.daemon.core import Core
-from quadgame.daemon.events import Ask, Dismiss, Output, Plan, Tell, WorkerReady
+from quadgame.daemon.events import Ask, Begin, Dismiss, Output, Plan, Tell, WorkerReady
 from quadgame.daemon.log_format import LogReader, Record
 from quadgame.daemon.log_writer import build_info
 from quadgame.drivers.robots.api import Command
+from quadgame.errors import InputError
 from quadgame.games.registry import find_game
 from quadgame.lab.logs import logged_config
 from quadgame.lab.rerun import Reruns
@@ -44,9 +45,6 @@ class Replay:
 def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str] = ()) -> Replay:
     """The core always gets the recorded plans, as the recorded poses followed from those."""
     reader, result, overrides = LogReader(path), Replay(), overrides or Overrides()
-    if reader.header is None and not reader.damage:
-        result.notes.append("the log ends before its first record")
-        return result
     logged = logged_config(reader)
     config = amend(logged, overrides) if any(overrides) else logged
     core, reruns, names = (
@@ -54,13 +52,15 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
         Reruns(logged, config, overrides, trusted),
         find_game(config.game).action_names,
     )
-    began, differed_at = math.inf, -1
+    began, differed_at, gaps_before_game = math.inf, -1, 0
     for record in reader:
         if reader.dropped:
             break
         began, event = min(began, record.time), record.event
         found: list[tuple[str, str, object, object]] = []
-        if isinstance(event, WorkerReady):
+        if isinstance(event, Begin):
+            gaps_before_game = reader.idle_gaps
+        elif isinstance(event, WorkerReady):
             reruns.start(event)
         elif isinstance(event, Plan) and (action := reruns.answer(event)) is not None:
             result.plans_rerun += 1
@@ -72,16 +72,21 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
         for output in outputs:
             if isinstance(output, Ask | Tell | Dismiss):
                 reruns.call(output)
-        found += _compare(_commands(record.outputs), _commands(outputs))
+        if reader.idle_gaps == gaps_before_game:  # after a gap, the estimates lack frames until `arm`
+            found += _compare(_commands(record.outputs), _commands(outputs))
         if found:
-            result.differing += core.ticks != differed_at
-            differed_at = core.ticks
+            tick = core.ticks + reader.idle_frames
+            result.differing += tick != differed_at
+            differed_at = tick
             room = _DIFFERENCES_KEPT - len(result.first_differences)
-            result.first_differences += [
-                Difference(record.time - began, core.ticks, *one) for one in found[:room]
-            ]
-    result.ticks, result.complete, result.damaged = core.ticks, reader.complete, bool(reader.damage)
-    result.notes = [*reruns.skipped, *_reservations(reader, result)]
+            result.first_differences += [Difference(record.time - began, tick, *one) for one in found[:room]]
+    if not core.ticks:
+        raise InputError(
+            f"{path}: {reader.damage or 'it ends'} before its first pose frame, so there is nothing to replay"
+        )
+    result.ticks = core.ticks + reader.idle_frames
+    result.complete, result.damaged = reader.complete, bool(reader.damage)
+    result.notes = [*reruns.notes, *_reservations(reader, result)]
     return result
 
 

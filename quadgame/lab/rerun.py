@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ class _Worker(NamedTuple):
 
 class Reruns:
     def __init__(self, logged: Config, config: Config, overrides: Overrides, trusted: Sequence[str]) -> None:
-        self.skipped: dict[str, None] = {}  # planners that were not run again, in order
+        self.notes: dict[str, None] = {}  # on planners that were not run again as they ran, in order
         self._config, self._game = config, find_game(config.game)
         self._workers: dict[int, _Worker] = {}
         self._named = {side: from_here(name) for side, name in overrides.planners.items()}
@@ -55,13 +56,15 @@ class Reruns:
         except UntrustedCodeError as error:
             if spec is not logged:
                 raise InputError(f"{error}; to run it, name it with --trust") from None
-            self.skipped[f"{ready.side}'s planner was not run again: {error}; --trust names it"] = None
+            self.notes[f"{ready.side}'s planner was not run again: {error}; --trust names it"] = None
         except Exception as error:
             raise InputError(
                 f"{ready.side}'s planner {spec.name} failed to load: {describe_failure(error)}"
             ) from None
         else:
             self._workers[ready.worker] = _Worker(player, spec is logged, deque())
+            if spec is logged:
+                self._note_edits(ready, resources)
 
     def call(self, output: Ask | Tell | Dismiss) -> None:
         if isinstance(output, Dismiss):
@@ -85,6 +88,14 @@ class Reruns:
         except Exception as error:
             return describe_failure(error)
         return None
+
+    def _note_edits(self, ready: WorkerReady, resources: Resources) -> None:
+        """Folders are ignored, since the user may name a copy that lies elsewhere."""
+        present = {Path(name).name: text for name, text in resources.sources.items()}
+        for name, text in ready.sources.items():
+            if present.get(Path(name).name, text) != text:
+                note = f"the source of {ready.side}'s planner has changed since the log was made: {name}"
+                self.notes[note] = None
 
     def _spec_for(self, side: str, logged: PlannerSpec) -> PlannerSpec:
         """Naming the logged planner runs it as it ran, options and budget included."""

@@ -3,11 +3,13 @@
 import contextlib
 import fcntl
 import itertools
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,18 +18,23 @@ from quadgame.daemon.children import python_module
 from quadgame.daemon.config import Config
 from quadgame.daemon.control_client import Call, NoDaemonError, own_socket
 from quadgame.daemon.log_format import LogReader
+from quadgame.daemon.log_writer import build_info
 from quadgame.errors import InputError
 from quadgame.games.api import Phase
+from quadgame.games.registry import find_game
 from quadgame.lab.compare_games import read_games
+from quadgame.lab.conditions import VERSION, Files, files_of, logged_version
 from quadgame.lab.logs import logged_config
 from quadgame.lab.match.frame import label_of
 from quadgame.lab.trials_label import TrialLabel
 from quadgame.lab.trials_plan import Series, Trial
 from quadgame.orphans import end_with_parent
+from quadgame.planners.player import Player
 
 _POLL_S = 0.25
 
 _ABORTS_BEFORE_LAST = 2  # a trial that keeps failing must not hold up the others
+_REMEDY = "Undo that, or copy the plan to a new name to begin a new series"
 
 
 @dataclass
@@ -35,17 +42,26 @@ class Progress:
     complete: dict[int, Path] = field(default_factory=dict)  # by trial
     aborted: list[dict[str, Any]] = field(default_factory=list)
     stopped_by: str = ""  # why this run ended early
+    files: Files = field(default_factory=dict)  # the code and models that played the complete trials
 
     def take(self, number: int, log: Path) -> str:
         """Returns why the log holds no complete trial, if so."""
         games = read_games(log) if log.exists() else []
         if not games:
             return "play never began"
-        if cause := games[0].abort:
+        files = _by_planner(games[0].config, games[0].files)
+        cause = games[0].abort
+        if not cause and (changed := self.changed(files)):  # as by a `reload` before `arm`
+            cause = f"it was not played with the code and models of the trials before it; changed: {changed}"
+        if cause:
             self.aborted.append({"trial": number, "log": str(log), "cause": cause})
         else:
             self.complete[number] = log
+            self.files |= files
         return cause
+
+    def changed(self, files: Files) -> str:
+        return ", ".join(name for name, digest in files.items() if self.files.get(name, digest) != digest)
 
     def to_play(self, trials: list[Trial]) -> list[Trial]:
         aborts = [entry["trial"] for entry in self.aborted]
@@ -60,6 +76,11 @@ def run_series(series: Series, arm_itself: bool) -> Progress:
         progress = _read_progress(series, trials)
         for trial in progress.to_play(trials):
             number, log = trial.label.number, _unused_log(series.log_folder, trial.label.number)
+            if progress.files and (changed := progress.changed(_present_files(series.config_of(trial)))):
+                raise InputError(
+                    f"trial {number} would not be played with the code and models of the trials in "
+                    f"{series.log_folder}; changed: {changed}. {_REMEDY}"
+                )
             lineup = ", ".join(f"{side} {label_of(spec)}" for side, spec in trial.lineup.items())
             _say(f"trial {number} of {len(trials)}: {lineup}")
             if not arm_itself:
@@ -89,10 +110,11 @@ def _read_progress(series: Series, trials: list[Trial]) -> Progress:
         if 1 <= label.number <= len(trials):
             planned = _conditions(series.config_of(trials[label.number - 1]))
             changed = [name for name, value in _conditions(played).items() if value != planned[name]]
+            changed += [VERSION] * (logged_version(reader) != build_info()["quadgame"])
         if changed:
             raise InputError(
                 f"{series.path} or its configuration no longer gives the trial in {log}; changed: "
-                f"{', '.join(changed)}. Undo that, or copy the plan to a new name to begin a new series"
+                f"{', '.join(changed)}. {_REMEDY}"
             )
         progress.take(label.number, log)
     return progress
@@ -104,8 +126,35 @@ def _conditions(config: Config) -> dict[str, object]:
     planners = {side: player["planner"] for side, player in data["players"].items()}
     return {
         "planners": planners,
+        "robots' drivers": {side: robot.driver for side, robot in config.robots.items()},
         "seconds or order": config.label,
         **{key: data[key] for key in ("game", "mock", "rules", "deadline_ms", "emulator", "seed")},
+    }
+
+
+def _present_files(config: Config) -> Files:
+    """What the planners would load now. A new process finds out, since this one would keep its imports."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        loading = pool.submit(_load_planners, config)
+        # A planner that cannot be loaded does not start in the daemon either, which says why.
+        return {} if loading.exception() else loading.result()
+
+
+def _load_planners(config: Config) -> Files:
+    os.dup2(2, 1)  # what planners print is no result
+    files = {}
+    for side, spec in config.planners.items():
+        player = Player(find_game(config.game), config.rules, side, spec, 0, config.folder)
+        files[side] = files_of(player.resources.models, player.resources.sources)
+    return _by_planner(config, files)
+
+
+def _by_planner(config: Config, files: dict[str, Files]) -> Files:
+    """Two planners may each have a module of one name."""
+    return {
+        f"{name} (of {spec.name})": digest
+        for side, spec in config.planners.items()
+        for name, digest in files[side].items()
     }
 
 
@@ -143,7 +192,11 @@ def _play(series: Series, trial: Trial, log: Path, arm_itself: bool, lock: int) 
             f"trial {trial.label.number} could not start; mend the above, and run the plan again"
         )
     # SIGTERM may find it in its last moments, after it has let go of its signal handlers.
-    return "" if daemon.returncode in (0, -signal.SIGTERM) else "the daemon ended with a fault"
+    return (
+        ""
+        if daemon.returncode in (0, -signal.SIGTERM)
+        else "the daemon ended with a fault, or could not save something"
+    )
 
 
 def _state(socket: Path) -> str | None:
@@ -160,6 +213,7 @@ def _caught_signals() -> Iterator[list[signal.Signals]]:
     before = {
         number: signal.signal(number, lambda number, _: caught.append(signal.Signals(number)))
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN  # as `nohup` asks
     }
     before[signal.SIGTSTP] = signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # the shell would take the keys
     try:

@@ -7,6 +7,17 @@ from quadgame.daemon.log_writer import LogWriter
 from quadgame.games.api import ARMED
 from quadgame.lab.rig import Rig
 
+MINE = """
+from quadgame.planners.resources import read_model
+
+class Mine:
+    def __init__(self, rules, rng):
+        self.y = float(read_model("y.txt"))
+
+    def plan(self, state, budget):
+        return -0.3, self.y
+"""
+
 
 @contextlib.contextmanager
 def recorded(config, path):

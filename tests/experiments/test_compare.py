@@ -2,6 +2,7 @@ import csv
 import dataclasses
 import math
 import sys
+from pathlib import Path
 
 import pytest
 from scipy import stats
@@ -10,12 +11,13 @@ from quadgame.cli.main import main
 from quadgame.daemon.config_file import Overrides, load_config
 from quadgame.daemon.events import Correction
 from quadgame.errors import InputError
-from quadgame.lab.compare import collect, report
+from quadgame.lab.compare import as_csv, collect, report
 from quadgame.lab.compare_games import read_games
+from quadgame.lab.conditions import setup_of
 from quadgame.lab.figures import save_figure
 from quadgame.lab.trials_label import TrialLabel
 from quadgame.planners.player import PlannerSpec
-from tests.experiments.recorded import finish, recorded
+from tests.experiments.recorded import MINE, finish, recorded
 
 
 def hockey(label):
@@ -67,6 +69,76 @@ def test_intervals_count_starts_and_follow_a_planner_across_sides(flight):
     assert (ours["planner"], ours["games"], ours["aborted"]) == ("a", 6, 1)
     assert list(ours["mean_cost"].values()) == pytest.approx([3, low, high])
     assert list(difference["mean_cost"].values()) == pytest.approx([-2, low - 5, high - 5])
+
+
+def under(game, name, *assignments, version="1"):
+    config = load_config(name, Overrides({}, ["mock=true", *assignments]))
+    return dataclasses.replace(game, config=config, setup=setup_of(config, version))
+
+
+@pytest.mark.parametrize(
+    ("assignment", "key"),
+    [
+        ("rules.costs.near_range=0.8", "rules.costs.near_range"),
+        ("mock=false", "mock"),
+        ("deadline_ms=50", "deadline_ms"),
+        ("emulator.gusts=0.1", "emulator.gusts"),
+        ("players.red.robot.driver=qdrone1", "players.red.robot.driver"),
+        ("label=x", "quadgame's version"),
+    ],
+)
+def test_games_of_other_setups_are_kept_apart_and_the_difference_is_named(flight, assignment, key):
+    same = under(flight[0], "quad"), under(flight[0], "quad", "seed=5", "emulator.seed=5", "label=x")
+    games = [*same, under(flight[0], "quad", assignment, version="2" if "version" in key else "1")]
+    results = report(games)
+    rows = [(row["setup"], row["planner"], row["games"]) for row in results.data["planners"]]
+    assert rows == [(1, "greedy", 2), (1, "hover", 2), (2, "greedy", 1), (2, "hover", 1)]
+    assert [row[0] for row in results.tables[1].rows] == [key] == list(results.data["setups"][1])[1:]
+    assert all(pair["of"][-1] == pair["less"][-1] for pair in results.data["differences"])
+    assert [row["setup"] for row in csv.DictReader(as_csv(games).decode().splitlines())] == ["1", "1", "2"]
+
+
+def test_sides_with_unequal_limits_are_kept_apart_and_compared_like_with_like(flight):
+    first = dataclasses.replace(under(flight[0], "quad-chase"), trial=TrialLabel("p", 1, 1, 4))
+    second = dataclasses.replace(
+        first, planners={"blue": "hover", "red": "greedy"}, files={"blue": {}, "red": {"for-red": "0"}}
+    )
+    data = report([first, second]).data
+    assert [(row["side"], row["games"]) for row in data["planners"]] == [("blue", 1), ("red", 1)] * 2
+    assert [(pair["of"], pair["less"]) for pair in data["differences"]] == [
+        ("greedy #1 as blue against hover", "hover as blue against greedy #2"),
+        ("hover as red against greedy #1", "greedy #2 as red against hover"),
+    ]
+
+
+def test_a_planner_with_other_code_or_another_model_is_another_planner(folder):
+    def play(log, path="mine.py", during=lambda rig: None):
+        config = load_config("hockey", Overrides({"blue": f"{path}:Mine"}, ["players.red=null"]))
+        with recorded(config, folder / f"{log}.qglog") as rig:
+            rig.run(0.05)
+            during(rig)
+            rig.run(0.05)
+            finish(rig)
+
+    def edit(rig):
+        Path("mine.py").write_text(MINE.replace("-0.3", "-0.2"))
+        rig.load("blue", rig.config.planners["blue"], after=0.0)
+
+    Path("copy").mkdir()
+    for name, text in {"mine.py": MINE, "copy/mine.py": MINE, "y.txt": "0.1"}.items():
+        Path(name).write_text(text)
+    play("a")
+    play("b", "copy/mine.py")
+    Path("y.txt").write_text("0.2")
+    play("c")
+    play("d", during=edit)
+    play("e")
+    data = report(collect([folder])).data
+    rows = [(row["planner"], row["games"], row["aborted"]) for row in data["planners"][::2]]
+    assert rows == [("mine.py:Mine #1", 2, 0), ("mine.py:Mine #2", 1, 1), ("mine.py:Mine #3", 1, 0)]
+    assert data["games"][3]["cause"] == "the code or model of blue's planner was changed in play"
+    first, second, third = (list(files.values()) for files in data["versions"].values())
+    assert first[0] == second[0] != third[0] and first[1] != second[1] == third[1]
 
 
 def swap(rig):

@@ -13,10 +13,11 @@ import pytest
 from quadgame.daemon.control_client import Call, NoDaemonError
 from quadgame.daemon.log_format import LogReader
 from quadgame.errors import InputError
+from quadgame.lab import trials
 from quadgame.lab.compare import collect
 from quadgame.lab.trials import Progress, run_series
 from quadgame.lab.trials_plan import load_series
-from tests.experiments.recorded import finish, recorded
+from tests.experiments.recorded import MINE, finish, recorded
 from tests.running import PATIENCE_S, children_of, is_running, wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "trials.yaml"
@@ -29,8 +30,10 @@ def plan(folder, assignments=SOLO, **changes):
     return load_series(folder / "plan.yaml", assignments)
 
 
-def play_on_rig(series, index):
-    with recorded(series.config_of(series.trials()[index]), series.log_folder / f"{index}.qglog") as rig:
+def play_on_rig(series, index, log=None):
+    with recorded(
+        series.config_of(series.trials()[index]), log or series.log_folder / f"{index}.qglog"
+    ) as rig:
         rig.run(series.plan.seconds)
         finish(rig)
 
@@ -78,10 +81,33 @@ def test_an_edited_plan_is_refused_but_a_new_address_is_not(folder):
             run_series(plan(folder, **changes), arm_itself=True)
 
 
+def test_a_series_does_not_go_on_with_other_code_or_another_model(folder, monkeypatch):
+    monkeypatch.setattr(trials, "_play", lambda series, trial, log, *_: play(trial.label.number - 1, log))
+    Path("mine.py").write_text(MINE)
+    Path("y.txt").write_text("0.1")
+    series = plan(folder, planners=["mine.py:Mine"], trials=3)
+
+    def play(index, log):
+        play_on_rig(series, index, log)
+        if index == 1:  # between two trials of one run
+            Path("mine.py").write_text(MINE.replace("-0.3", "-0.2"))
+            Path("y.txt").write_text("0.2")
+
+    with pytest.raises(InputError, match=r"trial 3 would not .* changed: mine.py \(of mine.py:Mine\), y.txt"):
+        run_series(series, arm_itself=True)
+    assert len(list(series.log_folder.iterdir())) == 2
+
+    progress = Progress()
+    play_on_rig(series, 2)  # as if it had been reloaded while it waited for `arm`
+    assert not progress.take(1, series.log_folder / "trial-001-try-1.qglog")
+    assert "changed: mine.py" in progress.take(3, series.log_folder / "2.qglog")
+    assert list(progress.complete) == [1]
+
+
 def test_a_trial_that_keeps_failing_goes_last(folder):
-    trials = plan(folder, trials=4).trials()
+    planned = plan(folder, trials=4).trials()
     progress = Progress({1: folder}, [{"trial": 2}, {"trial": 2}, {"trial": 3}])
-    assert [trial.label.number for trial in progress.to_play(trials)] == [3, 4, 2]
+    assert [trial.label.number for trial in progress.to_play(planned)] == [3, 4, 2]
 
 
 @contextlib.contextmanager

@@ -40,9 +40,10 @@ def _game_report(match: Match, plant: HockeyRules) -> Report:
     goals = np.array(match.play(functools.partial(play, plant, seconds)))  # by configuration, game and side
     minutes, lineups, rows = match.games * seconds / 60, [], []
     for config, totals in zip(match.configs, goals.sum(axis=1).astype(int).tolist(), strict=True):
-        lineup = {}
+        lineup, contested = {}, len(config.planners) == len(SIDES)
         for side, scored in zip(SIDES, totals, strict=True):
-            part, pace = share(scored, sum(totals)), rate(scored, minutes)
+            part = share(scored, sum(totals)) if contested else Estimate(None)
+            pace = rate(scored, minutes)
             lineup[side] = {
                 "planner": _label(config, side),
                 "goals": scored,
@@ -54,7 +55,11 @@ def _game_report(match: Match, plant: HockeyRules) -> Report:
             rows.append([side, _label(config, side), str(scored), part.text(".1%"), pace.text(".2f")])
         lineups.append(lineup)
     title = f"{match.games} games of {seconds:g} s, seed {match.seed}; 95% intervals in brackets"
-    if goals.sum(axis=(1, 2)).min() < _ENOUGH_GOALS:
+    if absent := [side for side in SIDES if side not in match.config.planners]:
+        title += (
+            f"; nobody plays {' or '.join(absent)}, so there is no share: give each side a planner for one"
+        )
+    elif goals.sum(axis=(1, 2)).min() < _ENOUGH_GOALS:
         title += f"; a share of under {_ENOUGH_GOALS} goals says little"
     data = {
         "games": match.games,

@@ -20,7 +20,7 @@ class Recorded:
     def __init__(self, path: Path, overrides: Overrides, trusted: Sequence[str] = ()) -> None:
         self.reader = LogReader(path)
         self._config = logged = logged_config(self.reader)
-        self._skipped: list[str] = []
+        self._notes: list[str] = []
         actions, replay = None, {}
         if any(overrides):
             config = amend(logged, overrides)
@@ -40,7 +40,7 @@ class Recorded:
             tape.add(block)
             tape.mark_goals(block)
             tape.recent, tape.end, tape.progress = (), table.now, min(self.reader.offset / size, 0.99)
-        tape.flaw = "; ".join(filter(None, [flaw_of(self.reader), *self._skipped]))
+        tape.flaw = "; ".join(filter(None, [flaw_of(self.reader), *self._notes]))
         tape.end, tape.progress = table.now, 1.0
 
     def _replayed_actions(
@@ -50,7 +50,7 @@ class Recorded:
         for record in LogReader(self.reader.path):
             if isinstance(record.event, WorkerReady):
                 reruns.start(record.event)
-                self._skipped = list(reruns.skipped)
+                self._notes = list(reruns.notes)
             elif isinstance(record.event, Plan):
                 yield reruns.answer(record.event)
             for output in record.outputs:
