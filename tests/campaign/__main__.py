@@ -2,44 +2,76 @@
 
 import argparse
 import contextlib
+import functools
 import gc
+import itertools
 import json
 import math
 import os
 import sys
 import traceback
 from collections import Counter
+from multiprocessing import get_context
 
 from quadgame.games.hockey import arena as hockey_arena
 from quadgame.games.hockey.layout import TURN
 from quadgame.games.quad import reference
-from tests.campaign.episode import Episode
-from tests.campaign.session import EPISODES, Session
+from tests.campaign.episode import FAULTS, Episode
+from tests.campaign.session import EPISODES, LINEUPS, ROBOTS, Session, lineup_of
 
 
 def main():
+    options = parse_arguments()
+    if options.no_shield:
+        remove_shields()
+    numbers = choose_episodes(options)
+    sessions = [list(group) for _, group in itertools.groupby(numbers, lambda number: number // EPISODES)]
+    outcomes = []
+    # What has run before Ctrl-C is still worth a summary.
+    with contextlib.suppress(KeyboardInterrupt), get_context("fork").Pool(options.workers) as pool:
+        for batch in pool.imap(functools.partial(run_session, plan=options.faults), sessions):
+            outcomes += batch
+            for outcome in batch:
+                if outcome["problems"] or options.verbose:
+                    print(json.dumps(outcome), file=sys.stderr)
+            print(f"{len(outcomes)} of {len(numbers)}", file=sys.stderr)
+    summary = summarise(outcomes)
+    print(json.dumps(summary, indent=1))
+    return int(bool(summary["failed"]) or len(outcomes) < len(numbers))
+
+
+def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.campaign", description=__doc__)
-    parser.add_argument("--episodes", type=int, default=800, help="how many to run")
+    parser.add_argument("--episodes", type=int, default=1000, help="how many to run")
     parser.add_argument("--first", type=int, default=0, help="the first one's number, which is its seed")
     parser.add_argument("--step", type=int, default=1, help="from one's number to the next")
-    parser.add_argument("--no-shield", action="store_true", help="show that the campaign can fail")
+    parser.add_argument("--workers", type=int, default=1, help="how many sessions run at once")
+    parser.add_argument("--game", choices=sorted(FAULTS), help="only this game's episodes")
+    parser.add_argument("--robot", choices=sorted(ROBOTS), help="only episodes with this driver")
     parser.add_argument(
         "--faults", nargs="+", default=(), metavar="A,B", help="in place of any: one of each list, in turn"
     )
-    options = parser.parse_args()
-    if options.no_shield:
-        remove_shields()
-    numbers = range(options.first, options.first + options.episodes * options.step, options.step)
-    outcomes = []
-    with contextlib.suppress(KeyboardInterrupt):  # what has run so far is still worth a summary
-        for outcome in run(numbers, options.faults):
-            outcomes.append(outcome)
-            if outcome["problems"]:
-                print(json.dumps(outcome), file=sys.stderr)
-            if len(outcomes) % EPISODES == 0:
-                print(f"{len(outcomes)} of {len(numbers)}", file=sys.stderr)
+    parser.add_argument("--verbose", action="store_true", help="print every episode, not only failures")
+    parser.add_argument("--no-shield", action="store_true", help="show that the campaign can fail")
+    return parser.parse_args()
+
+
+def choose_episodes(options):
+    """An episode keeps its number whatever is left out, so `--first N --episodes 1` always repeats it."""
+
+    def wanted(number):
+        game, *drivers = lineup_of(number)
+        return options.game in (None, game) and (not options.robot or options.robot in drivers)
+
+    candidates = range(options.first, sys.maxsize, options.step)
+    if not any(map(wanted, candidates[: EPISODES * len(LINEUPS)])):
+        sys.exit("no episode has that game and robot; change --game, --robot or --step")
+    return list(itertools.islice(filter(wanted, candidates), options.episodes))
+
+
+def summarise(outcomes):
     failures = [outcome for outcome in outcomes if outcome["problems"]]
-    summary = {
+    return {
         "episodes": len(outcomes),
         "failed": len(failures),
         "games": Counter(outcome["lineup"][0] for outcome in outcomes),
@@ -49,20 +81,20 @@ def main():
         "problems": Counter(problem for outcome in failures for problem in outcome["problems"]),
         "failures": failures,
     }
-    print(json.dumps(summary, indent=1))
-    return int(bool(failures) or len(outcomes) < len(numbers))
 
 
-def run(numbers, plan):
-    for session_number in sorted({number // EPISODES for number in numbers}):
-        session = Session(session_number)
-        gc.freeze()  # a collection in a child would copy every page
-        for number, _ in enumerate(session.moments(), session_number * EPISODES):
-            if number in numbers:
-                session.referee.problems.update(session.log.replay())
-                yield {"episode": number, "lineup": session.lineup, **branch(session, number, plan)}
-            if number >= numbers[-1]:
-                return
+def run_session(numbers, plan):
+    """The outcomes of these episodes, which all belong to one session."""
+    session, outcomes = Session(numbers[0] // EPISODES), []
+    gc.disable()  # a collection in a child would copy every page
+    for number, _ in enumerate(session.moments(), numbers[0] // EPISODES * EPISODES):
+        if number in numbers:
+            session.referee.problems.update(session.log.replay())
+            outcomes.append({"episode": number, "lineup": session.lineup, **branch(session, number, plan)})
+        if number == numbers[-1]:
+            break
+    gc.collect()
+    return outcomes
 
 
 def branch(session, number, plan):

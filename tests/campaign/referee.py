@@ -3,15 +3,28 @@
 import math
 
 from quadgame.daemon.core import SILENCE_S
-from quadgame.daemon.events import Notice
+from quadgame.daemon.events import Notice, Order, Refusal
 from quadgame.drivers.mocap.message import Frame
 from quadgame.drivers.robots.api import Command
-from quadgame.games.api import ARMED, Mode
+from quadgame.games.api import ARMED, SIDES, Mode
 from quadgame.games.quad.estimator import BRIDGE_S
 
 # The least outage after which a QDrone may give up, each less a few frames.
 BLIND_S, SILENT_S, UNPLUGGED_S = BRIDGE_S + 0.2 - 0.04, 0.5 - SILENCE_S - 0.02, 0.1 - 0.02
 BREATH_S = 0.06  # outages nearer each other than this are one
+
+# A drone's fault must name what was injected, by one of these words, among whatever else it lists.
+NAMES = {
+    "hidden": ("markers",),
+    "jump": ("jump", "flip", "swap"),
+    "timing": ("late", "clock", "frames"),
+    "delay": ("late", "clock", "delay"),
+    "step": ("jump",),
+    "miswiring": ("name", "heading"),
+    "battery": ("battery",),
+    "link": ("link", "Wi-Fi"),
+}
+BLINDING = {"hidden", "jump", "timing"}  # these may end play only through a long enough gap
 
 
 def longest(outages):
@@ -28,7 +41,10 @@ class Referee:
     def __init__(self, rig):
         self.problems = set()
         self.causes = []  # words, one of which the fault must hold
-        self.estopped = self.guarded = False
+        self.evidence = set()  # keys of NAMES
+        self.estopped = self.guarded = self._paused = False
+        self.glitches = dict.fromkeys(SIDES, -math.inf)  # when each side's last one ends
+        self.hand_flown = set()  # sides that hover under their own pilot
         self.outages = {side: {"blind": [], "silent": [], "unplugged": []} for side in ("blue", "red")}
         self.stalls = []  # of the daemon
         self.thinnings = []  # when only every third frame came
@@ -38,10 +54,17 @@ class Referee:
         self._envelopes = {side: rig.config.rules.envelope(side) for side in rig.codecs}
         self.unanswered = {}  # by side: the oldest frame's arrival
 
+    def note_glitch(self, sides, seconds):
+        self.evidence |= {"jump", "step"}  # one that builds up looks like motion, and then like a jump
+        for side in sides:
+            self.glitches[side] = max(self.glitches[side], self._rig.now + seconds)
+
     def watch(self, now, event, outputs):
         if type(event) is Frame:
             for side in self._rig.codecs:
                 self.unanswered.setdefault(side, now)
+        elif type(event) is Order and not any(type(output) is Refusal for output in outputs):
+            self._paused = event.name == "pause" or (self._paused and event.name != "resume")
         for output in outputs:
             if type(output) is Command:
                 if now - self.unanswered.pop(output.side, now) > self._deadline and not self.guarded:
@@ -51,12 +74,14 @@ class Referee:
                 self._watch_command(now, output)
             elif type(output) is Notice and output.text.startswith("fault: "):
                 self.fault = self.fault or output.text.removeprefix("fault: ")
+                if self._paused and "planner" in output.text:
+                    self.problems.add("a planner's hold became a fault after `pause`")
 
     def verdict(self):
         problems = set(self.problems)
         if self._rig.phase in ARMED:
             problems.add("it never ended")
-        if self.fault and not any(cause in self.fault for cause in (*self.causes, *self._gap_causes())):
+        if self.fault and not any(cause in self.fault for cause in (*self.causes, *self._true_causes())):
             problems.add(f"a cause that was not injected: {self.fault}")
         return problems | set(self._harms())
 
@@ -65,6 +90,7 @@ class FlightReferee(Referee):
     def __init__(self, rig):
         super().__init__(rig)
         self._yaws = {}  # the last that was sent
+        self._misled = False
 
     def at_rest(self):
         airframes = self._rig.world.airframes
@@ -75,19 +101,21 @@ class FlightReferee(Referee):
         endings = [
             ending for endings in report["flights"].values() for ending in endings if ending != "landed"
         ]
-        return endings + [
-            mishap.removeprefix("blue ").removeprefix("red ") for mishap in report["out_of_control"]
-        ]
+        mishaps = [mishap.removeprefix("blue ").removeprefix("red ") for mishap in report["out_of_control"]]
+        return endings + mishaps + ["a glitch passed for motion"] * self._misled
 
     def _watch_command(self, now, command):
         drone = self._rig.world.devices[command.side]
-        if command.pose and drone.flying:
+        if command.pose and drone.flying and "miswiring" not in self.evidence:
             airframe = drone.airframe
             turned = max(
                 abs(math.remainder(command.pose[5] - airframe.yaw, math.tau)), abs(command.pose[3]) - 1
             )
             if math.dist(command.pose[:3], airframe.position) > 0.2 or turned > 0.35:
-                self.problems.add(f"{command.side} was sent a false pose")
+                if now < self.glitches[command.side]:
+                    self._misled = True
+                else:
+                    self.problems.add(f"{command.side} was sent a false pose")
             yaw = command.pose[5]
             if abs(yaw - self._yaws.get(command.side, yaw)) > math.pi:
                 self.problems.add(f"{command.side}'s yaw stepped by a whole turn")
@@ -101,8 +129,9 @@ class FlightReferee(Referee):
                 f"{side}'s flight ended: {ending}" for ending in endings if not self._allows(side, ending)
             )
 
-    def _gap_causes(self):
-        return [f"{side} is not tracked" for side in self.outages if self._blind_s(side) > BRIDGE_S - 0.05]
+    def _true_causes(self):
+        gap = any(self._blind_s(side) > BRIDGE_S - 0.05 for side in SIDES)
+        return [word for kind in self.evidence if gap or kind not in BLINDING for word in NAMES[kind]]
 
     def _blind_s(self, side, more=()):
         """A daemon that stands still gets no frames, and thinning drops two at either end of a gap."""
@@ -127,7 +156,8 @@ class FlightReferee(Referee):
             "tracking lost": blind > BLIND_S,
             "link: timestamp unchanged": silent > SILENT_S,
             "link: disconnected": unplugged > UNPLUGGED_S,
-            "in the air": self_flying and silent == math.inf,  # it hovers, and nothing can tell it to land
+            # It hovers, and nothing can tell it to land.
+            "in the air": (self_flying and silent == math.inf) or side in self.hand_flown,
         }.get(ending, False)
 
 
@@ -164,5 +194,5 @@ class TableReferee(Referee):
     def _harms(self):
         return ()
 
-    def _gap_causes(self):
+    def _true_causes(self):
         return ()

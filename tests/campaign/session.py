@@ -6,6 +6,7 @@ import random
 from quadgame.daemon.config import Config
 from quadgame.games.api import ARMED, Phase
 from quadgame.lab.rig import Rig
+from tests.campaign.faults import with_poses
 from tests.campaign.log import Log
 from tests.campaign.referee import FlightReferee, TableReferee
 
@@ -20,6 +21,8 @@ LINEUPS = (
     ("hockey", "evo", None),
     ("quad", "qdrone2", None),
     ("hockey", "zmq", None),
+    ("quad", "qdrone1", "qdrone1"),
+    ("quad", "zmq", "qdrone1"),
 )
 ROBOTS = {
     "qdrone1": {"listen": "127.0.0.1:0", "peer": "127.0.0.1"},
@@ -55,14 +58,19 @@ def configure(game, blue, red, rules=None, emulator=None, planner=None, **more):
     )
 
 
+def lineup_of(episode):
+    return LINEUPS[episode // EPISODES % len(LINEUPS)]
+
+
 class Session(Rig):
     def __init__(self, number):
         self.random = random.Random(f"session {number}")
-        self.lineup = game, blue, red = LINEUPS[number % len(LINEUPS)]
+        self.lineup = game, blue, red = lineup_of(number * EPISODES)
         rules, emulator = self._room() if game == "quad" else (TABLES[blue], {})
-        super().__init__(
-            configure(game, blue, red, rules, emulator | {"seed": number}, watchdog=IMPATIENT), number
-        )
+        config = configure(game, blue, red, rules, emulator | {"seed": number}, watchdog=IMPATIENT)
+        super().__init__(config, number, real=True)
+        if game == "quad":
+            self._install_mocap()
         self.log = Log(self.config)
         self.referee = (FlightReferee if game == "quad" else TableReferee)(self)
         self.observers += [lambda *record: self.log.append(*record), self.referee.watch]
@@ -73,13 +81,15 @@ class Session(Rig):
 
     def moments(self):
         """Runs the session, and stops `EPISODES` times on the way."""
-        takeoff_s, play_s, landing_s = (10.0, 35.0, 4.0) if self.config.game == "quad" else (0.6, 4.0, 0.6)
+        flying = self.config.game == "quad"
+        takeoff_s, play_s, landing_s = (10.0, 35.0, 4.0) if flying else (0.6, 4.0, 0.6)
+        before_arming = 6 if flying else 1
         self.run(0.5)
         yield
         while self.refusals():
             assert self.now < 15, self.refusals()
             self.run(0.5)
-        yield
+        yield from range(before_arming)
         self.order("arm")
         yield from self._spread(14, takeoff_s)
         for _ in range(4):  # on the way to the starts, or homing
@@ -87,7 +97,7 @@ class Session(Rig):
             yield
         self.run_until(lambda: self.phase is not Phase.STARTING, 300.0)
         self._expect(Phase.PLAYING)
-        yield from self._spread(64, play_s)
+        yield from self._spread(65 - before_arming, play_s)
         self.order("pause")
         yield from self._spread(5, 1.0)
         self.order("resume")
@@ -109,6 +119,19 @@ class Session(Rig):
             self.run(began + offset - self.now)
             yield
 
+    def _install_mocap(self):
+        """Some rooms' floors read a little off and uneven, and some mocaps round to millimetres."""
+        uniform, choice = self.random.uniform, self.random.choice
+        floor, slope = choice([(0.0, 0.0), (uniform(-0.03, 0.03), uniform(-0.01, 0.01))])
+        rounds = choice([False, False, True])
+
+        def measured(role, pose):
+            pose = (*pose[:2], pose[2] + floor + slope * pose[0], *pose[3:])
+            return tuple([round(value * 1000) / 1000 for value in pose]) if rounds else pose
+
+        if floor or rounds:
+            self.tamper = lambda frame: [with_poses(frame, measured)]
+
     def _room(self):
         uniform, choice = self.random.uniform, self.random.choice
 
@@ -117,7 +140,7 @@ class Session(Rig):
 
         emulator = {
             "rate_hz": choice([50, 50, 50, 100]),
-            "noise": choice([0.0002, 0.0005, 0.001]),
+            "noise": choice([0.00003, 0.0002, 0.0005, 0.001]),
             "gusts": choice([0.01, 0.03, 0.05]),
             "wind": (uniform(-0.05, 0.05), uniform(-0.05, 0.05), 0.0),
             "starts": {"blue": place(-1), "red": place(1)},
