@@ -13,6 +13,7 @@ from quadgame.games.hockey.physics import (
     PHYSICS,
     Disc,
     Record,
+    boxed,
     clamp,
     drive,
     glide,
@@ -201,6 +202,22 @@ def measure(table: Record, x: float, y: float) -> tuple[float, float]:
     return x + error_x, y + error_y
 
 
+@kernel
+def _advance_boxed(box: Record, dt: float, serving: bool) -> None:
+    advance(box[0], dt, serving)
+
+
+@kernel
+def _send_order_boxed(box: Record, side: int, x: float, y: float, speed_x: float, speed_y: float) -> None:
+    send_order(box[0], side, x, y, speed_x, speed_y)
+
+
+@kernel
+def _pose_boxed(box: Record, body: Array) -> tuple[float, float, float]:
+    x, y = measure(box[0], body[X], body[Y])
+    return x, y, 0.0
+
+
 class Table:
     """A table for an emulator, in table coordinates. `rules` are the truth, whatever the planners are told.
 
@@ -210,6 +227,7 @@ class Table:
 
     def __init__(self, rules: HockeyRules, seed: int | list[int] = 0, sides: Collection[str] = SIDES) -> None:
         self.record = new_table(rules, seed, sides)
+        self._box = boxed(self.record)
         self.serving = True  # False leaves a stalled puck where it is, and a scored one in the goal
         self.puck: Array = self.record["puck"]  # x, y, vx, vy: live views of the truth
         self.mallets: dict[str, Array] = {side: self.record["mallets"][SIDES.index(side)] for side in sides}
@@ -223,7 +241,8 @@ class Table:
 
         Nothing keeps it within reach: that is the shield's job. A speed of 0 brakes it.
         """
-        send_order(self.record, SIDES.index(side), *map(float, (target[X], target[Y], speed[X], speed[Y])))
+        order = map(float, (target[X], target[Y], speed[X], speed[Y]))
+        _send_order_boxed(self._box, SIDES.index(side), *order)
 
     def place(self, side: str, position: Sequence[float], jump: bool = False) -> None:
         """The mallet moves steadily to `position` during the next `advance`; with `jump`, it is there now."""
@@ -239,11 +258,11 @@ class Table:
 
     def advance(self, dt: float) -> None:
         """Any `dt`: contacts, goals and serves included."""
-        advance(self.record, dt, self.serving)
+        _advance_boxed(self._box, dt, self.serving)
 
     def poses(self) -> dict[str, tuple[float, float, float]]:
         """One noisy frame, by role. A puck in a goal is hidden."""
         bodies = dict(self.mallets)
         if abs(self.puck[X]) <= self.record["physics"]["half_length"]:
             bodies["puck"] = self.puck
-        return {role: (*measure(self.record, body[X], body[Y]), 0.0) for role, body in bodies.items()}
+        return {role: _pose_boxed(self._box, body) for role, body in bodies.items()}
