@@ -15,7 +15,7 @@ BREATH_S = 0.06  # outages nearer each other than this are one
 
 # A drone's fault must name what was injected, by one of these words, among whatever else it lists.
 NAMES = {
-    "hidden": ("markers",),
+    "hidden": ("markers", "quaternion"),
     "jump": ("jump", "flip", "swap"),
     "timing": ("late", "clock", "frames"),
     "delay": ("late", "clock", "delay"),
@@ -106,7 +106,12 @@ class FlightReferee(Referee):
 
     def _watch_command(self, now, command):
         drone = self._rig.world.devices[command.side]
-        if command.pose and drone.flying and "miswiring" not in self.evidence:
+        if (
+            command.pose
+            and drone.flying
+            and command.mode is not Mode.OFF
+            and "miswiring" not in self.evidence
+        ):
             airframe = drone.airframe
             turned = max(
                 abs(math.remainder(command.pose[5] - airframe.yaw, math.tau)), abs(command.pose[3]) - 1

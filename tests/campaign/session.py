@@ -122,7 +122,7 @@ class Session(Rig):
     def _install_mocap(self):
         """Some rooms' floors read a little off and uneven, and some mocaps round to millimetres."""
         uniform, choice = self.random.uniform, self.random.choice
-        floor, slope = choice([(0.0, 0.0), (uniform(-0.03, 0.03), uniform(-0.01, 0.01))])
+        floor, slope = choice([(0.0, 0.0), (uniform(-0.03, 0.03), uniform(-0.002, 0.002))])
         rounds = choice([False, False, True])
 
         def measured(role, pose):

@@ -99,7 +99,7 @@ def stop_during_start(episode):
     for side in rig.config.lineup.self_flying[:1]:
         x, y = rig.config.rules.obstacle.centre
         hover(rig.world.devices[side], rig.now, (x, y + episode.random.uniform(-0.3, 0.3), 0.8))
-    if arm(episode, may_refuse=["too near", "apart", "no way"]):
+    if arm(episode, may_refuse=["apart", "no way", "stood still"] * bool(rig.config.lineup.self_flying)):
         rig.run(episode.size(0.01, 12.0))
     else:
         rig.referee.hand_flown.update(rig.config.lineup.self_flying)

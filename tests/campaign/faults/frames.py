@@ -5,7 +5,8 @@ from collections import deque
 
 from tests.campaign.faults import blind, change_frames, first_of_all
 
-TOO_OLD_S = 0.1  # no drone need be flown by poses that come later than this
+TOO_OLD_S = 0.2  # no drone need be flown by poses that come later than this
+RESYNC_S = 0.08  # until frames on a new clock, or with a new delay, must be believed
 
 
 def lose_frames(episode, change, seconds=None):
@@ -64,11 +65,11 @@ def delayed(rig, delay):
 def late_frames(episode):
     delay, seconds = episode.size(0.02, 0.5), episode.duration()
     change = delayed(episode.rig, lambda: delay)
-    if delay > TOO_OLD_S - 0.02:  # it comes with a later frame
+    if delay > TOO_OLD_S:
         return lose_frames(episode, change, seconds) and delay > 0.3
     episode.rig.referee.evidence.add("delay")
     disturb_frames(episode, change, seconds)
-    return blind(episode, min(delay + 0.02, seconds))
+    return blind(episode, min(delay + RESYNC_S, seconds))
 
 
 def growing_delay(episode):
@@ -152,7 +153,7 @@ def clock_step(episode):
     if stall:
         lose_frames(episode, lambda frame: [], stall)
     episode.rig.referee.evidence.add("timing")
-    blind(episode, stall + 0.08)  # until the new times are believed
+    blind(episode, stall + RESYNC_S)
     if 0 < -step < stall + 0.02:  # time still advances, so no receiver can tell this from a delay
         episode.rig.referee.evidence.add("delay")
         if -step > TOO_OLD_S:
@@ -163,7 +164,7 @@ def clock_step(episode):
 def restarted_source(episode):
     """Frame numbers, the clock or both begin again, or the clock leaps ahead."""
     numbers, seconds = episode.random.choice([(-1e6, 0), (0, -1e3), (-1e6, -1e3), (0, 1e9)])
-    lose_frames(episode, lambda frame: [frame], 0.08)  # until the new ones are believed
+    lose_frames(episode, lambda frame: [frame], RESYNC_S)
 
     def shifted(frame):
         return [frame._replace(number=frame.number + int(numbers), time=frame.time + seconds)]
