@@ -27,8 +27,8 @@ def floor_places(rules: QuadRules, given: Mapping[Any, Place]) -> dict[str, Plac
         if math.dist(blue[:2], red[:2]) >= apart:
             return {"blue": blue, "red": red}
     raise InputError(
-        f"the field has no two places, {apart:.2f} m apart and clear of the obstacle, for the emulated drones "
-        "to stand on; widen rules.x_range or y_range, or shrink rules.obstacle"
+        f"the field has no two places, {apart:.2f} m apart and clear of the obstacle, for the emulated "
+        "drones to stand on; widen rules.x_range or y_range, or shrink rules.obstacle"
     )
 
 
