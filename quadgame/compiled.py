@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 
+from quadgame.compile_cache import cache_in
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent.parent
@@ -23,12 +25,10 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """`numba.njit` with caching. Options go to numba: `@kernel(inline="always")`."""
     if function is None:
         return functools.partial(kernel, **options)
-    # numba reads this setting while it decorates, so other people's kernels keep their own folder.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder(function.__module__))
-    try:
-        return cast(Any, numba.njit(function, **{"cache": True, "error_model": "numpy", **options}))
-    finally:
-        numba.config.CACHE_DIR = theirs
+    dispatcher = cast(Any, numba.njit(function, **{"error_model": "numpy", **options, "cache": False}))
+    if options.get("cache", True) and dispatcher is not function:  # NUMBA_DISABLE_JIT returns it as it is
+        cache_in(_cache_folder(function.__module__), dispatcher)
+    return dispatcher
 
 
 @functools.cache
