@@ -1,6 +1,8 @@
 """Keeps a child process from outliving its parent."""
 
 import ctypes
+import os
+import subprocess
 import sys
 
 _PR_SET_PDEATHSIG = 1
@@ -12,3 +14,23 @@ def end_with_parent(signal_number: int) -> None:
     """Linux sends the signal, so it works even while this process spins in C. Elsewhere it does nothing."""
     if _prctl:
         _prctl(_PR_SET_PDEATHSIG, signal_number)
+
+
+def end_group_with_me() -> None:
+    """Kills this process's group, which it must lead, as soon as this process ends in any way.
+
+    A shell in the group waits for the end of a pipe that only this process holds open.
+    """
+    if os.getpgrp() != os.getpid():
+        return
+    reading, writing = os.pipe()
+    script = "trap '' HUP INT TERM; read line; kill -s KILL 0"
+    subprocess.Popen(["/bin/sh", "-c", script], stdin=reading)
+    os.close(reading)
+    held = [writing]
+
+    def let_go() -> None:
+        while held:  # once only: a grandchild may use that number for something else
+            os.close(held.pop())
+
+    os.register_at_fork(after_in_child=let_go)

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import math
+import sys
 from pathlib import Path
 
 from quadgame.cli.arguments import add_config, add_json, config_from, overrides_from, positive_number
@@ -60,9 +61,11 @@ def run(arguments: argparse.Namespace) -> int:
     )
     with viewer_for(arguments.socket) if arguments.view or arguments.play else contextlib.nullcontext():
         summary = run_daemon(options)
+    losses = list(filter(None, [*summary["save_errors"], summary["log_error"]]))
     with contextlib.suppress(OSError):  # the terminal may have closed
+        print(*(f"{loss}\n" for loss in losses), sep="", end="", file=sys.stderr)
         print(json.dumps(summary) if arguments.json else status_report(summary), flush=True)
-    return 1 if summary["fault"] else 0
+    return 1 if summary["fault"] or losses else 0
 
 
 def _for_a_person(arguments: argparse.Namespace) -> list[str]:

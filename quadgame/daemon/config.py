@@ -52,6 +52,8 @@ class Watchdog(Settings):
     guardian: bool = True  # a standby process lands the robots if the daemon dies ...
     frozen_s: Positive = 0.2  # ... or answers no tick for this long
     load_s: Positive = 180.0  # for loading and warming, first compilation included
+    save_s: Positive = 300.0  # for one call of a planner's `save`
+    memory_mb: Annotated[int, Field(ge=512, le=2**30)] | None = None  # of a planner; None: half of all
 
 
 class Config(Settings):

@@ -54,6 +54,7 @@ class Desk:
 
     def __post_init__(self) -> None:
         self.arm_wanted = self.options.arm
+        self.recorder.in_use = lambda: self.control.is_needed or not self.ready
         self._busy = asyncio.Lock()  # with planners or log files
         self._snapshot: dict[str, Any] = {}
         self._snapshot_at = self._stopped_at = -math.inf
@@ -96,6 +97,7 @@ class Desk:
         reasons = (
             refusals(self.config, core, time.monotonic(), self.control.last_message)
             + self.recorder.refusals()
+            + self.workers.refusals()
         )
         waits = {
             "the daemon is shutting down": self.leaving,
@@ -135,6 +137,7 @@ class Desk:
         return {
             **self.control.status(),
             **self.recorder.status(),
+            "save_errors": self.workers.save_errors,
             "refusals": self.refusals() if can_arm and not self.leaving else [],
             "realtime": self.realtime,
             "guardian": guardian if self.config.watchdog.guardian else "off",

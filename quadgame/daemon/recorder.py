@@ -1,9 +1,9 @@
 """Where records go: to the session's log or the game's, and to anyone who watches live."""
 
 import asyncio
-import itertools
 import os
 import shutil
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,13 @@ from typing import Any
 import zmq
 
 from quadgame.daemon.config import Config
+from quadgame.daemon.idle import IdleFilter
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.errors import InputError
-from quadgame.files import nearest_existing
+from quadgame.files import nearest_existing, printable, unused
 
 LEAST_FREE_BYTES = 200 << 20  # to arm; a 300 s flight takes 20 MB
+_KEPT_FOR_GAMES_BYTES = 1 << 30  # with less free, even movement is not logged while disarmed
 
 
 def log_folder(config: Config) -> Path:
@@ -32,7 +34,10 @@ def free_bytes(folder: Path) -> int:
 
 class Recorder:
     def __init__(self, config: Config, path: Path | None, live_path: Path) -> None:
-        self.path: Path | None = None  # of the newest log
+        self.in_use: Callable[[], bool] = lambda: True  # whether every record matters at present
+        self.loss = ""  # why a log that has been closed is not whole
+        self._newest: LogWriter | None = None
+        self._filter: IdleFilter | None = None
         self._config, self._chosen_path, self._live_path = config, path, live_path.absolute()
         self.folder = path.absolute().parent if path else log_folder(config)
         self._free_bytes = free_bytes(self.folder)
@@ -56,25 +61,27 @@ class Recorder:
 
     def create_log(self) -> LogWriter:
         """Blocks. Records go to it after `use`."""
-        stem = f"{self._config.game}-{datetime.now():%Y%m%d-%H%M%S}"
-        names = (f"{stem}{f'-{number}' * (number > 1)}.qglog" for number in itertools.count(1))
-        unused = (self.folder / name for name in names if not os.path.lexists(self.folder / name))
-        path = self._chosen_path or next(unused)
-        return LogWriter(path, self._config)
+        name = f"{self._config.game}-{datetime.now():%Y%m%d-%H%M%S}.qglog"
+        return LogWriter(self._chosen_path or unused(self.folder / name), self._config)
 
     def use(self, writer: LogWriter) -> None:
-        self._writer, self.path = writer, writer.path
+        self._writer = self._newest = writer
+        self._filter = IdleFilter(writer.append, lambda: self.in_use())
 
     async def end_log(self, summary: dict[str, Any] | None) -> None:
         """With no summary, the log is deleted: nothing has happened."""
-        writer, self._writer = self._writer, None
-        if writer:
-            await (asyncio.to_thread(writer.close, summary) if summary else asyncio.to_thread(writer.discard))
+        if self._filter:
+            self._filter.mark_gap()
+        writer, self._writer, self._filter = self._writer, None, None
+        if writer and not summary:
+            await asyncio.to_thread(writer.discard)
+        elif writer and summary and (loss := await asyncio.to_thread(writer.close, summary)):
+            self.loss = f"{loss} ({printable(writer.path.name)})"
 
     def append(self, payload: bytes) -> None:
         self._unpublished.append(payload)
-        if self._writer:
-            self._writer.append(payload)
+        if self._filter:
+            self._filter.append(payload)
 
     def publish(self) -> None:
         """One ZeroMQ message with the records since the last, end to end."""
@@ -86,20 +93,23 @@ class Recorder:
         while True:
             await asyncio.sleep(2.0)
             self._free_bytes = await asyncio.to_thread(free_bytes, self.folder)
+            if self._filter:
+                self._filter.keeps_movement = self._free_bytes > _KEPT_FOR_GAMES_BYTES
 
     def refusals(self) -> list[str]:
         if self._writer and self._writer.error:
             return [f"{self._writer.error}; free some space"]
         if self._free_bytes < LEAST_FREE_BYTES:
             return [
-                f"{self.folder} has under {LEAST_FREE_BYTES >> 20} MB free for the log; move old logs away"
+                f"{printable(self.folder)} has under {LEAST_FREE_BYTES >> 20} MB free for the log; "
+                "move old logs away"
             ]
         return []
 
     def status(self) -> dict[str, Any]:
         return {
-            "log": self.path and str(self.path),
-            "log_error": self._writer.error if self._writer else "",
+            "log": self._newest and printable(self._newest.path),
+            "log_error": (self._writer.error if self._writer else "") or self.loss,
             "log_dropped": self._writer.dropped if self._writer else 0,
             "live": f"ipc://{self._live_path}",
         }

@@ -37,6 +37,7 @@ def status_report(status: dict[str, Any]) -> str:
     rows += [("emulator", f"{name}: {value}") for name, value in (status.get("emulator") or {}).items()]
     if status["guardian"] != "standing by":
         rows.append(("guardian", status["guardian"]))
+    rows += [("not saved", error) for error in status.get("save_errors", ())]
     if status.get("log"):
         rows.append(("log", f"{status['log']} {status['log_error']}".strip()))
     return "\n".join(f"{label:<10}{text}" for label, text in rows)

@@ -13,11 +13,13 @@ import numpy as np
 
 from quadgame.daemon.channel import Channel
 from quadgame.daemon.host import drop_priority
+from quadgame.daemon.worker_limits import ignore_signals_here_only, limit_memory
 from quadgame.games.registry import find_game
-from quadgame.orphans import end_with_parent
+from quadgame.orphans import end_group_with_me, end_with_parent
 from quadgame.planners.budget import TimedBudget
 from quadgame.planners.player import PlannerSpec, Player, describe_failure
 from quadgame.planners.resources import Resources
+from quadgame.planners.sources import run_as_noted
 
 _MAX_DIAGNOSTICS_BYTES = 1 << 16
 _ROUSED_S = 0.0003  # longer than the daemon takes over a frame
@@ -32,6 +34,9 @@ def main() -> None:
     if setup is None or os.getppid() != setup["daemon"]:
         return
     try:
+        end_group_with_me()
+        ignore_signals_here_only()
+        limit_memory(setup["memory_mb"])
         _serve(channel, _load(channel, setup))
     except (Exception, SystemExit) as error:
         channel.send("failed", describe_failure(error))
@@ -40,11 +45,19 @@ def main() -> None:
 def _load(channel: Channel, setup: dict[str, Any]) -> Player:
     game, resources = find_game(setup["game"]), Resources(setup["models"], setup["sources"])
     rules, spec = game.rules.model_validate(setup["rules"]), PlannerSpec.model_validate(setup["planner"])
+    run_as_noted(resources.sources)
+    try:
+        Path.cwd()
+    except FileNotFoundError:  # deleted under the running daemon
+        os.chdir("/")
     with warnings.catch_warnings(record=True) as caught:
         player = Player(game, rules, setup["side"], spec, setup["seed"], Path(setup["folder"]), resources)
+    if setup["check_save"]:
+        player.check_save()
     player.warm_up()
     gc.freeze()
-    channel.send("ready", resources.models, resources.sources, [str(warning.message) for warning in caught])
+    said = [str(warning.message) for warning in caught]
+    channel.send("ready", resources.models, resources.sources, said, player.saves)
     return player
 
 
@@ -61,7 +74,17 @@ def _serve(channel: Channel, player: Player) -> None:
         elif call == "reset":
             player.reset()
         else:
-            player.save()
+            channel.send("saving")
+            channel.send("saved", _save(player))
+
+
+def _save(player: Player) -> str:
+    """Returns the failure, if any. The planner plays on, so that a later save can keep its learning."""
+    try:
+        player.save()
+    except (Exception, SystemExit) as error:
+        return describe_failure(error)
+    return ""
 
 
 def _diagnostics(player: Player) -> bytes | None:

@@ -12,12 +12,13 @@ import structlog
 from quadgame.daemon.children import Child, python_module
 from quadgame.daemon.config import Config
 from quadgame.daemon.events import Ask, Dismiss, Event, Plan, Tell, WorkerFailed, WorkerReady
+from quadgame.daemon.saves import Saves
 from quadgame.errors import InputError
 from quadgame.planners.player import PlannerSpec
 from quadgame.planners.registry import BUILT_IN
 
 _RETRY_S = 1.0
-_SAVE_PATIENCE_S = 5.0
+_EXIT_PATIENCE_S = 5.0
 
 log = structlog.get_logger()
 
@@ -29,12 +30,14 @@ class Workers:
         self._children: dict[int, Child] = {}
         self._current: dict[str, WorkerReady] = {}
         self._replacing: dict[str, asyncio.Task[None]] = {}
+        self._saves = Saves(config.deadline_ms / 1000 + config.watchdog.hang_s, config.watchdog.save_s)
+        self._savers: set[int] = set()  # the workers whose planner has a `save`
         self._ids = itertools.count(1)
         self._seeds = random.Random(config.seed)
 
     async def preload(self, planners: Mapping[str, PlannerSpec]) -> list[WorkerReady]:
         """Load and warm all of `planners`, or raise InputError and keep none."""
-        loading = [self._load(side, spec.model_dump(mode="json"), {}, {}) for side, spec in planners.items()]
+        loading = [self._load(side, spec.model_dump(mode="json")) for side, spec in planners.items()]
         results = await asyncio.gather(*loading, return_exceptions=True)
         loaded = [result for result in results if isinstance(result, WorkerReady)]
         if errors := [str(result) for result in results if isinstance(result, BaseException)]:
@@ -50,6 +53,15 @@ class Workers:
     @property
     def replacing(self) -> bool:
         return bool(self._replacing)
+
+    @property
+    def save_errors(self) -> list[str]:
+        return list(self._saves.errors)
+
+    def refusals(self) -> list[str]:
+        """A planner that is asked to play while it saves would be killed as hung."""
+        saving = [side for side, ready in self._current.items() if self._saves.under_way(ready.worker)]
+        return [f"{side}'s planner is still saving" for side in saving]
 
     def renew(self) -> None:
         """Fresh workers with the same planners, so that the next game's log needs no earlier one."""
@@ -81,21 +93,32 @@ class Workers:
         if isinstance(output, Ask):
             child.send(("plan", *output[2:]))
         elif isinstance(output, Tell):
-            child.send((output.hook,))
+            if output.hook == "save":
+                self._save(output.worker)
+            else:
+                child.send((output.hook,))
         elif output.broken:
             child.kill()
         else:
-            child.send(("save",))
-            child.dismiss(_SAVE_PATIENCE_S)
+            self._save(output.worker)
+            if saved := self._saves.under_way(output.worker):
+                saved.add_done_callback(lambda _: child.dismiss(_EXIT_PATIENCE_S))
+            else:
+                child.dismiss(_EXIT_PATIENCE_S)
 
     async def close(self) -> None:
         for replacement in self._replacing.values():
             replacement.cancel()
         self.feed = lambda event: None
+        await self._saves.wait()
         working = {ready.worker for ready in self._current.values()}
         for worker, child in self._children.items():
-            child.dismiss(_SAVE_PATIENCE_S if worker in working else 0.5)
+            child.dismiss(_EXIT_PATIENCE_S if worker in working else 0.5)
         await asyncio.gather(*(child.ended for child in self._children.values()))
+
+    def _save(self, worker: int) -> None:
+        if worker in self._savers:
+            self._saves.ask(worker, self._children[worker])
 
     def _kill(self, worker: int) -> None:
         if child := self._children.get(worker):
@@ -127,7 +150,7 @@ class Workers:
         """With the code and models that the broken one had, whatever is on the disk now."""
         while True:
             try:
-                ready = await self._load(broken.side, broken.planner, broken.models, broken.sources)
+                ready = await self._load(broken.side, broken.planner, like=broken)
                 break
             except InputError as error:
                 log.warning(str(error))
@@ -135,15 +158,17 @@ class Workers:
         del self._replacing[broken.side]
         self._seat(ready)
 
-    async def _load(
-        self, side: str, planner: dict[str, Any], models: dict[str, bytes], sources: dict[str, str]
-    ) -> WorkerReady:
+    async def _load(self, side: str, planner: dict[str, Any], like: WorkerReady | None = None) -> WorkerReady:
         config, worker, seed = self._config, next(self._ids), self._seeds.getrandbits(63)
         greeting: asyncio.Future[tuple[Any, ...]] = asyncio.get_running_loop().create_future()
 
         def on_message(message: tuple[Any, ...]) -> None:
             if message[0] == "plan":
                 self.feed(Plan(side, worker, *message[1:]))
+            elif message[0] == "saving":
+                self._saves.began(worker)
+            elif message[0] == "saved":
+                self._saves.ended(worker, message[1])
             elif not greeting.done():
                 greeting.set_result(message)
             else:
@@ -151,6 +176,8 @@ class Workers:
 
         def on_end(ended: asyncio.Task[str]) -> None:
             del self._children[worker]
+            self._savers.discard(worker)
+            self._saves.give_up(worker, f"its process {ended.result()}")
             if side in self._current and self._current[side].worker == worker:
                 self.feed(WorkerFailed(side, worker, f"its process {ended.result()}"))
 
@@ -159,7 +186,8 @@ class Workers:
         child.ended.add_done_callback(on_end)
         setup = {"daemon": os.getpid(), "game": config.game, "rules": config.rules.model_dump(mode="json")}
         setup |= {"side": side, "planner": planner, "seed": seed, "folder": str(config.folder)}
-        child.send(setup | {"models": models, "sources": sources})
+        setup |= {"memory_mb": config.watchdog.memory_mb, "check_save": like is None}
+        child.send(setup | {"models": like.models if like else {}, "sources": like.sources if like else {}})
         try:
             outcomes: list[asyncio.Future[Any]] = [greeting, child.ended]
             await asyncio.wait(outcomes, timeout=config.watchdog.load_s, return_when=asyncio.FIRST_COMPLETED)
@@ -167,7 +195,9 @@ class Workers:
             if not greeting.done():
                 child.kill()
         if greeting.done() and greeting.result()[0] == "ready":
-            _, models, sources, warnings = greeting.result()
+            _, models, sources, warnings, saves = greeting.result()
+            if saves:
+                self._savers.add(worker)
             for warning in warnings:
                 log.warning(f"{side}'s planner: {warning}")
             return WorkerReady(side, worker, planner, seed, models, sources)

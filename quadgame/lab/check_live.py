@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterator
@@ -23,7 +22,7 @@ from quadgame.daemon.services import Services
 from quadgame.drivers.mocap.message import decode
 from quadgame.drivers.robots.api import Codec, Command
 from quadgame.errors import InputError
-from quadgame.files import is_writable_folder, nearest_existing
+from quadgame.files import is_writable_folder, nearest_existing, socket_folder
 from quadgame.games.api import RobotPhase
 from quadgame.lab.identify import Carry
 
@@ -72,7 +71,7 @@ def check_live(config: Config, wait_s: float, identify: bool) -> list[Check]:
         raise InputError("--identify needs a person to move real bodies; drop it, or set `mock: false`")
     with (
         contextlib.closing(Console()),
-        tempfile.TemporaryDirectory(prefix="qg-") as folder,
+        socket_folder() as folder,
         precise_runner() as runner,
     ):
         return runner.run(Listener(config, Path(folder)).run(wait_s, identify))

@@ -99,11 +99,12 @@ class Player:
 def describe_failure(error: BaseException) -> str:
     """One line on what a planner raised, and where in its own code."""
     if isinstance(error, InputError):
-        return str(error)
+        return str(error).encode(errors="replace").decode()
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [
         frame for frame in frames if not Path(frame.filename).is_relative_to(Path(__file__).parent.parent)
     ]
     theirs = [frame for frame in theirs if "-packages" not in frame.filename] or theirs
     where = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
+    where += "; see watchdog.memory_mb" * isinstance(error, MemoryError)
     return f"{type(error).__name__}: {str(error)[:500]}{where}".encode(errors="replace").decode()

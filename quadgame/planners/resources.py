@@ -5,8 +5,6 @@ the log names is refused.
 """
 
 import contextlib
-import importlib.util
-import inspect
 import pkgutil
 import sys
 import types
@@ -17,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from quadgame.errors import InputError
+from quadgame.planners.sources import note_imports, note_module, read_source
 
 
 class UntrustedCodeError(InputError):
@@ -26,7 +25,7 @@ class UntrustedCodeError(InputError):
 @dataclass
 class Resources:
     models: dict[str, bytes] = field(default_factory=dict)
-    sources: dict[str, str] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)  # by a file's name as given, or a module's
     from_log: bool = False  # read no file
     allowed: Sequence[str] | None = None  # the only code that may be imported; None: whatever is named
 
@@ -72,9 +71,8 @@ def import_named(reference: str) -> Any:
     if location.endswith(".py"):
         module = _run_file(location, resources)
     else:
+        note_module(location, resources.sources)
         module = pkgutil.resolve_name(location)
-        with contextlib.suppress(OSError, TypeError):  # a compiled module has no source
-            resources.sources[location] = inspect.getsource(module)
     if not hasattr(module, attribute):
         raise InputError(f"{location} has no '{attribute}'; check the name after the colon")
     return getattr(module, attribute)
@@ -88,15 +86,16 @@ def same_code(reference: str, other: str) -> bool:
 def _run_file(location: str, resources: Resources) -> types.ModuleType:
     """Runs the text that is noted, so that a worker's replacement ignores edits that were never reloaded."""
     path = Path(location).absolute()
-    if location not in resources.sources:
-        try:
-            resources.sources[location] = importlib.util.decode_source(path.read_bytes())
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}. Check the path") from None
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # so that it can import the files beside it
+    is_new = location not in resources.sources
+    if is_new:
+        resources.sources[location] = read_source(path)
+    code = compile(resources.sources[location], path, "exec")
+    if is_new:
+        note_imports(resources.sources[location], resources.sources)
     module = types.ModuleType(f"quadgame_plugin_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # so that it can import the files beside it
-    exec(compile(resources.sources[location], path, "exec"), module.__dict__)
+    exec(code, module.__dict__)
     return module

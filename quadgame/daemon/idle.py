@@ -1,0 +1,64 @@
+"""Leaves out of the log the stretches in which the daemon is disarmed and nothing moves."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+import msgpack
+
+from quadgame.daemon.log_format import pack_mark
+from quadgame.games.api import SIDES
+
+STILL_S = 10.0  # this long with no movement, and frames are left out
+ALONE_S = 300.0  # a puck can drift for ever, so it counts only this long after a player or an operator
+_MOVED_M = 0.02  # well above the noise of motion capture
+
+
+class IdleFilter:
+    """A game is never affected: `Begin` carries the frames that it needs from before arming.
+
+    Whatever moves while disarmed is kept too, since people play and calibrate with no robot armed.
+    """
+
+    def __init__(self, write: Callable[[bytes], None], in_use: Callable[[], bool]) -> None:
+        self.keeps_movement = True
+        self._write, self._in_use = write, in_use
+        self._places: dict[str, Sequence[float]] = {}  # where each body last came to
+        self._attended_at: float | None = None  # when a player last moved, or an operator gave a command
+        self._moved_at = -math.inf
+        self._frames_left_out: int | None = None  # None: no record has been, since the last one written
+
+    def append(self, payload: bytes) -> None:
+        if self._in_use():
+            self._attended_at = None
+        elif self._leaves_out(payload):
+            return
+        self.mark_gap()
+        self._write(payload)
+
+    def mark_gap(self) -> None:
+        if self._frames_left_out is not None:
+            self._write(pack_mark("idle", self._frames_left_out))
+            self._frames_left_out = None
+
+    def _leaves_out(self, payload: bytes) -> bool:
+        kind, time, fields, outputs, _ = msgpack.unpackb(payload, strict_map_key=False)
+        moved = self._moved(fields[3]) if kind == "Frame" and self.keeps_movement else set()
+        if self._attended_at is None or kind in ("Order", "Correction") or not moved.isdisjoint(SIDES):
+            self._attended_at = self._moved_at = time
+        elif moved and time - self._attended_at < ALONE_S:
+            self._moved_at = time
+        is_routine = kind in ("Frame", "Timer") and all(name == "Command" for name, _ in outputs)
+        if not is_routine or time - self._moved_at < STILL_S:
+            return False
+        self._frames_left_out = (self._frames_left_out or 0) + (kind == "Frame")
+        return True
+
+    def _moved(self, poses: Mapping[str, Sequence[float]]) -> set[str]:
+        moved = set()
+        for role, pose in poses.items():
+            place = pose[:3]
+            is_seen = any(place) and math.isfinite(sum(place))
+            if is_seen and math.dist(place, self._places.setdefault(role, place)) > _MOVED_M:
+                self._places[role] = place
+                moved.add(role)
+        return moved
