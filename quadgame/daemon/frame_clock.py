@@ -7,16 +7,19 @@ from typing import Any
 
 from quadgame.drivers.mocap.message import Frame
 
-LATE_S = 0.1  # a frame of this age is late: a backlog, or a delay that ends the game if it lasts
-TOO_OLD_S = 0.22  # a late frame up to this age will still do to land by
-
+_LATE_S = 0.1  # a frame of this age is late: a backlog, or a delay that ends the game if it lasts
+_TOO_OLD_S = 0.22  # a late frame up to this age will still do to land by
 _LATE_RUN_S = 0.05  # of late frames, which shows a lasting delay; a backlog arrives all at once
 _OVERDUE_S = 0.5  # of late frames, before the game is ended
 _RESTART_S = 0.05  # of steady frames on new numbers, before they are believed
 _STEADY_S = 0.02  # how much a steady stream's delay varies
-_DRIFT = 2e-4  # two quartz clocks differ by less. A quicker growth is taken for delay
-_WINDOW_S = 1.0  # while disarmed, a delay that has stopped growing for two of these is put down to the clock
-_SETTLED_S = 0.002  # the growth from one window to the next that counts as stopped
+_PAUSE_S = 1.0  # a sudden delay of more is taken for a clock that stood still, but never while armed
+
+# A delay that grows no faster than this is put down to the clocks' rates.
+_ARMED_DRIFT = 2e-4  # two quartz clocks differ by less
+_IDLE_DRIFT = 1e-3  # twice what ntpd slews by, as a daemon may wait for days
+
+_NOT_ADVANCING = "the frames' number or time does not advance; check the publisher"
 
 
 @dataclass(slots=True)
@@ -26,17 +29,14 @@ class FrameClock:
     Logs hold the fields in this order, so a new one goes at the end, with a default.
     """
 
-    _number: float = -math.inf  # of the newest frame ...
+    _number: float = -math.inf  # of the newest frame, as are the next two
     _time: float = -math.inf
     _arrived: float = -math.inf
     _least_offset: float = math.inf
-    _offset: float = -math.inf  # of the newest frame
+    _offset: float = math.inf  # of the newest frame
     _least_latency: float = math.inf
     _captured: float = -math.inf
     _late_since: float = math.inf
-    _window_end: float = -math.inf
-    _window_offset: float = math.inf  # the least in this window ...
-    _earlier_window_offset: float = math.inf  # ... and in the one before
     _restart: Sequence[float] = ()  # frames on other numbers: the newest's number and time, since, offset
     doubt: str = ""  # what is wrong with the newest frame, and the remedy
 
@@ -46,25 +46,26 @@ class FrameClock:
         if not math.isfinite(offset):
             self.doubt = "the frames' `time` is not a number; check the publisher"
             return None
-        if frame.number > self._number and frame.time > self._time and self._least_offset < math.inf:
+        advances = frame.number > self._number and frame.time > self._time
+        if self._least_offset == math.inf:
+            self._least_offset = offset
+        elif advances and offset - self._offset <= _PAUSE_S:
             # It takes two frames in a row to lower the offset, so one wrong `time` cannot.
-            drifted = self._least_offset + _DRIFT * (now - self._arrived)
-            self._least_offset = min(drifted, max(offset, self._offset))
-        elif self._least_offset == math.inf or self._restarted(now, frame, offset):
-            self._least_offset, self._least_latency, self._window_offset = offset, math.inf, math.inf
+            drift = (_ARMED_DRIFT if armed else _IDLE_DRIFT) * (now - self._arrived)
+            self._least_offset = min(self._least_offset + drift, max(offset, self._offset))
+        elif not (advances and armed) and self._restarted(now, frame, offset):
+            self._least_offset, self._least_latency = offset, math.inf
         else:
-            self.doubt = "the frames' number or time does not advance; check the publisher"
+            self.doubt = _late(offset - self._least_offset) if advances else _NOT_ADVANCING
             return None
         self._number, self._time, self._arrived = frame.number, frame.time, now
         self._offset, self._restart = offset, ()
         if frame.latency < self._least_latency:
             self._least_latency = frame.latency
-        if not armed:
-            self._resynchronise(now, offset)
 
         # A frame's own `latency` can age that frame alone, so a wrong one does no lasting harm.
         captured = min(frame.time + self._least_offset - self._least_latency, now - frame.latency)
-        if now - captured <= LATE_S:
+        if now - captured <= _LATE_S:
             self.doubt, self._late_since = "", math.inf
         elif not self._usable_though_late(now, now - captured, frame.latency):
             return None
@@ -91,22 +92,17 @@ class FrameClock:
         self._restart = frame.number, frame.time, since, first_offset
         return now - since >= _RESTART_S
 
-    def _resynchronise(self, now: float, offset: float) -> None:
-        """Accept a clock that was set back, or that runs a little slow, but not a delay that still grows."""
-        if now >= self._window_end:
-            if abs(self._window_offset - self._earlier_window_offset) < _SETTLED_S:
-                self._least_offset = min(self._window_offset, offset)
-            self._earlier_window_offset, self._window_offset = self._window_offset, math.inf
-            self._window_end = now + _WINDOW_S
-        self._window_offset = min(self._window_offset, offset)
-
     def _usable_though_late(self, now: float, age: float, latency: float) -> bool:
         self._late_since = min(self._late_since, now)
-        if latency > LATE_S:
+        if latency > _LATE_S:
             self.doubt = f"the pose frames are late: the mocap reports a latency of {latency:.2g} s; lower it"
         else:
-            self.doubt = (
-                f"the pose frames arrive {age:.2f} s late, or their `time` runs slow or was set back; "
-                "check the network, the load on the mocap's computer, and its clock"
-            )
-        return age <= TOO_OLD_S and now - self._late_since >= _LATE_RUN_S
+            self.doubt = _late(age)
+        return age <= _TOO_OLD_S and now - self._late_since >= _LATE_RUN_S
+
+
+def _late(age: float) -> str:
+    return (
+        f"the pose frames arrive {age:.2f} s late, or their `time` runs slow or was set back; check the "
+        "network and the load on the mocap's computer, or restart quadgame if that computer's clock was set"
+    )

@@ -46,6 +46,11 @@ class _Trace:
     rival_since: float = 0.0
     history: tuple[tuple[float, Pose], ...] = ()  # believed poses with their times, oldest first
 
+    @property
+    def rival_weight(self) -> float:
+        """How long the rival has lasted. It outlives a gap as long as that, so a stray pose is soon gone."""
+        return self.rival_at - self.rival_since
+
     def extend(self, captured: float, pose: Pose) -> None:
         self.seen_at, self.pose, self.rival = captured, pose, None
         if not self.history or captured - self.history[-1][0] >= _HISTORY_STEP_S:
@@ -53,10 +58,11 @@ class _Trace:
 
     def motions(self) -> Iterator[tuple[float, Pose, list[float]]]:
         """The history, newest first, each pose with its time and velocity."""
-        for index, (time, pose) in reversed(list(enumerate(self.history))):
-            earlier_time, earlier = self.history[max(index - 2, 0)]
-            if index:
-                yield time, pose, [(pose[axis] - earlier[axis]) / (time - earlier_time) for axis in range(3)]
+        for index in range(len(self.history) - 1, 0, -1):
+            (earlier_time, earlier), (time, pose) = self.history[index - 1 : index + 1]
+            if index > 1 and time - earlier_time < 2 * _HISTORY_STEP_S:  # too short to average out the noise
+                earlier_time, earlier = self.history[index - 2]
+            yield time, pose, [(pose[axis] - earlier[axis]) / (time - earlier_time) for axis in range(3)]
 
     def velocity(self) -> list[float]:
         return next((velocity for _, _, velocity in self.motions()), [0.0, 0.0, 0.0])
@@ -125,7 +131,7 @@ class PoseGate:
             return True
         if of_rival:
             trace.rival, trace.rival_at = pose, captured
-        elif trace.rival is None or captured - trace.rival_at >= _OUTLIER_S:
+        elif trace.rival is None or captured - trace.rival_at >= trace.rival_weight + _OUTLIER_S:
             trace.rival, trace.rival_at, trace.rival_since = pose, captured, captured
         return False
 
@@ -149,8 +155,7 @@ def _in_reach(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
 def _continues_rival(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
     """Whether the rival explains the pose, and does so better than the believed track."""
     gap = captured - trace.rival_at
-    # A rival outlives a gap as long as itself, so a stray pose is soon forgotten and a lasting one is not.
-    if trace.rival is None or gap > trace.rival_at - trace.rival_since + _MEMORY_S:
+    if trace.rival is None or gap > trace.rival_weight + _MEMORY_S:
         return False
     distance, turn = math.dist(pose[:3], trace.rival[:3]), _turn(trace.rival, pose)
     if distance > _JUMP_SLACK + body.max_speed * gap or turn > _turn_allowed(body, gap):

@@ -1,10 +1,17 @@
 """Each fault that labs report from flying with motion capture, met by drones in the air."""
 
+import copy
 import math
+import re
 
+import msgpack
 import pytest
 
+from quadgame.daemon.frame_clock import FrameClock
+from quadgame.daemon.pose_gate import PoseGate
+from quadgame.drivers.mocap.quaternions import about_axis
 from quadgame.games.api import Phase
+from quadgame.games.quad.game import GAME
 from tests.campaign.faults import first_of_all, turned
 from tests.flight.flights import BOTH_LANDED, Flight
 
@@ -17,6 +24,16 @@ FALSE_POSES = {
     "jumped": lambda: lambda pose: (pose[0] + 0.25, *pose[1:]),
     "flipped": lambda: lambda pose: turned(pose, (0, 0, 1, 0)),
     "turned by a sixth": lambda: lambda pose: turned(pose, (0, 0, 0.5, 0.75**0.5)),
+}
+CAUSES = {
+    "occluded": "check its markers",
+    "zeros": "zeros",
+    "nan": "not a number",
+    "frozen": "frozen",
+    "millimetres": "jumped by",
+    "jumped": "jumped by",
+    "flipped": "flipped by",
+    "turned by a sixth": "flipped by",
 }
 
 
@@ -43,7 +60,7 @@ def test_a_false_pose_never_reaches_the_drone(kind):
     flight.spoil(FALSE_POSES[kind]())
     began = flight.now
     assert 0.22 < flight.seconds_to_fault() < 0.3
-    assert flight.fault.startswith("blue is not tracked")
+    assert flight.fault.startswith("blue is not tracked") and CAUSES[kind] in flight.fault
     assert flight.outcome() == {"blue": ["tracking lost"], "red": ["landed"]}
     assert not any(command.pose for now, command in flight.sent if now > began + 0.28)
     assert max(errors) < 0.04
@@ -68,7 +85,7 @@ def test_swapped_identities_reach_neither_drone(hidden_s):
         )
     ]
     assert flight.outcome() == {"blue": ["tracking lost"], "red": ["tracking lost"]}
-    assert max(errors) < 0.03
+    assert max(errors) < 0.03 and "blue's pose jumped to where red was" in flight.fault
 
 
 def test_a_negated_quaternion_is_the_same_attitude():
@@ -117,6 +134,10 @@ def test_a_restart_of_numbers_or_clock_is_survived(numbers, seconds):
         (lambda frame: [], "no pose frames arrive"),  # no data, or the wrong port
         (lambda frame: [frame._replace(poses={"red": frame.poses["red"]})], "blue is not tracked"),
         (lambda frame: [frame._replace(number=1)], "does not advance"),
+        (lambda frame: [frame._replace(time=frame.time * 1e3)], "seems to count milliseconds"),
+        (lambda frame: [frame._replace(time=(frame.time + 1.8e9) * 1e9)], "seems to count nanoseconds"),
+        (lambda frame: [frame._replace(time=frame.time / 60)], "`time` runs slow"),
+        (lambda frame: [frame._replace(latency=0.125)], "reports a latency of 0.12 s"),
     ],
 )
 def test_no_take_off_without_poses(tamper, reason):
@@ -141,12 +162,20 @@ def test_no_take_off_in_wrong_units_or_axes(change, reason):
     assert reason in " ".join(flight.order("arm"))
 
 
+def test_noise_is_told_from_a_drone_that_is_being_carried():
+    noisy, carried = Flight(noise=0.005), Flight()
+    carried.spoil(lambda pose: shifted(pose, 0.1 * math.sin(6 * carried.now)))
+    for flight, reason in ((noisy, "mm of noise"), (carried, "has not stood still")):
+        flight.run(4)
+        assert reason in flight.order("arm")[0]
+
+
 def test_no_take_off_on_a_frozen_pose():
     flight = Flight()
     flight.run(1)
     flight.spoil(first_of_all())
     flight.run(4)
-    assert "blue is not tracked" in " ".join(flight.order("arm"))
+    assert "blue's pose is frozen" in flight.order("arm")[0]
 
 
 @pytest.mark.parametrize("mistake", ["backwards", "crossed names", "x and y swapped"])
@@ -164,3 +193,58 @@ def test_a_miswired_drone_is_let_down_near_where_it_stood(mistake):
     assert flight.run_until(lambda: flight.phase is Phase.FAULT, 10)
     for airframe, place in ((flight.blue, (-1, 1)), (flight.red, (1, -1))):
         assert airframe.grounded and math.dist(airframe.position[:2], place) < 0.7
+
+
+def shifted(pose, metres):
+    return (pose[0] + metres, *pose[1:])
+
+
+def yawed(pose, degrees):
+    return turned(pose, about_axis(2, math.radians(degrees)))
+
+
+def test_glitches_that_build_up_a_small_jump_and_a_wrong_latency_are_played_through():
+    flight = Flight(aim="drone").play(1)
+    for change, step in ((shifted, 0.045), (yawed, 15)):
+        sizes = iter([step, *[2 * step] * 4])
+        flight.spoil(lambda pose, change=change, sizes=sizes: change(pose, next(sizes, 0)))
+        flight.run(1)
+    latencies = iter([0.15, 0, 6.6e22])
+    flight.tamper = lambda frame: [frame._replace(latency=next(latencies, 0.0))]
+    flight.run(1)
+    flight.spoil(lambda pose: shifted(pose, 0.045))
+    flight.run(2)
+    assert flight.phase is Phase.PLAYING and all(command.pose for _, command in flight.sent)
+
+
+@pytest.mark.parametrize(("at_once", "a_second"), [(0, 0.009), (0.12, 0)])
+def test_late_frames_land_the_drones_while_they_will_still_do_to_fly_by(at_once, a_second):
+    flight, queue = Flight(aim="drone").play(1), []
+    began = flight.now
+
+    def delayed(frame):
+        queue.append(frame)
+        due = flight.now - at_once - a_second * (flight.now - began)
+        return [queue.pop(0) for old in list(queue) if old.time <= due + 1e-9]
+
+    flight.tamper = delayed
+    assert flight.outcome() == BOTH_LANDED
+    assert re.match(r"the pose frames arrive 0\.1\d s late", flight.fault)
+
+
+def test_an_outlier_in_the_lead_in_frames_is_not_believed_and_the_game_replays_by_itself():
+    flight = Flight()
+    flight.run(3.2)
+    flight.spoil(FALSE_POSES["flipped"](), 0.03)
+    flight.run_until(lambda: flight.core.gate.doubts, 1)
+    outlier = flight.core.recent_frames[-1]
+    assert flight.run_until(lambda: flight.core.recent_frames[0] is outlier, 1)
+    records, game = [], copy.deepcopy(flight.core)
+    game.clock, game.gate = FrameClock(), PoseGate(GAME.bodies)  # a replay has seen no earlier frame
+    flight.observers.append(lambda now, event, outputs: records.append((now, event, outputs)))
+    assert flight.order("arm") == []
+    flight.run(1)
+    assert flight.phase is Phase.STARTING and not flight.fault and flight.core.gate.rejected <= 2
+    for now, event, outputs in records:
+        logged = type(event)(*msgpack.unpackb(msgpack.packb(event), use_list=False))
+        assert game.handle(now, logged) == outputs

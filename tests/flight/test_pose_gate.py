@@ -1,6 +1,7 @@
 import math
 import random
 
+import msgpack
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -59,6 +60,46 @@ def test_whatever_is_believed_is_finite(poses):
         assert not believed(gate, 2.0 * step, pose, armed=False) or all(map(math.isfinite, pose))
 
 
+@pytest.mark.parametrize("noise", [0.00003, 0.0002])
+def test_a_pose_rounded_to_millimetres_is_not_taken_for_frozen(noise):
+    gate, chance = PoseGate(GAME.bodies), random.Random(0)
+    for step in range(2000):
+        height = max(0.5005 - 0.002 * max(step - 1000, 0), 0.02)  # it hovers between two values, and lands
+        position = (round(chance.gauss(value, noise), 3) for value in (1.0, 1.0, height))
+        assert believed(gate, step / 100, (*position, *LEVEL[3:]))
+
+
+def test_a_rounded_pose_that_stops_dead_is_frozen():
+    gate = PoseGate(GAME.bodies)
+    verdicts = [believed(gate, step / 100, (1 + 0.003 * min(step, 49), *LEVEL[1:])) for step in range(100)]
+    assert verdicts == [True] * 50 + [False] * 50 and "frozen" in gate.doubts["blue"]
+
+
+def test_a_stall_whose_last_old_frame_is_stamped_on_arrival_is_got_over():
+    gate = PoseGate(GAME.bodies)
+    stamps = [(step, step) for step in range(50)] + [(63, 50)] + [(step, step) for step in range(64, 120)]
+    verdicts = [believed(gate, stamp / 100, (1 + 0.012 * step, *LEVEL[1:])) for stamp, step in stamps]
+    assert verdicts.count(False) <= 2
+
+
+def test_the_past_of_a_clock_and_a_gate_fits_the_guardians_page_and_makes_equal_ones():
+    clock, gate = steady_clock(), PoseGate(GAME.bodies)
+    for step in range(100):
+        blue = (1.0 + 0.01 * step + (step > 95), *LEVEL[1:])
+        gate.believable(step / 100, {"blue": blue, "red": (-1.0 - (step > 95), *LEVEL[1:])}, True)
+    packed = msgpack.packb((clock.past(), gate.past()))
+    clock_past, gate_past = msgpack.unpackb(packed, use_list=False)
+    assert FrameClock(*clock_past) == clock and PoseGate(GAME.bodies, gate_past).past() == gate.past()
+    assert len(packed) < 3000  # the arena's past shares the 4096 bytes
+
+
+def test_the_past_in_a_guardians_log_of_the_first_release_is_still_read():
+    clock = FrameClock(99, 5000.99, 0.99, -5000.0)
+    assert clock.capture_time(1.02, Frame(100, 5001.0, False, {}), True) == pytest.approx(1.0, abs=1e-3)
+    gate = PoseGate(GAME.bodies, {"blue": (0.9, LEVEL, (1.3, *LEVEL[1:]), 0.99, 3)})
+    assert not believed(gate, 1.0, (1.3, *LEVEL[1:])) and believed(gate, 1.01, (1.01, *LEVEL[1:]))
+
+
 def steady_clock():
     clock = FrameClock()
     for number in range(100):
@@ -95,3 +136,36 @@ def test_a_restarted_source_is_believed_though_its_frames_are_reordered():
         for number in (2 * pair, 2 * pair - 1)
     ]
     assert times[-2:] == [pytest.approx(0.1, abs=0.002), None]
+
+
+def ages(frames, armed=True):
+    """What a steady clock makes of further frames, each given as (delay, error of its time, latency)."""
+    clock, found = steady_clock(), []
+    for number, (delay, error, latency) in enumerate(frames, 100):
+        now = number / 100 + delay
+        captured = clock.capture_time(
+            now, Frame(number, 5e3 + number / 100 + error, False, {}, latency), armed
+        )
+        found.append(captured and now - captured)
+    return found
+
+
+@pytest.mark.parametrize(("error", "latency"), [(0, 0.09), (0, 0.15), (0, 6.6e22), (0.04, 0), (100, 0)])
+def test_one_wrong_latency_or_time_does_no_lasting_harm(error, latency):
+    assert ages([(0, error, latency)] + [(0, 0, 0)] * 20)[8:] == pytest.approx([0] * 13, abs=1e-3)
+
+
+@pytest.mark.parametrize("armed", [True, False])
+def test_a_growing_delay_is_not_taken_for_drift(armed):
+    found = ages([(0.009 * step / 100, 0, 0) for step in range(3000)], armed)
+    assert found[1000] == pytest.approx(0.09, abs=0.011) and found[-1] is None
+
+
+@pytest.mark.parametrize(("armed", "drift"), [(True, 1e-4), (False, 5e-4)])
+def test_a_slow_clock_is_not_taken_for_delay(armed, drift):
+    assert max(ages([(0, -drift * step / 100, 0) for step in range(3000)], armed)) < 1e-4
+
+
+@pytest.mark.parametrize(("delay", "armed", "age"), [(60, False, 0), (60, True, None), (0.5, False, None)])
+def test_only_a_long_pause_while_disarmed_is_put_down_to_the_clock(delay, armed, age):
+    assert ages([(delay, 0, 0)] * 500, armed)[-1] == pytest.approx(age, abs=1e-3)
