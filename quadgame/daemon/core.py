@@ -136,6 +136,7 @@ class Core:
     def _start_game(self, past: Past) -> None:
         self.arena: Arena = pkgutil.resolve_name(self._game.arena)(self._config.rules, self._config.lineup)
         self.clock, self.gate = FrameClock(*past.clock), PoseGate(self._game.bodies, past.gate)
+        self.arena.inherit(past.arena)
         self._period, self._captured_at = 0.0, -math.inf  # the mean time between frames, and the last one
         self._silent_at = -math.inf  # from then on, the timer ticks with no poses
 
@@ -324,7 +325,7 @@ class Core:
         text = f"{seat.side}'s robot is {seat.robot.replace('_', ' ')}{reason}"
         self._outputs.append(Notice("info", text))
         landed = self.supervisor.phase is Phase.LANDING and seat.robot is RobotPhase.NOT_READY
-        if seat.robot in (RobotPhase.LOST, RobotPhase.NOT_READY) and not landed:
+        if seat.robot in (RobotPhase.LOST, RobotPhase.NOT_READY, RobotPhase.LOW_BATTERY) and not landed:
             self._fire(now, Trigger.FAULT, text)
         elif seat.robot is RobotPhase.BLOCKED:
             self._fire(now, Trigger.HOLD, text)
@@ -355,6 +356,11 @@ class Core:
         if trigger is Trigger.RESUME and not reasons:
             reasons = [alarm.cause for alarm in self.arena.alarms(now)]
             reasons += [reason for seat in self.seats.values() for reason in seat.hindrances()]
+        if trigger is Trigger.RESET and not reasons and not self.supervisor.estopped:
+            reasons = [
+                f"{side} may still be in the air, and would fall; bring it down, or `estop` first"
+                for side in self.arena.airborne()
+            ]
         if reasons:
             self._outputs.append(Refusal(reasons))
             return

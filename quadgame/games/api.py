@@ -49,6 +49,7 @@ class RobotPhase(StrEnum):
     READY = auto()  # can be armed
     STARTING = auto()  # armed, but not following targets yet
     ACTIVE = auto()
+    LOW_BATTERY = auto()  # still follows targets, but must land now
     BLOCKED = auto()  # stopped by its own guard; the game holds until `resume`
     LOST = auto()  # out of our control for the rest of this game
 
@@ -133,6 +134,9 @@ class Arena(Protocol):
     def recall(self, past: Mapping[str, Sequence[float]]) -> None:
         """Go on from another arena's `past`, before any pose is seen."""
 
+    def inherit(self, past: Mapping[str, Sequence[float]]) -> None:
+        """Take what must outlast `arm` from the `past` of the arena before, which may be empty."""
+
     def robot_changed(self, now: float, side: str, phase: RobotPhase) -> None: ...
 
     def refusals(self, now: float) -> list[str]:
@@ -149,6 +153,9 @@ class Arena(Protocol):
 
     def settled(self, now: float) -> bool:
         """While STARTING: everyone is in position. While LANDING: everyone is down or parked."""
+
+    def airborne(self) -> list[str]:
+        """The sides that a landing gave up waiting for, and that may still be flying."""
 
     def plan_due(self, now: float) -> bool:
         """Whether this tick begins a step of the game."""

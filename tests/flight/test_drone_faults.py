@@ -9,9 +9,8 @@ from quadgame.games.api import Mode, Phase
 from tests.flight.flights import BOTH_LANDED, Flight
 
 
-@pytest.mark.parametrize("blue", ["qdrone2", "zmq"])
-def test_a_battery_that_runs_low_over_the_obstacle_lands_beside_it(blue):
-    flight = Flight(blue, starts={"blue": (0.1, 0, 0.72, 0), "red": (0.9, 0, 0.4, 0)}).play()
+def test_a_zmq_drone_that_sinks_over_the_obstacle_is_steered_off_it():
+    flight = Flight("zmq", starts={"blue": (0.1, 0, 0.72, 0), "red": (0.9, 0, 0.4, 0)}).play()
     flight.suffer("battery_low")
     assert flight.seconds_to_fault() < 0.8
     assert flight.fault.startswith("blue sinks unasked")
@@ -23,7 +22,7 @@ def test_a_battery_that_runs_low_in_the_climb_is_noticed_at_once():
     flight.run_until(lambda: flight.blue.position[2] > 0.2, 10)
     flight.suffer("battery_low")
     assert flight.seconds_to_fault() < 1
-    assert flight.outcome() == BOTH_LANDED
+    assert flight.outcome() == {"blue": ["low battery"], "red": ["landed"]}
 
 
 def test_a_drone_that_never_lifts_off_ends_the_start():

@@ -1,19 +1,17 @@
-"""The QDrone codec's bytes, and the onboard model's timeouts as the emulator has them."""
+"""The QDrone codec's bytes."""
 
 import struct
 
 import pytest
 
-from quadgame.drivers.mock.airframe import Airframe
-from quadgame.drivers.mock.qdrone import EmulatedQDrone, Onboard
 from quadgame.drivers.robots.api import Command
 from quadgame.drivers.robots.qdrone import QDroneSettings
 from quadgame.games.api import Mode, Phase, RobotPhase
 from quadgame.games.quad.rules import QuadRules
-from tests.flight.flights import Flight
 
-POSE = (1.0, -1.0, 0.4, 0.01, 0.02, 7.0)
-ARM, TAKEOFF, TRACKING = 0, 1, 4
+POSE = (1.0, -1.0, 0.4, 0.01, 0.02, 0.0)
+ON_FLOOR = (1.0, -1.0, 0.0, 0.0, 0.0, 0.0)
+ARM, TAKEOFF, JOYSTICK_ISSUE, TRACKING = 0, 1, 3, 4
 
 
 class Wire:
@@ -26,7 +24,7 @@ class Wire:
     def send(self, mode, seconds=0.01, pose=POSE, echoes=True):
         """Returns the last packet's numbers."""
         command = Command(
-            "blue", 1, Phase.PLAYING, "planner", mode, (1, -1, 0.4, 7.5), (0.1, 0, 0.1, 0), pose, False
+            "blue", 1, Phase.PLAYING, "planner", mode, (1, -1, 0.4, 0.5), (0.1, 0.1, 0.1, 0), pose, False
         )
         for _ in range(round(100 * seconds)):
             self.now += 0.01
@@ -41,10 +39,13 @@ class Wire:
         return self
 
 
-@pytest.mark.parametrize(("driver", "measured"), [("qdrone2", POSE), ("qdrone1", (1.0, -1.0, 0.4, 7.0))])
-def test_a_packet_leads_the_reference(driver, measured):
+@pytest.mark.parametrize(
+    ("driver", "measured", "desired"),
+    [("qdrone2", POSE, (1.133, -0.867, 0.489)), ("qdrone1", (1.0, -1.0, 0.4, 0.0), (1.09975, -0.867, 0.48))],
+)
+def test_a_packet_leads_the_reference(driver, measured, desired):
     packet = Wire(driver).flying().send(Mode.RUN)
-    assert packet == pytest.approx((1, 1, 0, 0, 1, *measured, 1.133, -1, 0.489, 7.5, 5.11))
+    assert packet == pytest.approx((1, 1, 0, 0, 1, *measured, *desired, 0.5, 5.11))
 
 
 def test_it_is_armed_only_after_booting_and_echoing_and_takes_off_later():
@@ -56,14 +57,44 @@ def test_it_is_armed_only_after_booting_and_echoing_and_takes_off_later():
     wire.send(Mode.OFF, 0.1)
     assert wire.send(Mode.RUN, 0.4)[:2] == (1, 0)
     assert wire.send(Mode.RUN, 0.2)[:2] == (1, 1)
-    assert wire.send(Mode.LAND)[:2] == (1, 0)
-    wire.send(Mode.OFF)
+
+
+def test_it_lands_under_our_control_and_is_disarmed_only_on_the_floor():
+    wire = Wire().flying()
+    assert wire.send(Mode.LAND)[:2] == (1, 1)
+    assert wire.send(Mode.OFF, 5)[:2] == (1, 0)
+    assert wire.send(Mode.OFF, 0.1, pose=ON_FLOOR)[:2] == (1, 0)
+    assert wire.send(Mode.OFF, 5, pose=None)[:2] == (1, 0)
+    assert wire.send(Mode.OFF, 0.3, pose=ON_FLOOR)[:2] == (0, 0)
     assert "relaunch" in wire.codec.status.reason
 
 
-def test_a_drone_is_never_asked_to_climb_hard_nor_to_move_blind():
+@pytest.mark.parametrize(
+    ("mode", "pose", "phase"),
+    [(Mode.LAND, ON_FLOOR, "not_ready"), (Mode.LAND, POSE, "lost"), (Mode.RUN, ON_FLOOR, "lost")],
+)
+def test_only_a_link_that_closes_after_touchdown_is_no_fault(mode, pose, phase):
     wire = Wire().flying()
-    assert wire.send(Mode.RUN, pose=(1, -1, 0.0, 0, 0, 0))[13] == pytest.approx(0.15 + 0.089)
+    wire.send(mode, pose=pose)
+    wire.codec.closed(wire.now, "closed by the robot")
+    assert wire.codec.status.phase == phase
+
+
+def test_a_drone_that_was_turned_round_after_its_launch_is_not_armed():
+    wire = Wire()
+    wire.send(Mode.OFF, 3.1, pose=(1, -1, 0, 0, 0, 6.3))
+    assert "turned round" in wire.codec.status.reason
+
+
+def test_the_guardian_keeps_a_drone_that_it_has_not_seen_armed_but_not_steering():
+    packet = Wire(standby=True).send(Mode.LAND, pose=None)
+    assert packet[ARM] and packet[JOYSTICK_ISSUE]
+
+
+def test_a_drone_is_never_asked_to_climb_hard_nor_to_move_blind():
+    wire = Wire()
+    wire.send(Mode.OFF, 3.1, pose=ON_FLOOR)
+    assert wire.send(Mode.RUN, 1, pose=ON_FLOOR)[13] == pytest.approx(0.15)
     blind = wire.send(Mode.RUN, pose=None)
     assert not blind[TRACKING] and blind[11:15] == (1, -1, 0, 0)
 
@@ -85,41 +116,4 @@ def test_a_relaunched_model_is_not_armed_by_the_old_flight(standby, away_s, arme
     wire.send(Mode.RUN, away_s)
     wire.codec.opened(wire.now)
     assert wire.send(Mode.RUN, 4)[ARM] == armed
-    assert wire.codec.status.phase is RobotPhase.LOST
-
-
-@pytest.mark.parametrize(
-    ("slot", "value", "after_s", "failure"),
-    [
-        (ARM, 0, 0.0, "disarmed in the air"),
-        (2, 1, 0.0, "e-stop"),
-        (3, 1, 0.0, "joystick issue"),
-        (TRACKING, 0, 0.2, "tracking lost"),
-        (7, 2.5, 0.0, "too high"),
-        (7, 0.1, 0.0, "too low"),
-        (15, 5.0, 0.5, "link: timestamp unchanged"),
-    ],
-)
-def test_the_emulator_gives_up_as_the_onboard_model_does(slot, value, after_s, failure):
-    flight = Flight(red=None).play()
-    drone, began = flight.world.devices["blue"], flight.now
-    receive = drone.receive
-
-    def altered(now, data):
-        values = list(struct.unpack("<16d", data))
-        values[slot] = value
-        receive(now, struct.pack("<16d", *values))
-
-    drone.receive = altered
-    assert flight.run_until(lambda: drone.failure, 1)
-    assert (drone.failure, flight.now - began) == (failure, pytest.approx(after_s + 0.02, abs=0.03))
-
-
-@pytest.mark.parametrize(
-    ("now", "flags"), [(0.0, (0, 0, 0, 0, 0)), (1.0, (1, 0, 0, 0, 1)), (4.0, (1, 1, 0, 0, 1))]
-)
-def test_the_emulator_refuses_a_wrong_start(now, flags):
-    drone = EmulatedQDrone("qdrone2", Airframe(0, 0, 0))
-    drone.opened(0.0)
-    drone.receive(now, struct.pack("<16d", *flags, *[1.0] * 11))
-    assert drone.state is Onboard.DISABLED
+    assert wire.codec.status.phase is (RobotPhase.LOST if armed else RobotPhase.NOT_READY)

@@ -1,5 +1,6 @@
 """`calibrate` against emulators whose truth differs from what the configuration says."""
 
+import dataclasses
 import json
 import math
 
@@ -10,7 +11,7 @@ from ruamel.yaml import YAML
 from quadgame.daemon.config_file import Overrides, amend, load_config
 from quadgame.daemon.log_format import SIGNATURE, pack_mark, pack_record, sealed
 from quadgame.drivers.mocap.transform import Placement
-from quadgame.drivers.mock import qdrone
+from quadgame.drivers.mock.qdrone_control import STOCK_MODELS
 from quadgame.errors import InputError
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import Table
@@ -125,8 +126,8 @@ def test_a_log_shows_a_machine_axis_that_runs_the_other_way(folder):
 
 
 def test_a_log_gives_a_drones_lead(folder, monkeypatch):
-    monkeypatch.setattr(qdrone, "_TILT_GAINS", (0.471, 0.5))
-    monkeypatch.setattr(qdrone, "_HEIGHT_GAINS", (31.5, 22.0))
+    retuned = dataclasses.replace(STOCK_MODELS["qdrone2"], derivative=(0.5, 0.5, 22.0, 0.4))
+    monkeypatch.setitem(STOCK_MODELS, "qdrone2", retuned)
     config = configured("quad", "rules.flight.max_sink=0.2")
     findings = calibrate_log(logged(folder, config, 25))
     for robot in pasted(config, findings).robots.values():

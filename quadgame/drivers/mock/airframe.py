@@ -15,7 +15,7 @@ class Airframe:
         self.roll, self.pitch, self.yaw = 0.0, 0.0, yaw
         self.wind: Sequence[float] = (0.0, 0.0, 0.0)  # m/s^2
         self.yaw_strength = 1.0
-        self._thrust = self._yaw_rate = 0.0
+        self._thrust = self.yaw_rate = 0.0
 
     @property
     def grounded(self) -> bool:
@@ -25,13 +25,13 @@ class Airframe:
         """`thrust` is per kilogram."""
         self._thrust += (thrust - self._thrust) * dt / _THRUST_LAG_S
         if self.grounded and self._thrust <= GRAVITY:
-            self.position[2], self.roll, self.pitch = 0.0, 0.0, 0.0
+            self.position[2], self.roll, self.pitch, self.yaw_rate = 0.0, 0.0, 0.0, 0.0
             self.velocity, self.acceleration = [0.0] * 3, [0.0] * 3
             return
         self.roll += (roll - self.roll) * dt / _TILT_LAG_S
         self.pitch += (pitch - self.pitch) * dt / _TILT_LAG_S
-        self._yaw_rate += (self.yaw_strength * yaw_rate - self._yaw_rate) * dt / _YAW_LAG_S
-        self.yaw += self._yaw_rate * dt
+        self.yaw_rate += (self.yaw_strength * yaw_rate - self.yaw_rate) * dt / _YAW_LAG_S
+        self.yaw += self.yaw_rate * dt
         forward, left = math.sin(self.pitch) * math.cos(self.roll), -math.sin(self.roll)
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         pull = (

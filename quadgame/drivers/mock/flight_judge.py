@@ -17,7 +17,7 @@ LONGEST_SILENCE_S = 0.4  # the shield must leave room for a drone that hears not
 
 _HALF_WIDTH = 0.25  # m, of a QDrone 2
 _TOUCHING = 0.66  # m between two centres, seen from above: frames touch, or one is in the other's downwash
-_HARD_LANDING = 1.3  # m/s; the motors stop 5 cm up, which alone gives 1.0
+_HARD_LANDING = 1.3  # m/s; a QDrone's autoland stops the motors 5 cm up, which alone gives 1.0
 _SKIDDING = 0.5  # m/s
 _RECOVERY_S = 1.0  # from a longer silence
 _CLOSING = 0.05  # m/s
@@ -30,6 +30,7 @@ class FlightJudge:
         self, rules: QuadRules, airframes: Mapping[str, Airframe], drones: Mapping[str, Drone]
     ) -> None:
         self._rules, self._airframes, self._drones = rules, airframes, drones
+        self.slack = dict.fromkeys(drones, 0.0)  # m allowed past the limits, for a mocap known to be off
         self._keep_out = rules.obstacle.keep_out
         self._endings: dict[str, list[str]] = {side: [] for side in drones}
         self._airborne = dict.fromkeys(airframes, False)
@@ -44,7 +45,7 @@ class FlightJudge:
                 self._airborne[side] |= drone.airframe.position[2] > 0.01
                 if drone.failure or drone.unheard_s(now) > LONGEST_SILENCE_S:
                     self._adrift_until[side] = now + _RECOVERY_S
-                if mishap := self._misplacement(drone):
+                if mishap := self._misplacement(drone, self.slack[side]):
                     adrift = now < self._adrift_until[side]
                     (self._out_of_control if adrift else self._offences).add(f"{side} {mishap}")
             elif self._airborne[side]:
@@ -64,16 +65,17 @@ class FlightJudge:
             "out_of_control": sorted(self._out_of_control),
         }
 
-    def _misplacement(self, drone: Drone) -> str:
+    def _misplacement(self, drone: Drone, slack: float) -> str:
         rules, (x, y, z) = self._rules, drone.airframe.position
         x_low, x_high, y_low, y_high, z_safe = self._keep_out
         (centre_x, centre_y), (length, width, height) = rules.obstacle.centre, rules.obstacle.size
         if z < height and max(abs(x - centre_x) - length / 2, abs(y - centre_y) - width / 2) < _HALF_WIDTH:
             return "hit the obstacle"
-        if z < z_safe and x_low < x < x_high and y_low < y < y_high and drone.in_play:
+        if min(z_safe - z, x - x_low, x_high - x, y - y_low, y_high - y) > slack and drone.in_play:
             return "entered the keep-out box"
-        inside = rules.x_range[0] <= x <= rules.x_range[1] and rules.y_range[0] <= y <= rules.y_range[1]
-        return "" if inside and z <= rules.z_range[1] else "left the field"
+        (x_low, x_high), (y_low, y_high) = rules.x_range, rules.y_range
+        outside = max(x_low - x, x - x_high, y_low - y, y - y_high, z - rules.z_range[1])
+        return "left the field" if outside > slack else ""
 
     def _watch_pair(self, now: float) -> None:
         blue, red = self._airframes.values()

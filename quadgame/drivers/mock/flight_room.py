@@ -8,6 +8,7 @@ from typing import Any, Literal
 from quadgame.drivers.mock.airframe import Airframe, quaternion
 from quadgame.drivers.mock.api import WorldSettings
 from quadgame.drivers.mock.flight_judge import Drone, FlightJudge
+from quadgame.drivers.mock.floor_places import floor_places
 from quadgame.drivers.mock.qdrone import EmulatedQDrone
 from quadgame.drivers.mock.zmq_drone import EmulatedZmqDrone
 from quadgame.drivers.robots.api import RobotSettings
@@ -19,8 +20,7 @@ from quadgame.settings import NonNegative, Positive, Settings
 
 _LONGEST_STEP_S = 0.005
 _GUST_TIME_S = 0.5
-_RELAUNCH_S = 2.0  # after a flight, as an operator would
-_STARTS = {"blue": (-1.0, 1.0, math.pi / 2), "red": (1.0, -1.0, math.pi / 2)}
+_RELAUNCH_S = 2.0  # after its model has ended, as an operator would
 
 Side = Literal["blue", "red"]
 
@@ -52,7 +52,7 @@ class FlightRoom:
     ) -> None:
         self._settings = settings
         self._random = random.Random(settings.seed)
-        starts: dict[Any, tuple[float, float, float]] = {**_STARTS, **settings.starts}
+        starts = floor_places(rules, settings.starts)
         self.airframes = {side: Airframe(*starts[side]) for side in robots}
         self.devices: dict[str, Drone] = {}
         for side, robot in robots.items():
@@ -68,7 +68,7 @@ class FlightRoom:
                 )
         self.faults = list(settings.faults)
         self.lifted_off_at = math.inf
-        self._judge = FlightJudge(rules, self.airframes, self.devices)
+        self.judge = FlightJudge(rules, self.airframes, self.devices)
         self._now = 0.0
         self._gusts = {side: [0.0] * 3 for side in self.devices}
         self._flown = dict.fromkeys(self.devices, 0.0)
@@ -86,7 +86,7 @@ class FlightRoom:
             self._now += elapsed / steps
             for drone in self.devices.values():
                 drone.advance(self._now, elapsed / steps)
-            self._judge.watch(self._now)
+            self.judge.watch(self._now)
 
     def poses(self) -> dict[str, Pose]:
         gauss, noise = self._random.gauss, self._settings.noise
@@ -100,7 +100,7 @@ class FlightRoom:
         }
 
     def report(self) -> dict[str, Any]:
-        return self._judge.report()
+        return self.judge.report()
 
     def _faults_of(self, side: str) -> set[str]:
         flown = self._now - self.lifted_off_at
@@ -124,11 +124,10 @@ class FlightRoom:
             self.lifted_off_at = min(self.lifted_off_at, self._now)
         elif drone.spent:
             self._spent_at[side] = min(self._spent_at[side], self._now)
-        resting = self._now - self._spent_at[side]
-        if resting > _RELAUNCH_S + 0.3:
+        if self._now - self._spent_at[side] > _RELAUNCH_S:
             drone.launch()
             drone.battery_low, self._flown[side], self._spent_at[side] = False, 0.0, math.inf
         faults = self._faults_of(side)
-        drone.plugged = "link_down" not in faults and not _RELAUNCH_S < resting <= _RELAUNCH_S + 0.3
+        drone.plugged = "link_down" not in faults and not drone.spent
         drone.battery_low |= "battery_low" in faults or self._flown[side] > self._settings.battery_s
         drone.stalled = "link_stalled" in faults

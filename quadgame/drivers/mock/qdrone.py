@@ -1,22 +1,20 @@
-"""A QDrone's stock onboard model: its state machine, timeouts and position loop."""
+"""A QDrone's stock onboard model: its link, timeouts and state machine, after Quanser's Simulink models."""
 
 import math
+import struct
 from enum import StrEnum, auto
 from typing import Literal
 
-from quadgame.drivers.mock.airframe import GRAVITY, Airframe
-from quadgame.drivers.robots.qdrone import ECHO, PACKETS
+from quadgame.drivers.mock.airframe import Airframe
+from quadgame.drivers.mock.qdrone_control import STOCK_MODELS, Controller, Sigmoid
 
-_MASSES = {"qdrone1": 1.121, "qdrone2": 1.504}  # kg
-_TILT_GAINS = 0.471, 0.628  # rad/m, rad/(m/s)
-_HEIGHT_GAINS = 31.5, 28.0  # N/m, N/(m/s)
-_MAX_TILT, _MAX_YAW_RATE = math.radians(45), math.radians(100)
-_RAMP_UP, _RAMP_DOWN = 2.33, 1.75  # N/s
+# Limits on the rate and acceleration of the references, and of the thrust.
+_SLOW_SIDEWAYS = (2.0, 0.2)
+_SLOW_HEIGHT, _FAST_HEIGHT = (3.0, 4.5), (3.0, 10.0)
+_SLOW_YAW, _FAST_YAW = (2.0, 0.5), (2.0, 2.0)
+_THROTTLE_RAMP = (2.33, 46600.0)
 
-# Ours: the vendor's values are not known.
-_YAW_GAIN = 8.0  # 1/s
-_AUTOLAND_SPEED = 0.2  # m/s
-_OBSERVER_RATE = 12.0  # rad/s at which the mocap corrects the inertial estimate
+_DROP_HEIGHT = 0.06  # m; ours. From lower than this, stopping the motors counts as a landing
 
 
 class Onboard(StrEnum):
@@ -26,12 +24,11 @@ class Onboard(StrEnum):
     CLIMB = auto()
     FLIGHT = auto()
     AUTOLAND = auto()
-    FAILSAFE = auto()  # no position control; thrust ramps down
+    FAILSAFE = auto()  # level, with no position control; the thrust ramps down from the trim
     DISABLED = auto()
 
 
 _CONTROLLED = frozenset({Onboard.CLIMB, Onboard.FLIGHT, Onboard.AUTOLAND})
-_POWERED = _CONTROLLED | {Onboard.RAMP}
 
 
 class EmulatedQDrone:
@@ -39,22 +36,28 @@ class EmulatedQDrone:
 
     def __init__(self, driver: str, airframe: Airframe) -> None:
         self.airframe = airframe
+        self.model = STOCK_MODELS[driver]
         self.plugged = True
         self.stalled = False  # the link stays up, but nothing gets through
         self.battery_low = False
-        self._driver, self._packet, self._mass = driver, PACKETS[driver], _MASSES[driver]
+        self.volts = 0.0
+        self._packet = struct.Struct(f"<{self.model.doubles}d")
         self.launch()
 
     def launch(self) -> None:
+        """The model's clock starts when it first connects."""
         self.state = Onboard.IDLE
         self.failure = ""  # why it left its pilot's control
-        self._opened_at = self._tracked_at = self._stamp_at = self._linked_at = math.inf
+        self.spent = False  # the model has ended, and its sockets are closed
+        self.controller = Controller(self.model, self.airframe)
+        self._launched_at = self._stamp_at = self._disabled_at = math.inf
+        self._tracked_at = self._linked_at = self._heard_at = 0.0
         self._buffer = self._echo = b""
         self._arm = self._takeoff = self._joystick_issue = self._tracking = False
-        self._stamp = self._thrust = self._landing_height = self._failed_at = 0.0
+        self._stamp = 0.0
+        self._throttle = Sigmoid()
         self._measured = [0.0] * 4  # x, y, z, yaw
         self._desired = [0.0] * 4
-        self._position, self._velocity = [0.0] * 3, [0.0] * 3  # its own estimates
 
     @property
     def flying(self) -> bool:
@@ -64,17 +67,13 @@ class EmulatedQDrone:
     def in_play(self) -> bool:
         return self.state is Onboard.FLIGHT
 
-    @property
-    def spent(self) -> bool:
-        return self.state is Onboard.DISABLED
-
     def unheard_s(self, now: float) -> float:
         """How long it has had no packet."""
         return now - self._stamp_at
 
     def opened(self, now: float) -> None:
         self._buffer = b""
-        self._opened_at = min(self._opened_at, now)
+        self._launched_at = min(self._launched_at, now)
 
     def receive(self, now: float, data: bytes) -> None:
         self._buffer += data
@@ -86,109 +85,125 @@ class EmulatedQDrone:
         return b"" if self.stalled else self._echo
 
     def advance(self, now: float, dt: float) -> None:
-        if self.plugged:
-            self._linked_at = now
-        if self.state in _POWERED and (failure := self._failure(now)):
-            self.state, self.failure, self._failed_at = Onboard.FAILSAFE, failure, now
-        self._estimate(dt)
-        self._change_state(now, dt)
-        if self.state in _CONTROLLED:
-            self._control(dt)
-        else:
-            self.airframe.advance(dt, self._thrust / self._mass, 0.0, 0.0, 0.0)
+        thrust = pitch = left = yaw_rate = 0.0
+        if self.state is Onboard.DISABLED:
+            self._disabled_at = min(self._disabled_at, now)
+            self.spent = now - self._disabled_at >= 0.1
+        elif now > self._launched_at:
+            self.controller.estimate(dt, self._measured)
+            self._change_state(now, self._error(now))
+            self._move_references(dt)
+            if self.state in _CONTROLLED:
+                pitch, left, thrust, yaw_rate = self.controller.control(dt, self._measured)
+            thrust = min(max(self._trim(dt) + thrust, 0.0), self.model.most_thrust) * self._arm
+        self.airframe.advance(dt, thrust / self.model.mass, -left, pitch, yaw_rate)
 
     def _take(self, now: float, values: tuple[float, ...]) -> None:
-        arm, takeoff, estop, joystick_issue, tracking = (value > 0.5 for value in values[:5])
+        arm, takeoff, estop, self._joystick_issue, self._tracking = (value != 0 for value in values[:5])
         *measured, x, y, z, yaw, stamp = values[5:]
-        self._measured = [*measured[:3], measured[-1]]
-        self._desired = [_clip(x, 2.0), _clip(y, 2.0), min(max(z, 0.0), 2.5), yaw]
-        if not self._echo and not tracking:
-            self._disable("it started on isTracking = 0")
-        if self.state is Onboard.IDLE and arm:
-            if now - self._opened_at < 2.9 or takeoff:
-                self._disable("it was armed too early, or together with takeoff")
-            else:
-                self.state = Onboard.ARMED
+        self._measured, self._desired = [*measured[:3], measured[-1]], [x, y, z, yaw]
+        if takeoff and not self._takeoff:
+            self.controller.reset_biases()
         if estop:
-            self._disable("e-stop")
-        if tracking:
-            self._tracked_at = now
+            self._enter(Onboard.DISABLED, "e-stop")
+        elif self._arm and not arm and self.airframe.position[2] > _DROP_HEIGHT:
+            self.failure = "disarmed in the air"  # a free fall, whatever had gone wrong before
         if stamp > 0 and stamp != self._stamp:
             self._stamp_at = now
-        self._arm, self._takeoff, self._joystick_issue = arm, takeoff, joystick_issue
-        self._stamp, self._echo, self._tracking = stamp, ECHO.pack(stamp), tracking
+        self._arm, self._takeoff, self._stamp, self._echo = arm, takeoff, stamp, struct.pack("<d", stamp)
 
-    def _failure(self, now: float) -> str:
-        height = self._measured[2]
-        if now - self._linked_at > 0.1:
+    def _error(self, now: float) -> str:
+        """What sends it into the failsafe, in every state."""
+        running_s = now - self._launched_at
+        if self._tracking or running_s <= 1:
+            self._tracked_at = now
+        if self.plugged or running_s <= 3:
+            self._linked_at = now
+        if now - self._linked_at >= 0.1:
             return "link: disconnected"
-        if now - self._stamp_at > 0.5:
+        if running_s >= 3.5 and now - self._stamp_at >= 0.5:
             return "link: timestamp unchanged"
-        if not self._tracking and now - self._tracked_at > 0.2:
-            return "tracking lost"
-        if not self._arm and self.state is not Onboard.RAMP:
-            return "disarmed in the air"
+        self._heard_at = now
         if self._joystick_issue:
             return "joystick issue"
-        if height >= 2.5:
-            return "too high"
-        too_low = height < 0.15 and self.state is Onboard.FLIGHT and self._desired[2] > height + 0.2
-        return "too low" if too_low else ""
+        return "tracking lost" if now - self._tracked_at >= 0.2 else ""
 
-    def _change_state(self, now: float, dt: float) -> None:
-        height, state = self._measured[2], self.state
-        if state is Onboard.ARMED:
-            self.state = Onboard.IDLE if not self._arm else Onboard.RAMP if self._takeoff else state
-        elif state is Onboard.RAMP:
-            self._thrust += _RAMP_UP * dt
-            if not (self._arm and self._takeoff) or self.battery_low:
-                self._disable("")
-            elif self._thrust >= self._mass * GRAVITY:
-                self.state = Onboard.CLIMB
-        elif state in (Onboard.CLIMB, Onboard.FLIGHT):
-            if not self._takeoff or self.battery_low:
-                self.state, self._landing_height = Onboard.AUTOLAND, height
-            elif abs(height - self._desired[2]) < 0.1:
-                self.state = Onboard.FLIGHT
-        elif state is Onboard.AUTOLAND:
-            self._landing_height -= _AUTOLAND_SPEED * dt
-            if height < 0.05:
-                self._disable("")
-        elif state is Onboard.FAILSAFE:
-            self._thrust -= _RAMP_DOWN * dt
-            cut = self._driver == "qdrone2" and self.failure.startswith("link") and now - self._failed_at > 1
-            if cut or self._thrust <= 0 or self.airframe.grounded:
-                self._disable("")
+    def _change_state(self, now: float, error: str) -> None:
+        if self.state is Onboard.FAILSAFE:
+            if self._throttle.value <= self.model.cut_off:
+                self._enter(Onboard.DISABLED)
+            elif self._arm and now - self._heard_at >= 1:  # the stabilizer ends the model at once
+                self.state, self._disabled_at = Onboard.DISABLED, -math.inf
+        elif error:
+            self._enter(Onboard.FAILSAFE, error)
+        elif self.state in _CONTROLLED:
+            self._change_in_flight()
+        elif self.battery_low:
+            self._enter(Onboard.FAILSAFE, "low battery")
+        elif self.state is Onboard.IDLE:
+            if self._takeoff or (self._arm and now - self._launched_at <= 2):
+                self._enter(Onboard.FAILSAFE, "armed too early, or together with takeoff")
+            elif self._arm:
+                self._enter(Onboard.ARMED)
+        elif self.state is Onboard.ARMED:
+            self._enter(Onboard.IDLE if not self._arm else Onboard.RAMP if self._takeoff else Onboard.ARMED)
+        elif not (self._arm and self._takeoff):
+            self._enter(Onboard.FAILSAFE)
+        elif self.model.trim - self._throttle.value <= self.model.at_trim:
+            self._enter(Onboard.CLIMB)
 
-    def _disable(self, failure: str) -> None:
+    def _change_in_flight(self) -> None:
+        height, command, desired = self._measured[2], self.controller.height_command, self._desired[2]
+        most_shortfall = 0.75 * desired if self.state is Onboard.CLIMB else 0.2
+        if not self._arm:
+            self._enter(Onboard.FAILSAFE)
+        elif height >= self.model.ceiling:
+            self._enter(Onboard.FAILSAFE, "too high")
+        elif self.state is Onboard.AUTOLAND:
+            if height <= 0.05:
+                self._enter(Onboard.DISABLED)
+        elif height <= 0.15 and command - height >= most_shortfall:
+            self._enter(Onboard.FAILSAFE, "" if self.airframe.grounded else "too low")
+        elif self.battery_low or not self._takeoff:
+            self._enter(Onboard.AUTOLAND, "low battery" if self.battery_low else "")
+        elif abs(command - height) <= 0.1 and abs(command - desired) <= 0.1:
+            self._enter(Onboard.FLIGHT)
+
+    def _enter(self, state: Onboard, failure: str = "") -> None:
         if self.state is not Onboard.DISABLED:
-            self.state, self._thrust, self.failure = Onboard.DISABLED, 0.0, self.failure or failure
+            self.state, self.failure = state, self.failure or failure
 
-    def _estimate(self, dt: float) -> None:
-        """The loop closes on the pose that it is sent, however old or wrong."""
-        if self.state not in _CONTROLLED:
-            self._position, self._velocity = self._measured[:3], [0.0] * 3
-            return
-        for axis in range(3):
-            error = self._measured[axis] - self._position[axis]
-            self._position[axis] += (self._velocity[axis] + 2 * _OBSERVER_RATE * error) * dt
-            self._velocity[axis] += (self.airframe.acceleration[axis] + _OBSERVER_RATE**2 * error) * dt
+    def _move_references(self, dt: float) -> None:
+        state, desired, (x, y, z, yaw) = self.state, self._desired, self.controller.references
+        for axis, reference in enumerate((x, y)):
+            if state not in _CONTROLLED:
+                reference.advance(dt, self._measured[axis], _SLOW_SIDEWAYS)
+            elif state is Onboard.FLIGHT or abs(reference.value - desired[axis]) <= 0.02:
+                reference.advance(dt, desired[axis], self.model.flight_limit)
+            else:
+                reference.advance(dt, desired[axis], _SLOW_SIDEWAYS)
+        if state is Onboard.RAMP:
+            yaw.advance(dt, desired[3], _SLOW_YAW)
+        elif state is Onboard.FLIGHT:
+            z.advance(dt, desired[2], _FAST_HEIGHT)
+            yaw.advance(dt, desired[3], _FAST_YAW)
+        elif state is Onboard.CLIMB:
+            z.advance(
+                dt, desired[2], _SLOW_HEIGHT if z.rate >= 0 and desired[2] - z.value > 0.1 else _FAST_HEIGHT
+            )
+            yaw.advance(
+                dt, desired[3], _SLOW_YAW if yaw.rate >= 0 and desired[3] - yaw.value > 0.2 else _FAST_YAW
+            )
+        elif state is Onboard.AUTOLAND:
+            z.advance(dt, 0.0, _FAST_HEIGHT if z.rate >= 0 else _SLOW_HEIGHT)
+            yaw.advance(dt, desired[3], _FAST_YAW if yaw.rate >= 0 else _SLOW_YAW)
 
-    def _control(self, dt: float) -> None:
-        (x, y, z, yaw), (u, v, w) = self._measured, self._velocity
-        wanted_x, wanted_y, wanted_z, wanted_yaw = self._desired
-        if self.state is Onboard.AUTOLAND:
-            wanted_z = self._landing_height
-        along_x = _TILT_GAINS[0] * (wanted_x - x) - _TILT_GAINS[1] * u
-        along_y = _TILT_GAINS[0] * (wanted_y - y) - _TILT_GAINS[1] * v
-        cos, sin = math.cos(yaw), math.sin(yaw)
-        pitch = _clip(along_x * cos + along_y * sin, _MAX_TILT)
-        roll = _clip(along_x * sin - along_y * cos, _MAX_TILT)
-        lift = self._mass * GRAVITY + _HEIGHT_GAINS[0] * (wanted_z - z) - _HEIGHT_GAINS[1] * w
-        self._thrust = min(max(lift / (math.cos(roll) * math.cos(pitch)), 0.0), 1.9 * self._mass * GRAVITY)
-        yaw_rate = _clip(_YAW_GAIN * (wanted_yaw - yaw), _MAX_YAW_RATE)
-        self.airframe.advance(dt, self._thrust / self._mass, roll, pitch, yaw_rate)
-
-
-def _clip(value: float, limit: float) -> float:
-    return limit if value > limit else -limit if value < -limit else value
+    def _trim(self, dt: float) -> float:
+        throttle = self._throttle
+        if self.state is Onboard.FAILSAFE:
+            throttle.advance(dt, 0.0, _THROTTLE_RAMP if throttle.rate > 0 else self.model.failsafe_ramp)
+        elif self.state is Onboard.RAMP or self.state in _CONTROLLED:
+            throttle.advance(dt, self.model.trim, _THROTTLE_RAMP)
+        else:
+            return 0.0
+        return throttle.value

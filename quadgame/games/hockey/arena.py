@@ -103,6 +103,11 @@ class HockeyArena:
         for side, place in past.items():
             self._gantries[side].recalled = tuple(place)
 
+    def inherit(self, past: Mapping[str, Sequence[float]]) -> None: ...
+
+    def airborne(self) -> list[str]:
+        return []
+
     def robot_changed(self, now: float, side: str, phase: RobotPhase) -> None:
         self._gantries[side].robot = phase
         self._settle_modes(now)

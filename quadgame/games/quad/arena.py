@@ -26,6 +26,7 @@ from quadgame.games.quad.pilot import FLOOR_HEIGHT, Pilot, Stage
 from quadgame.games.quad.routes import Router, Turn, Waypoint, length
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import bounds_for, extend_sweep, free_sweep, steer
+from quadgame.games.quad.stand import Stand
 from quadgame.games.quad.start_checks import refusals
 
 _STEP_SLACK_S = 0.004  # a frame this early still begins the step, so that jitter does not cost a whole frame
@@ -62,14 +63,21 @@ class QuadArena:
             pilot.rest()
 
     def past(self) -> Mapping[str, Sequence[float]]:
-        return {side: pilot.track.past() for side, pilot in self._pilots.items()}
+        past = {side: pilot.track.past() for side, pilot in self._pilots.items()}
+        return past | {f"{side}.stand": pilot.stand.past() for side, pilot in self._pilots.items()}
 
     def recall(self, past: Mapping[str, Sequence[float]]) -> None:
-        for side, numbers in past.items():
-            self._pilots[side].track.recall(numbers)
+        self.inherit(past)
+        for side, pilot in self._pilots.items():
+            if side in past:
+                pilot.track.recall(past[side])
+
+    def inherit(self, past: Mapping[str, Sequence[float]]) -> None:
+        for side, pilot in self._pilots.items():
+            pilot.stand = Stand(*past.get(f"{side}.stand", ()))
 
     def robot_changed(self, now: float, side: str, phase: RobotPhase) -> None:
-        self._pilots[side].robot = phase
+        self._pilots[side].robot_changed(phase)
 
     def refusals(self, now: float) -> list[str]:
         tracks = {side: pilot.track for side, pilot in self._pilots.items()}
@@ -120,6 +128,9 @@ class QuadArena:
             helm = self._pilots[side].helm
             helm.way, helm.heading = way, self._starts[side][-1]
         return False
+
+    def airborne(self) -> list[str]:
+        return [pilot.side for pilot in self._driven if pilot.stage is Stage.STUCK]
 
     def plan_due(self, now: float) -> bool:
         overdue = now + _STEP_SLACK_S - self._next_step

@@ -17,8 +17,8 @@ _ARRIVED = 0.05  # m
 _RETHINK_S = 0.2
 _WIDE_BERTH = 1.2  # m from a drone in trouble
 _ESCAPE_SPEED, _ESCAPE_ACCELERATION = 0.9, 2.5  # sideways
-_DESCENT_SPEED, _DESCENT_ACCELERATION = 0.2, 0.4  # for robots that follow the target down
-_BELOW_FLOOR = -0.01  # m; aiming at the floor itself would take for ever
+_DESCENT_SPEED, _DESCENT_ACCELERATION = 0.2, 0.4
+_BELOW_FLOOR = 0.05  # m under where it stood, since a floor never reads quite level
 
 
 class Approach:
@@ -59,8 +59,8 @@ class Approach:
     def arrived(self) -> bool:
         return math.dist(self._spot, self._reference.values[:Z]) < _ARRIVED
 
-    def velocity(self) -> Vector:
-        along_x, along_y, down = self._reference.towards(*self._spot, _BELOW_FLOOR)
+    def velocity(self, floor: float) -> Vector:
+        along_x, along_y, down = self._reference.towards(*self._spot, floor - _BELOW_FLOOR)
         return along_x, along_y, down if self._descending else 0.0
 
 

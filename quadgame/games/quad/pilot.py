@@ -11,14 +11,19 @@ from quadgame.games.quad.layout import YAW, W, X, Y, Z
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import Vector, extend_sweep, free_sweep
+from quadgame.games.quad.stand import Stand
 from quadgame.games.quad.symptoms import Symptoms
 
-FLOOR_HEIGHT = 0.05  # m; below this a drone is down
+FLOOR_HEIGHT = 0.05  # m; a drone that is armed below this stands on the floor
 
 _LIFT_OFF_HEIGHT = 0.35  # m; a wrong name or heading shows below this
 _FLARE_HEIGHT = 0.2  # m; from here down it keeps its spot, so as not to touch down moving
 _TRANSIT_TIMEOUT_S = 30.0
-_UNSEEN_TIMEOUT_S = 2.0  # by then a drone that flies by our poses has sunk to the floor
+_TOUCHDOWN_HEIGHT = 0.08  # m above where it stood; one that sinks no further below this is down
+_PROGRESS = 0.01  # m; a descent of less does not count as getting lower
+_FIRST_POSE_S = 0.5  # the guardian waits this long for one, and then says that there is none
+_UNSEEN_TIMEOUT_S = 2.0
+_LONGEST_FAILSAFE_S = 12.0  # by then a drone that flies by our poses has come down without them
 _DESCENT_TIMEOUT_S = 8.0  # without getting lower
 _SETTLE_S = 0.5  # on the floor, before it is disarmed
 _DRIFT_S = 1.0  # how far ahead the other drone allows for one that is out of control
@@ -50,6 +55,7 @@ class Pilot:
     def __init__(self, side: str, rules: QuadRules, self_flying: bool) -> None:
         self.side = side
         self.track = Track()
+        self.stand = Stand()
         self.reference = Reference(rules)
         self.helm = Helm(rules.blue, self.reference)
         self.robot = RobotPhase.NOT_READY
@@ -65,13 +71,22 @@ class Pilot:
 
     def see(self, now: float, captured: float, pose: Pose | None) -> None:
         self.track.see(now, captured, pose)
+        if self.stage is Stage.DOWN and self.track.pose is not None:
+            self.stand.see(now, self.track.state[YAW])
         if self._adopting and self.track.pose is not None:
             self._adopting = False
             self.rest()
 
+    def robot_changed(self, phase: RobotPhase) -> None:
+        self.robot = phase
+        if phase is RobotPhase.NOT_READY and self.stage is Stage.DOWN:
+            self.stand.forget_turns()
+
     def take_off(self, now: float) -> None:
         x, y, z, _, _, _, yaw = self.track.state
-        self.reference.place(x, y, z if z > FLOOR_HEIGHT else self._flight.takeoff_height, yaw)
+        hovering = z > FLOOR_HEIGHT
+        self.stand.floor = 0.0 if hovering else z
+        self.reference.place(x, y, z if hovering else self._flight.takeoff_height, yaw)
         self._enter(now, Stage.CLIMBING)
 
     def in_position(self) -> bool:
@@ -90,10 +105,11 @@ class Pilot:
             # Even from the floor: disarmed just as it lifts off, it would climb on with no control.
             x, y, _, _, _, _, yaw = self.reference.values
             self.reference.place(x, y, self.track.state[Z], yaw)
-            self._approach.stay()
-            self._descend(now)
-            return
-        if self.stage is Stage.DOWN:  # this is the guardian, which cannot know what had gone wrong already
+            if not self._over_obstacle(x, y):  # as one may be that was armed hovering
+                self._approach.stay()
+                self._descend(now)
+                return
+        elif self.stage is Stage.DOWN:  # this is the guardian, which cannot know what had gone wrong already
             self._adopting, self.in_trouble = self.track.pose is None, True
             self.rest()
         self._enter(now, Stage.TRANSIT)
@@ -110,9 +126,7 @@ class Pilot:
         if self.stage is Stage.DOWN:
             self.rest()
         elif self._adopting:
-            if now - self._seen_at > _UNSEEN_TIMEOUT_S:
-                self.stage = Stage.STUCK if self._self_flying else Stage.DOWN
-            return _NO_ORDERS
+            return self._await_first_pose(now)
         elif self.stage is Stage.CLIMBING:
             free_sweep(track.motion, reference.bounds, reference.sweep)
         else:
@@ -120,14 +134,42 @@ class Pilot:
         x, y, z, u, v, w, yaw = reference.values
         if track.blind and self.stage is Stage.CLIMBING:
             z = min(z, track.state[Z])
-        mode = Mode.OFF if self._miswired else _MODES[self.stage]
-        return Setpoint(mode, (x, y, z, yaw), (u, v, w, self.helm.yaw_rate), track.pose, shielded)
+        if self._miswired and self.stage is self.other.stage is Stage.DOWN:
+            self._miswired = False
+        pose, shift = None if self._miswired else track.pose, self.stand.yaw_shift
+        if pose and shift:
+            pose = (*pose[:5], pose[5] + shift)
+        return Setpoint(
+            _MODES[self.stage], (x, y, z, yaw + shift), (u, v, w, self.helm.yaw_rate), pose, shielded
+        )
 
     def rest(self) -> None:
         """Follow the measured state, so that the target is never somewhere else."""
         state, reference = self.track.state, self.reference
         reference.place(state[X], state[Y], state[Z], state[YAW])
         free_sweep(self.track.motion, reference.bounds, reference.sweep)
+
+    def _await_first_pose(self, now: float) -> Setpoint:
+        """The guardian has no target for a drone that it has not seen."""
+        if self._self_flying and now - self._seen_at > _UNSEEN_TIMEOUT_S:
+            self.stage = Stage.STUCK
+        elif self._down_unseen(now):
+            self.stage = Stage.DOWN
+        if self._self_flying or now - self._seen_at < _FIRST_POSE_S:
+            return _NO_ORDERS
+        # It is coming down by itself by now. If it heard nothing more, it would stop its motors in the air.
+        x, y, z, _, _, _, yaw = self.reference.values
+        return Setpoint(Mode.LAND, (x, y, z, yaw), (0.0, 0.0, 0.0, 0.0), None, False)
+
+    def _down_unseen(self, now: float) -> bool:
+        """Whether a drone that flies by our poses has been without them until its failsafe ended."""
+        ended = self.robot is RobotPhase.NOT_READY
+        return not self._self_flying and now - self._seen_at > (
+            _UNSEEN_TIMEOUT_S if ended else _LONGEST_FAILSAFE_S
+        )
+
+    def _over_obstacle(self, x: float, y: float) -> bool:
+        return footprint_gap(x, y, self.reference.bounds) < -self._flight.margin
 
     def _diagnose(self, now: float) -> Alarm | None:
         stage, wanted = self.stage, self.reference.values
@@ -143,7 +185,7 @@ class Pilot:
             return None
         if alarm := self._symptoms.straying(now, wanted, self._lifting_off()):
             # A loop that pushes the wrong way would do so all through a landing, and if the names are
-            # crossed it is the other drone's. Disarmed, a QDrone levels out and ramps its thrust down.
+            # crossed it is the other drone's. Sent no pose, it levels out and comes down by itself.
             for pilot in (self, self.other) if self._lifting_off() else ():
                 pilot._miswired = pilot._lifting_off() and not pilot._self_flying
             return alarm
@@ -172,7 +214,7 @@ class Pilot:
         """Moves on to the next stage when it is time."""
         approach, other, seen = self._approach, self.other, self.track.pose is not None
         x, y, z = (self.track.state if seen else self.reference.values)[:3]
-        over_obstacle = footprint_gap(x, y, self.reference.bounds) < -self._flight.margin
+        over_obstacle = self._over_obstacle(x, y)
         if seen:
             self._seen_at = now
         if self.in_trouble or other.in_trouble:
@@ -183,15 +225,16 @@ class Pilot:
             menaced = other.in_trouble and (other.stage is not Stage.DOWN or other.track.pose is None)
             approach.look_for_floor(now, other.reference.sweep, wide=menaced and not self.in_trouble)
 
-        if now - self._seen_at > _UNSEEN_TIMEOUT_S and not self._self_flying:
+        if self._down_unseen(now):
             self._enter(now, Stage.DOWN)
         elif self.stage is not Stage.TRANSIT:
-            self._watch_descent(now, z if seen else math.inf)
+            if seen or self._self_flying:
+                self._watch_descent(now, z - self.stand.floor if seen else math.inf)
         elif now - self._stage_since > _TRANSIT_TIMEOUT_S or (
             not over_obstacle and (self.in_trouble or approach.arrived())
         ):
             self._descend(now)
-        return approach.velocity()
+        return approach.velocity(self.stand.floor)
 
     def _descend(self, now: float) -> None:
         self._approach.descend()
@@ -199,12 +242,13 @@ class Pilot:
         self._enter(now, Stage.DESCENDING)
 
     def _watch_descent(self, now: float, height: float) -> None:
-        if height < self._lowest - 0.02 or (height < FLOOR_HEIGHT <= self._lowest):
+        if height < self._lowest - _PROGRESS or (height < _TOUCHDOWN_HEIGHT <= self._lowest):
             self._lowest, self._lowest_at = height, now
-        if height < FLOOR_HEIGHT and now - self._lowest_at > _SETTLE_S:
+        if height < _TOUCHDOWN_HEIGHT and now - self._lowest_at > _SETTLE_S:
             self._enter(now, Stage.DOWN)
         elif now - self._lowest_at > _DESCENT_TIMEOUT_S:
-            self._enter(now, Stage.STUCK)
+            stopped = self.robot is RobotPhase.NOT_READY  # on top of something, with its motors off
+            self._enter(now, Stage.DOWN if stopped else Stage.STUCK)
 
     def _enter(self, now: float, stage: Stage) -> None:
         self.stage, self._stage_since = stage, now

@@ -1,0 +1,58 @@
+"""What the driver must know of each QDrone, from Quanser's manuals and stock onboard models."""
+
+import math
+from dataclasses import dataclass
+
+# The same for both.
+BOOT_S = 3.0
+TRACKING_TIMEOUT_S = 0.2
+TIMESTAMP_TIMEOUT_S = 0.5
+REACH = 2.0  # m from the origin, in x and y
+GROUND_CHECK_HEIGHT = 0.15  # m; up to here it gives up if it is sent 0.2 m higher than it is
+
+
+@dataclass(frozen=True)
+class QDroneModel:
+    name: str
+    frame: tuple[float, float]  # m, length and width
+    ceiling: float  # m; there it goes into its failsafe
+    reference_speed: float  # m/s; its own x and y references move no faster
+    lead_s: float  # how long it trails a reference that moves sideways: Kd / Kp
+    forward_share: float  # of that, for one that moves forward
+    lead_z_s: float
+    integral_rates: tuple[float, float]  # 1/s, horizontal and vertical: Ki / Kp
+    low_volts: float  # there it lands by itself, straight down
+    telemetry_port: int | None  # where one of its stock models serves the battery's voltage
+
+    @property
+    def radius(self) -> float:
+        """From its centre to a corner of its frame."""
+        return math.hypot(*self.frame) / 2
+
+
+MODELS = {
+    "qdrone1": QDroneModel(
+        name="QDrone 1",
+        frame=(0.363, 0.403),
+        ceiling=2.0,
+        reference_speed=0.5,
+        lead_s=1.33,
+        forward_share=0.75,
+        lead_z_s=0.8,
+        integral_rates=(0.0, 6 / 35),
+        low_volts=10.5,
+        telemetry_port=None,
+    ),
+    "qdrone2": QDroneModel(
+        name="QDrone 2",
+        frame=(0.443, 0.491),
+        ceiling=2.5,
+        reference_speed=2.0,
+        lead_s=1.33,
+        forward_share=1.0,
+        lead_z_s=0.89,
+        integral_rates=(0.01 / 0.471, 6 / 31.5),
+        low_volts=14.0,
+        telemetry_port=18491,
+    ),
+}
