@@ -158,7 +158,8 @@ class FlightReferee(Referee):
         return {
             "landed": True,
             "e-stop": self.estopped,
-            "tracking lost": blind > BLIND_S,
+            # A miswired drone is sent no pose on purpose: any pose would drive it away.
+            "tracking lost": blind > BLIND_S or "miswiring" in self.evidence,
             "link: timestamp unchanged": silent > SILENT_S,
             "link: disconnected": unplugged > UNPLUGGED_S,
             # It hovers, and nothing can tell it to land.

@@ -6,7 +6,7 @@ import random
 from quadgame.daemon.config import Config
 from quadgame.games.api import ARMED, Phase
 from quadgame.lab.rig import Rig
-from tests.campaign.faults import with_poses
+from tests.campaign.faults import allow_offset, with_poses
 from tests.campaign.log import Log
 from tests.campaign.referee import FlightReferee, TableReferee
 
@@ -122,13 +122,14 @@ class Session(Rig):
     def _install_mocap(self):
         """Some rooms' floors read a little off and uneven, and some mocaps round to millimetres."""
         uniform, choice = self.random.uniform, self.random.choice
-        floor, slope = choice([(0.0, 0.0), (uniform(-0.03, 0.03), uniform(-0.002, 0.002))])
+        floor, slope = choice([(0.0, 0.0), (uniform(-0.03, 0.03), uniform(-0.005, 0.005))])
         rounds = choice([False, False, True])
 
         def measured(role, pose):
             pose = (*pose[:2], pose[2] + floor + slope * pose[0], *pose[3:])
             return tuple([round(value * 1000) / 1000 for value in pose]) if rounds else pose
 
+        allow_offset(self, self.config.lineup.driven, abs(floor) + 1.5 * abs(slope))
         if floor or rounds:
             self.tamper = lambda frame: [with_poses(frame, measured)]
 

@@ -51,6 +51,12 @@ def change_frames(rig, change, seconds=math.inf):
     ]
 
 
+def allow_offset(rig, sides, metres):
+    """A drone is truly off by as much as its mocap is, which no software can see."""
+    for side in sides if rig.config.game == "quad" else ():
+        rig.world.judge.slack[side] += metres
+
+
 def blind(episode, seconds, sides=SIDES, after=0.0):
     """Notes that no true pose of these sides can be had. Returns whether that must end play."""
     rig, began = episode.rig, episode.rig.now + after

@@ -5,7 +5,7 @@ import math
 import msgpack
 
 from quadgame.games.api import Phase
-from tests.campaign.faults import FLIPS, change_frames, moved, turned, with_poses, yawed
+from tests.campaign.faults import FLIPS, allow_offset, change_frames, moved, turned, with_poses, yawed
 from tests.campaign.faults.frames import delayed
 from tests.campaign.faults.poses import OTHER, spoil_pose
 
@@ -47,9 +47,10 @@ def outlier_before_arming(episode):
 
 
 def floor_offset(episode):
-    """The mocap's origin is above or below the floor."""
-    offset = (0.0, 0.0, episode.random.uniform(-0.1, 0.1))
-    change_poses(episode, lambda role, pose: moved(pose, offset))
+    """The mocap's origin is above or below the floor, and its floor is not level."""
+    height, slope = episode.random.uniform(-0.07, 0.07), episode.random.uniform(-0.03, 0.03)
+    change_poses(episode, lambda role, pose: moved(pose, (0.0, 0.0, height + slope * (1 - abs(pose[0])))))
+    allow_offset(episode.rig, episode.rig.config.lineup.driven, abs(height) + abs(slope))
     if arm(episode, may_refuse=["floor"]):
         start(episode)
 

@@ -3,7 +3,7 @@
 import math
 
 from quadgame.games.api import SIDES
-from tests.campaign.faults import FLIPS, blind, change_frames, first_of_all, moved, turned, with_poses, yawed
+from tests.campaign.faults import FLIPS, allow_offset, blind, change_frames, first_of_all, moved, turned, with_poses, yawed
 
 RECOVERY_S = 0.05  # after a glitch, until the true pose must be believed again
 OTHER = {"blue": "red", "red": "blue"}
@@ -114,6 +114,6 @@ def stepped(episode):
     """A body reads a few centimetres off from now on, as when one of its markers is knocked."""
     size = episode.random.uniform(0.01, 0.047)
     offset = episode.random.choice([episode.direction(size), (0.0, 0.0, -size), (0.0, 0.0, size)])
-    spoil_pose(episode, lambda pose: moved(pose, offset), math.inf)
+    allow_offset(episode.rig, spoil_pose(episode, lambda pose: moved(pose, offset), math.inf), size)
     episode.rig.referee.evidence.add("step")
     episode.lasts(1.5)
