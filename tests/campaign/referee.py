@@ -44,6 +44,7 @@ class Referee:
         self.evidence = set()  # keys of NAMES
         self.estopped = self.guarded = self._paused = False
         self.glitches = dict.fromkeys(SIDES, -math.inf)  # when each side's last one ends
+        self.flat = set()  # sides whose battery ran out with no warning that the daemon could read
         self.hand_flown = set()  # sides that hover under their own pilot
         self.outages = {side: {"blind": [], "silent": [], "unplugged": []} for side in ("blue", "red")}
         self.stalls = []  # of the daemon
@@ -158,6 +159,7 @@ class FlightReferee(Referee):
         return {
             "landed": True,
             "e-stop": self.estopped,
+            "low battery": side in self.flat,
             # A miswired drone is sent no pose on purpose: any pose would drive it away.
             "tracking lost": blind > BLIND_S or "miswiring" in self.evidence,
             "link: timestamp unchanged": silent > SILENT_S,

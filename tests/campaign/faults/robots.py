@@ -42,6 +42,7 @@ def long_stalled_link(episode):
 def low_battery(episode):
     side = afflict_drone(episode, "battery_low", math.inf)
     episode.rig.referee.evidence.add("battery")
+    episode.rig.referee.flat.add(side)
     if episode.rig.phase is Phase.STARTING:  # on the floor it just switches off, and is then relaunched
         episode.rig.referee.causes.append(f"{side}'s robot is lost: its link broke")
     episode.ends_by_fault(4.0)
