@@ -1,68 +1,155 @@
-"""Kills and freezes the daemon at random moments of mock flights. The emulator says how each ended."""
+"""Kills and freezes each kind of process at a random moment of a mock flight.
+
+The emulator says how each flight ended, and every log is replayed. The exit status is 1 unless all pass.
+"""
 
 import argparse
+import contextlib
+import itertools
+import math
+import os
 import random
 import signal
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
 import harness
 
 from quadgame.daemon.config_file import load_config
 from quadgame.daemon.log_format import LogReader
+from quadgame.drivers.mocap.message import Frame
+from quadgame.drivers.robots.api import Command
+from quadgame.errors import InputError
 from quadgame.lab.replay import replay
 
-LIFT_OFF_S = 7.5  # after arming
-LATEST_S = 22.0
+MODULES = {  # what the command line of each kind of process holds
+    "daemon": "quadgame\0run",
+    "guardian": "guardian_main",
+    "worker": "worker_main",
+    "bridge": "mocap.bridge",
+    "reader": "mocap.reader",
+    "viewer": "viewer.",
+}
+SIGNALS = {"killed": signal.SIGKILL, "frozen": signal.SIGSTOP}
+LIFT_OFF_S, LATEST_S = 7.5, 16.0  # after arming
+RECOVERY_S = 6.0  # of flight after the strike, before the daemon is told to land
+PATIENCE_S = 180.0
 
 
-def trial(folder, number, moment):
-    """Returns the guardian's log, and how long it took to send its first command."""
-    folder.mkdir()
-    with harness.daemon(folder, "flight", load_config("quad").as_data(), "--mock") as daemon:
-        while daemon.status().get("state") != "starting":
-            assert daemon.process.poll() is None
-            time.sleep(0.1)
+class Outcome(NamedTuple):
+    landed: bool  # both drones, gently and with no offence
+    replayed: bool  # every log holds commands, and gives the same ones again
+    played_on: bool  # with no fault
+    gap_s: float  # the longest time after the strike in which no pose frame was answered
+
+
+def family(pid):
+    """A process and its descendants, the older first."""
+    found = [pid]
+    for task in Path(f"/proc/{pid}/task").glob("*"):
+        with contextlib.suppress(OSError):
+            for child in (task / "children").read_text().split():
+                found += family(int(child))
+    return found
+
+
+def command_line(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/cmdline").read_text()
+    return ""
+
+
+def wait_until(condition):
+    give_up_at = time.monotonic() + PATIENCE_S
+    while not (met := condition()) and time.monotonic() < give_up_at:
+        time.sleep(0.2)
+    return met
+
+
+def fly(folder, config, kind, number, moment):
+    """Returns the time of the strike, once every process has ended."""
+    with harness.daemon(folder, "flight", config, "--mock", *["--view"] * (kind == "viewer")) as daemon:
+        if not wait_until(lambda: daemon.status().get("state") == "starting"):
+            raise SystemExit(f"a daemon did not arm: {daemon.status()}")
         time.sleep(moment)
+        processes = {pid: command_line(pid) for pid in family(daemon.process.pid)}
         struck_at = time.monotonic()
-        daemon.process.send_signal(number)
-        while not (logs := list(folder.glob("*-guardian.qglog"))) and time.monotonic() < struck_at + 60:
-            time.sleep(0.2)
-        time.sleep(0.5)
-    if not logs:
-        return False, float("inf")
-    reader = LogReader(logs[0])
-    landing = [
-        record.time
-        for record in reader
-        if any(getattr(one, "mode", "off") != "off" for one in record.outputs)
-    ]
-    truth = reader.summary["emulator"]
-    safe = set(truth["flights"].values()) == {("landed",)} and not truth["offences"]
-    if not safe:
-        print(f"{number.name} {moment:.2f} s after arming: {truth}")
-    return safe, landing[0] - struck_at
+        os.kill(next(pid for pid, line in processes.items() if MODULES[kind] in line), number)
+        if kind != "daemon":
+            time.sleep(RECOVERY_S)
+            daemon.process.terminate()
+
+        def left():
+            return [pid for pid, line in processes.items() if line and command_line(pid) == line]
+
+        if not wait_until(lambda: not left()):
+            for pid in left():
+                print(f"{kind} {number.name}: had to end {processes[pid]!r}")
+                os.kill(pid, signal.SIGKILL)
+    return struck_at
+
+
+def judge(folder, kind, struck_at):
+    """The last log has the emulator's report: the guardian's, if the daemon was struck."""
+    logs = [folder / "flight.qglog", *folder.glob("*-guardian.qglog")]
+    answered, replayed = [], len(logs) == 1 + (kind == "daemon")
+    try:
+        for log in logs:
+            reader = LogReader(log)
+            times = [
+                record.time
+                for record in reader
+                if type(record.event) is Frame
+                and any(type(one) is Command and one.mode != "off" for one in record.outputs)
+            ]
+            answered += times
+            replayed &= bool(times) and replay(log).differing == 0
+    except InputError as error:
+        print(f"{folder.name}: {error}")
+        return Outcome(False, False, False, math.inf)
+    summary = reader.summary or {}
+    truth = summary.get("emulator") or {}
+    landed = truth.get("flights") == {"blue": ("landed",), "red": ("landed",)} and not truth["offences"]
+    if not (landed and replayed):
+        print(f"{folder.name}: fault: {summary.get('fault')}; emulator: {truth}")
+    after = [struck_at, *(at for at in answered if at > struck_at)]
+    gap_s = max((later - earlier for earlier, later in itertools.pairwise(after)), default=math.inf)
+    return Outcome(landed, replayed, bool(summary) and not summary["fault"], gap_s)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--flights", type=int, default=20, help="for each signal")
-    parser.add_argument("--at-once", type=int, default=3)
-    arguments, rng, rows = parser.parse_args(), random.Random(0), []
-    with harness.scratch() as root, ThreadPoolExecutor(arguments.at_once) as pool:
-        for number in (signal.SIGKILL, signal.SIGSTOP):
-            folders = [root / f"{number}-{flight}" for flight in range(arguments.flights)]
-            jobs = [
-                pool.submit(trial, folder, number, rng.uniform(LIFT_OFF_S, LATEST_S)) for folder in folders
-            ]
-            safe, delays = zip(*(job.result() for job in jobs), strict=True)
-            same = sum(replay(folder / "flight.qglog").differing == 0 for folder in folders)
-            rows.append(f"| {number.name} | {len(jobs)} | {sum(safe)} | {same} | {max(delays):.2f} |")
-    print(
-        "| signal | flights | both landed | identical replays | slowest take-over, s |\n|---|---|---|---|---|"
-    )
-    print("\n".join(rows))
+    parser.add_argument("--flights", type=int, default=10, help="for each kind of process and each signal")
+    parser.add_argument("--at-once", type=int, default=4, help="flights side by side")
+    parser.add_argument("--kinds", nargs="+", choices=MODULES, default=list(MODULES))
+    parser.add_argument("--mocap", choices=("vicon", "vicon_udp", "natnet"), default="vicon")
+    arguments, rng = parser.parse_args(), random.Random(0)
+    config = load_config("quad").as_data() | {"mocap": {"driver": arguments.mocap}}
+    os.environ["BROWSER"] = "true"  # the viewer opens no window
+    cases = list(itertools.product(arguments.kinds, SIGNALS))
+    with harness.scratch() as root:
+        with ThreadPoolExecutor(arguments.at_once) as pool:
+            flights = {case: {} for case in cases}
+            for flight, (kind, how) in itertools.product(range(arguments.flights), cases):
+                (folder := root / f"{kind}-{how}-{flight}").mkdir()
+                moment = rng.uniform(LIFT_OFF_S, LATEST_S)
+                flights[kind, how][folder] = pool.submit(fly, folder, config, kind, SIGNALS[how], moment)
+        # Replays come last, so that they take no processor time from a flight.
+        outcomes = {
+            (kind, how): [judge(folder, kind, job.result()) for folder, job in jobs.items()]
+            for (kind, how), jobs in flights.items()
+        }
+    print("| process | flights | both landed | logs replay | no fault | longest gap in poses, s |")
+    print("|---|---|---|---|---|---|")
+    for (kind, how), results in outcomes.items():
+        *counts, gaps = zip(*results, strict=True)
+        figures = " | ".join(str(sum(count)) for count in counts)
+        print(f"| {kind} {how} | {len(results)} | {figures} | {max(gaps):.2f} |")
+    return 0 if all(one.landed and one.replayed for results in outcomes.values() for one in results) else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

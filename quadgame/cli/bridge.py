@@ -12,7 +12,10 @@ from quadgame.daemon.yaml_file import Document, problems_in
 from quadgame.drivers.mocap.api import MocapSettings
 from quadgame.drivers.mocap.bridge import Bridge, Job
 from quadgame.drivers.mocap.keys import public_key
+from quadgame.drivers.mocap.network import is_loopback
 from quadgame.drivers.mocap.registry import SOURCES, find_source
+
+_DEFAULT_KEY = "~/.config/quadgame/bridge.key"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--bind", default="tcp://127.0.0.1:5556", metavar="ENDPOINT", help="where to publish (%(default)s)"
     )
-    parser.add_argument("--key", type=Path, metavar="FILE", help="use this CURVE key, made if it is missing")
+    keys = parser.add_mutually_exclusive_group()
+    keys.add_argument(
+        "--key",
+        type=Path,
+        metavar="FILE",
+        help=f"the CURVE key, made if it is missing (default on a network address: {_DEFAULT_KEY})",
+    )
+    keys.add_argument(
+        "--no-key", action="store_true", help="let anyone on the network read or forge the poses"
+    )
     parser.add_argument(
         "--set",
         action="append",
@@ -48,11 +60,20 @@ def source_from(driver: str, source: str, assignments: list[str]) -> MocapSettin
     return settings
 
 
+def default_key(bind: str) -> Path | None:
+    """The key's file for a bridge that other computers can reach; None for one that they cannot."""
+    scheme, _, address = bind.partition("://")
+    if scheme in ("ipc", bind) or is_loopback(address.rpartition(":")[0]):  # with no scheme, it cannot bind
+        return None
+    return Path(_DEFAULT_KEY).expanduser()
+
+
 def run(arguments: argparse.Namespace) -> int:
     source = source_from(arguments.driver, arguments.source, arguments.set).prepared(Path())
-    if arguments.key:
-        print(f"server_key: '{public_key(arguments.key)}'", flush=True)
-    elif not arguments.bind.startswith(("ipc://", "tcp://127.")):
-        print("without --key, others on the network can read these poses or forge them", file=sys.stderr)
+    key = None if arguments.no_key else arguments.key or default_key(arguments.bind)
+    if key:
+        print(f"server_key: '{public_key(key)}'", flush=True)
+        if not arguments.key:
+            print(f"using the key {key}; add the line above to the daemon's `mocap`", file=sys.stderr)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # unwinds like Ctrl-C, which ends the reader
-    return Bridge(Job.of(source, arguments.bind, key=arguments.key, report_gaps=True)).run(threading.Event())
+    return Bridge(Job.of(source, arguments.bind, key=key, report_gaps=True)).run(threading.Event())

@@ -18,6 +18,8 @@ import structlog
 from quadgame.daemon.host import drop_priority
 
 _DRAIN_EVERY_S = 0.1
+_PING_EVERY_S = 0.125
+_LOAD_S = 180.0  # for a supervised child's first message
 _PIPE_BYTES = 1 << 18  # read per drain: a child that prints faster slows only itself
 _LINES_SHOWN = 4  # per drain
 
@@ -43,8 +45,12 @@ class Child(asyncio.BufferedProtocol):
             None
         ),  # our ends of its stdin and stdout
         shared: Sequence[int] = (),  # further descriptors that it inherits
+        leaves_children: bool = False,  # they run on after its end; the caller must end its process group
     ) -> None:
         self.name = name
+        self._leaves_children = leaves_children
+        self._unanswered = 0  # pings
+        self.has_answered = False
         self._on_message, self._on_start, self._shared = on_message, on_start, shared
         self._loop = asyncio.get_running_loop()
         self._process: subprocess.Popen[bytes] | None = None
@@ -66,7 +72,27 @@ class Child(asyncio.BufferedProtocol):
         self._killed = True
         if self._process and self._process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+                (os.kill if self._leaves_children else os.killpg)(self._process.pid, signal.SIGKILL)
+
+    @property
+    def group(self) -> int | None:
+        """The id of its process group, once it has started."""
+        return self._process.pid if self._process else None
+
+    async def supervise(self, patience_s: float) -> str:
+        """Pings it, and kills it if it sends nothing for this long. Returns how it ended.
+
+        Pings are counted, not seconds, so that a pause of the daemon's own is not blamed on the child.
+        """
+        while not (await asyncio.wait([self.ended], timeout=_PING_EVERY_S))[0]:
+            if self._unanswered * _PING_EVERY_S >= (patience_s if self.has_answered else _LOAD_S):
+                self.kill()
+                await asyncio.shield(self.ended)
+                return "froze, and was killed"
+            self._unanswered += 1
+            if self.has_answered:
+                self.send(None)
+        return self.ended.result()
 
     def dismiss(self, patience_s: float) -> None:
         """Close its stdin, which tells it to finish, and kill it if it has not in time."""
@@ -88,6 +114,7 @@ class Child(asyncio.BufferedProtocol):
         except (ValueError, TypeError, msgpack.UnpackException):
             self.kill()
             return
+        self._unanswered, self.has_answered = 0, True
         for message in messages:
             self._on_message(message)
 

@@ -1,15 +1,21 @@
 """Finds and calls a running daemon. It imports next to nothing, since `estop` waits for it."""
 
+import contextlib
+import errno
 import json
 import os
 import socket
+import stat
 import struct
+import sys
 from pathlib import Path
 from typing import Any
 
 from quadgame.errors import InputError
+from quadgame.runtime_folder import distrust, is_trusted
 
 _SERVICE_FOLDER = Path("/run/quadgame")
+_USERS_FOLDERS = Path("/tmp")
 _FOLDER_VARIABLE = "QUADGAME_RUNTIME_DIR"
 _CONNECT_S = 5
 _SOCKET_NAME = "control.sock"
@@ -17,7 +23,7 @@ _SOCKET_NAME = "control.sock"
 
 def own_folder() -> Path:
     """Holds a user's default socket, and a link to each of their daemons that has another."""
-    return Path(os.environ.get(_FOLDER_VARIABLE) or f"/tmp/quadgame-{os.getuid()}")
+    return Path(os.environ.get(_FOLDER_VARIABLE) or _USERS_FOLDERS / f"quadgame-{os.getuid()}")
 
 
 def own_socket() -> Path:
@@ -25,19 +31,54 @@ def own_socket() -> Path:
 
 
 def default_sockets() -> list[Path]:
-    """The user's own, then the service's."""
-    return (
-        [own_socket()] if os.environ.get(_FOLDER_VARIABLE) else [own_socket(), _SERVICE_FOLDER / _SOCKET_NAME]
-    )
+    """The user's own, then the service's. One in a folder that cannot be trusted is left out."""
+    sockets = []
+    for folder in _default_folders():
+        if is_trusted(folder):
+            sockets.append(folder / _SOCKET_NAME)
+        else:
+            print(distrust(folder), file=sys.stderr)
+    return sockets
 
 
-def all_sockets() -> list[Path]:
-    """Of every local daemon that the user can see. Some may be left over from one that was killed."""
-    folders = [path.parent for path in default_sockets()]
-    if not os.environ.get(_FOLDER_VARIABLE):
-        folders += Path("/tmp").glob("quadgame-[0-9]*")
-    found = [path for folder in folders if os.access(folder, os.R_OK) for path in folder.glob("*.sock")]
-    return list(dict.fromkeys(Path(os.path.realpath(path)) for path in found))
+def all_sockets(other_users: bool) -> list[Path]:
+    """Of the user's daemons and the service, then perhaps of other users'. Some may be left over."""
+    found = [path for folder in filter(is_trusted, _default_folders()) for path in _sockets_in(folder)]
+    if other_users and not os.environ.get(_FOLDER_VARIABLE):
+        for folder in _USERS_FOLDERS.glob("quadgame-[0-9]*"):
+            # Only a user's own sockets in the folder of their own name: a link there may point anywhere.
+            found += [
+                path
+                for path in _sockets_in(folder)
+                if folder.name == f"quadgame-{_owner(folder)}" == f"quadgame-{_owner(path)}"
+                and not folder.stat().st_mode & stat.S_IWOTH
+            ]
+    return list(dict.fromkeys(found))
+
+
+def is_listening(path: Path) -> bool:
+    """Whether a daemon has this socket, even one that is frozen or busy."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(str(path)) in (0, errno.EAGAIN)
+
+
+def _default_folders() -> list[Path]:
+    return [own_folder()] if os.environ.get(_FOLDER_VARIABLE) else [own_folder(), _SERVICE_FOLDER]
+
+
+def _sockets_in(folder: Path) -> list[Path]:
+    """The default socket comes first."""
+    paths = folder.glob("*.sock") if os.access(folder, os.R_OK) else ()
+    return [
+        Path(os.path.realpath(path)) for path in sorted(paths, key=lambda path: path.name != _SOCKET_NAME)
+    ]
+
+
+def _owner(path: Path) -> int | None:
+    with contextlib.suppress(OSError):
+        return path.lstat().st_uid
+    return None
 
 
 class NoDaemonError(InputError):

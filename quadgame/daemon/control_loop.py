@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import structlog
+import zmq
 
 from quadgame.daemon.config import Config
 from quadgame.daemon.core import Core
@@ -76,10 +77,12 @@ class ControlLoop:
         self._bad_messages = 0
         self.last_message = b""
 
-    def listen(self, folder: Path, stack: contextlib.ExitStack) -> None:
-        """Start ticking. `stack` ends it again."""
+    def listen(
+        self, folder: Path, stack: contextlib.ExitStack, connected: "zmq.Socket[bytes] | None" = None
+    ) -> None:
+        """Start ticking. `stack` ends it again. The guardian gives the pose socket that it has ready."""
         stack.callback(self._stop_timer)
-        self.poses = Subscriber(self._config.mocap, folder, self._on_message)
+        self.poses = Subscriber(self._config.mocap, folder, self._on_message, connected)
         stack.callback(self.poses.close)
         self._set_timer()
 

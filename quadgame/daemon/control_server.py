@@ -5,47 +5,109 @@ import contextlib
 import json
 import os
 import socket
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
+import structlog
+
 from quadgame.daemon.control_client import own_folder
 from quadgame.errors import InputError
+from quadgame.runtime_folder import make_own_folder
 
 _MAX_REQUEST_BYTES = 1024
 _MAX_CLIENTS = 64  # beyond it the oldest goes, so that idle clients cannot lock `estop` out
 _ACCEPT_EVERY_S = 0.002  # a flood of requests waits in the kernel, not on the loop
+_CHECK_EVERY_S = 0.25  # that the socket's file is still there
+_FOLDER_MODE = 0o750
 
 Handler = Callable[[str], Awaitable[dict[str, Any]]]
 
+log = structlog.get_logger()
 
-@contextlib.contextmanager
-def listening_at(path: Path) -> Iterator[socket.socket]:
-    """A socket for the owner and group, which a bare `estop` can find."""
-    path, folder = path.absolute(), own_folder()
-    with socket.socket(socket.AF_UNIX) as server:
+
+class ControlSocket:
+    """A socket for the owner and group, which a bare `estop` can find. It comes back if it is deleted."""
+
+    def __init__(self, path: Path, inherited: int | None = None) -> None:
+        """Raises InputError if it cannot be made. The guardian gives the daemon's descriptor instead."""
+        self._path, self._link = path.absolute(), own_folder().absolute() / f"{os.getpid()}.sock"
+        if inherited is None:
+            self._bind()
+        else:
+            self._server, self._inode = socket.socket(fileno=inherited), _inode(self._path)
+            self._server.setblocking(False)
+
+    async def serve(self, handle: Handler, hold: Callable[[list[int]], None] = lambda _: None) -> None:
+        """Runs until it is cancelled. `hold` is given the descriptor, and that of each replacement."""
+        while True:
+            server = self._server
+            hold([server.fileno()])
+            accepting = asyncio.create_task(_accept_all(server, handle))
+            try:
+                while self._server is server:
+                    await asyncio.sleep(_CHECK_EVERY_S)
+                    self._restore()
+            finally:
+                accepting.cancel()
+                await asyncio.wait([accepting])
+            server.close()
+
+    def close(self) -> None:
+        self._server.close()
+        with contextlib.suppress(OSError):
+            if self._is_in_place():
+                self._path.unlink()
+            self._link.unlink()
+
+    def _is_in_place(self) -> bool:
+        return self._inode is not None and _inode(self._path) == self._inode
+
+    def _restore(self) -> None:
         try:
-            folder.mkdir(mode=0o750, exist_ok=True)
-            if folder.lstat().st_uid != os.getuid():
-                raise InputError(f"{folder} belongs to another user; remove it, or set QUADGAME_RUNTIME_DIR")
-            _clear_stale(path)
-            server.bind(str(path))
-        except OSError as error:
-            raise InputError(
-                f"cannot create the control socket {path}: {error.strerror or error}; "
-                "choose another with --socket"
-            ) from None
-        path.chmod(0o660)  # before it listens, so that no one else ever gets in
+            if not self._is_in_place():
+                if os.path.lexists(self._path) or not (
+                    self._path.parent.is_dir() or self._path.parent == self._link.parent
+                ):  # its name is taken, or its folder is gone; a bare `estop` also finds this one
+                    self._path = self._link
+                    self._link.unlink(missing_ok=True)
+                self._bind()
+                log.warning("the control socket was deleted, and has been made again", path=str(self._path))
+            elif not os.path.lexists(self._link):
+                self._make_link()
+        except (InputError, OSError) as error:
+            log.error("the control socket is gone; use the keys or Ctrl-C", reason=str(error))
+
+    def _bind(self) -> None:
+        with contextlib.ExitStack() as on_failure:
+            server = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+            try:
+                make_own_folder(self._link.parent, _FOLDER_MODE)
+                _clear_stale(self._path)
+                server.bind(str(self._path))
+                self._path.chmod(0o660)  # before it listens, so that no one else ever gets in
+                self._make_link()
+            except OSError as error:
+                raise InputError(
+                    f"cannot create the control socket {self._path}: {error.strerror or error}; "
+                    "choose another with --socket"
+                ) from None
+            on_failure.pop_all()
         server.listen(32)  # short, or an `estop` would queue behind a flood
         server.setblocking(False)
-        link = folder / f"{os.getpid()}.sock"
-        link.unlink(missing_ok=True)
-        link.symlink_to(path)
-        try:
-            yield server
-        finally:
-            link.unlink(missing_ok=True)
-            path.unlink(missing_ok=True)
+        self._server, self._inode = server, _inode(self._path)
+
+    def _make_link(self) -> None:
+        if self._link != self._path:
+            make_own_folder(self._link.parent, _FOLDER_MODE)
+            self._link.unlink(missing_ok=True)
+            self._link.symlink_to(self._path)
+
+
+def _inode(path: Path) -> int | None:
+    with contextlib.suppress(OSError):
+        return path.lstat().st_ino
+    return None
 
 
 def _clear_stale(path: Path) -> None:
@@ -61,7 +123,7 @@ def _clear_stale(path: Path) -> None:
     raise InputError(f"a daemon already listens at {path}; stop it, or give this one another --socket")
 
 
-async def serve(server: socket.socket, handle: Handler) -> None:
+async def _accept_all(server: socket.socket, handle: Handler) -> None:
     """Runs until it is cancelled."""
     loop = asyncio.get_running_loop()
     clients: dict[asyncio.Task[None], None] = {}  # oldest first

@@ -365,6 +365,8 @@ class Core:
             self._outputs.append(Refusal(reasons))
             return
         self._fire(now, trigger, "emergency stop" if trigger is Trigger.ESTOP else order.name)
+        if trigger is Trigger.PAUSE:  # a planner's hold is the operator's from now on, and has no time limit
+            self._give_up_at = math.inf
         if trigger is Trigger.ESTOP:
             for seat in self.seats.values():
                 self._answer(now, seat)

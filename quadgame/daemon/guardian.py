@@ -19,8 +19,14 @@ PULSE = struct.Struct("d")  # in shared memory: the time of the last tick; infin
 # The daemon's `Past` follows it in the same file, as msgpack.
 
 _RESTART_S = 0.2
+_LEAST_PATIENCE_S = 0.5  # with a silent guardian: its successor takes a second or two to load
 
 log = structlog.get_logger()
+
+
+def server_of(side: str) -> str:
+    """The name under which the guardian holds the socket on which a side's robot connects."""
+    return f"{side}'s server"
 
 
 class Guardian:
@@ -46,7 +52,7 @@ class Guardian:
         self._held[name] = [os.dup(descriptor) for descriptor in descriptors if descriptor is not None]
         self._post(name)
 
-    async def stand_by(self, setup: dict[str, Any]) -> None:
+    async def stand_by(self, setup: dict[str, Any], frozen_s: float) -> None:
         """Runs until it is cancelled."""
         while True:
             self._mailbox, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -56,7 +62,7 @@ class Guardian:
                 argv = python_module("quadgame.daemon.guardian_main")
                 self._child = Child("the guardian", argv, self._on_ready, shared=shared)
                 self._child.send((setup, os.getpid(), *shared))
-                ending = await asyncio.shield(self._child.ended)
+                ending = await self._child.supervise(max(frozen_s, _LEAST_PATIENCE_S))
             self.ready = False
             self._mailbox.close()
             log.error(f"the guardian {ending}; starting another")
@@ -68,9 +74,10 @@ class Guardian:
             await self._child.ended
 
     def _on_ready(self, _: object) -> None:
-        self.ready = True
-        for name in self._held:
-            self._post(name)
+        if not self.ready:  # later messages only answer pings
+            self.ready = True
+            for name in self._held:
+                self._post(name)
 
     def _post(self, name: str) -> None:
         if self.ready and self._mailbox and self._child:

@@ -22,14 +22,18 @@ from quadgame.daemon.channel import Channel
 from quadgame.daemon.config import Config
 from quadgame.daemon.console import Console
 from quadgame.daemon.control_loop import LAST_WORDS_S, ControlLoop, precise_runner
-from quadgame.daemon.control_server import serve
+from quadgame.daemon.control_server import ControlSocket
 from quadgame.daemon.core import Core
 from quadgame.daemon.events import Order, Past, TakeOver
-from quadgame.daemon.guardian import PULSE
+from quadgame.daemon.guardian import PULSE, server_of
 from quadgame.daemon.host import raise_priority
 from quadgame.daemon.log_writer import LogWriter
+from quadgame.drivers.mocap.subscriber import connect
+from quadgame.drivers.robots.api import Link
 from quadgame.drivers.robots.held_link import HeldLink
+from quadgame.drivers.robots.tcp_link import TcpLink
 from quadgame.errors import InputError
+from quadgame.runtime_folder import make_own_folder
 
 _LOOK_EVERY_S = 0.02
 _BIND_TRIES = 100
@@ -46,13 +50,14 @@ def main() -> None:
     if os.getppid() != daemon_pid:
         return
     written, folder = Config.model_validate(setup["config"]), Path(setup["folder"])
-    rescue = Rescue(written.mocked(folder) if written.mock else written, folder)
+    rescue = Rescue(written.mocked(folder) if written.mock else written, folder, Path(setup["socket"]))
     gc.freeze()
     raise_priority(above_daemon=True)
+    rescue.connect_to_poses()
     channel.send("ready")
     pulse = mmap.mmap(pulse_file, PULSE.size)
     if cause := _stand_by(
-        daemon, socket.socket(fileno=mailbox), pulse, written.watchdog.frozen_s, rescue.held
+        daemon, channel, socket.socket(fileno=mailbox), pulse, written.watchdog.frozen_s, rescue.held
     ):
         os.dup2(rescue.held["stderr"][0], 2)
         with contextlib.closing(Console()), precise_runner() as runner:
@@ -62,13 +67,18 @@ def main() -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _stand_by(daemon: int, mailbox: socket.socket, pulse: mmap.mmap, frozen_s: float, held: Held) -> str:
+def _stand_by(
+    daemon: int, channel: Channel, mailbox: socket.socket, pulse: mmap.mmap, frozen_s: float, held: Held
+) -> str:
     """Returns once the daemon is dead: with what happened to it, if it was armed."""
     mailbox.setblocking(False)
     cause, suspect = "the daemon died", False
     while True:
         dead = select.select([daemon], [], [], _LOOK_EVERY_S)[0]
         _collect(mailbox, held)
+        with contextlib.suppress(OSError):
+            if channel.socket.recv(1 << 12, socket.MSG_DONTWAIT):  # the daemon's pings
+                channel.send("ready")
         (ticked_at,) = PULSE.unpack_from(pulse)
         if dead:
             return cause if ticked_at < math.inf else ""
@@ -82,7 +92,7 @@ def _stand_by(daemon: int, mailbox: socket.socket, pulse: mmap.mmap, frozen_s: f
 
 def _last_past(pulse_file: int) -> Past:
     unpacker = msgpack.Unpacker(use_list=False)  # the end of a longer one may follow it
-    unpacker.feed(os.pread(pulse_file, mmap.PAGESIZE, PULSE.size))
+    unpacker.feed(os.pread(pulse_file, os.fstat(pulse_file).st_size, PULSE.size))
     return Past(*next(unpacker, ((), {}, {})))
 
 
@@ -98,41 +108,57 @@ def _collect(mailbox: socket.socket, held: Held) -> None:
 class Rescue:
     """The daemon's own core and drivers, with no planners."""
 
-    def __init__(self, config: Config, folder: Path) -> None:
+    def __init__(self, config: Config, folder: Path, control_path: Path) -> None:
         self.held: Held = {}
-        self._config, self._folder = config, folder
+        self._config, self._folder, self._control_path = config, folder, control_path
         self._core = Core(config)
         self._codecs = {
             side: robot.standby_codec(config.rules.envelope(side)) for side, robot in config.robots.items()
         }
         self._records: list[bytes] = []  # the disk may be what froze the daemon, so they wait for the landing
 
+    def connect_to_poses(self) -> None:
+        """Now, while the path to them exists. None is sent here until `land` subscribes."""
+        self._poses = connect(self._config.mocap, self._folder)
+
     async def land(self, takeover: TakeOver) -> dict[str, Any]:
         self._control = ControlLoop(self._config, self._core, self._records.append, lambda call: None)
         with contextlib.ExitStack() as stack:
-            self._control.listen(self._folder, stack)
+            self._control.listen(self._folder, stack, self._poses)
             self._control.feed(takeover)
+            with contextlib.suppress(OSError, InputError):  # an emulated robot's link may be bound in it
+                make_own_folder(self._folder, 0o700)
             for side in self._config.robots:
                 stack.callback(asyncio.create_task(self._reach(side, stack)).cancel)
-            server = socket.socket(fileno=self.held["control"][0])
-            server.setblocking(False)
-            stack.callback(asyncio.create_task(serve(server, self._answer)).cancel)
+            server = ControlSocket(self._control_path, self.held["control"][0])
+            stack.callback(server.close)
+            serving = asyncio.create_task(server.serve(self._answer))
             while self._control.is_needed:
                 await asyncio.sleep(_LOOK_EVERY_S)
             await asyncio.sleep(LAST_WORDS_S)
+            serving.cancel()
+            await asyncio.wait([serving])
         return self._control.status() | {"emulator": self._emulator_report()}
 
     async def _reach(self, side: str, stack: contextlib.ExitStack) -> None:
         """A link that is not held is bound anew, and the dying daemon may keep its port a moment longer."""
-        held = self.held.get(side)
         for _ in range(_BIND_TRIES):
             try:
-                link = HeldLink(held[0]) if held else self._config.robots[side].link()
-                self._control.drive(side, self._codecs[side], link, lambda descriptor: None, stack)
+                self._control.drive(
+                    side, self._codecs[side], self._link(side), lambda descriptor: None, stack
+                )
                 return
             except InputError as error:
                 log.error(f"{side} cannot be reached: {error}")
                 await asyncio.sleep(_LOOK_EVERY_S)
+
+    def _link(self, side: str) -> Link:
+        link, connection = self._config.robots[side].link(), next(iter(self.held.get(side, ())), None)
+        if isinstance(link, TcpLink):
+            link.inherit(self.held[server_of(side)][0], connection)
+        elif connection is not None:
+            return HeldLink(connection)
+        return link
 
     def write_log(self, folder: Path, config: Config, summary: dict[str, Any]) -> None:
         path = folder / f"{config.game}-{datetime.now():%Y%m%d-%H%M%S}-guardian.qglog"

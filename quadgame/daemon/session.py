@@ -7,7 +7,6 @@ import gc
 import math
 import os
 import signal
-import tempfile
 import time
 import traceback
 from collections.abc import Coroutine
@@ -21,17 +20,19 @@ from quadgame.daemon.config import Config
 from quadgame.daemon.config_file import load_config
 from quadgame.daemon.console import Console
 from quadgame.daemon.control_loop import LAST_WORDS_S, ControlLoop, precise_runner
-from quadgame.daemon.control_server import listening_at, serve
+from quadgame.daemon.control_server import ControlSocket
 from quadgame.daemon.core import Core
 from quadgame.daemon.desk import Desk, RunOptions
 from quadgame.daemon.events import Trouble, WorkerReady
-from quadgame.daemon.guardian import Guardian
+from quadgame.daemon.guardian import Guardian, server_of
 from quadgame.daemon.host import Systemd, raise_priority
 from quadgame.daemon.recorder import Recorder
 from quadgame.daemon.services import Services
 from quadgame.daemon.status_text import status_line
 from quadgame.daemon.workers import Workers
+from quadgame.drivers.robots.tcp_link import TcpLink
 from quadgame.errors import InputError
+from quadgame.files import socket_folder
 from quadgame.games.api import Phase
 
 _HOUSEKEEPING_S = 1 / 60
@@ -45,7 +46,7 @@ def run_daemon(options: RunOptions) -> dict[str, Any]:
     config = load_config(options.config, options.overrides)
     with (
         contextlib.closing(Console()) as console,
-        tempfile.TemporaryDirectory(prefix="qg-") as folder,
+        socket_folder() as folder,
         precise_runner() as runner,
     ):
         return runner.run(Session(config, options, Path(folder), console).run())
@@ -62,14 +63,16 @@ class Session:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._error: BaseException | None = None
         self._played_s: float | None = None
+        self._keyboard, self._has_keys = keys.Keyboard(), False
 
     async def run(self) -> dict[str, Any]:
         try:
             with contextlib.ExitStack() as stack:
-                server = stack.enter_context(listening_at(self._options.socket))
-                self._guardian.hold("control", [server.fileno()])
+                server = stack.enter_context(contextlib.closing(ControlSocket(self._options.socket)))
                 await self._start(stack)
-                self._launch(serve(server, self._desk.answer))
+                self._launch(
+                    server.serve(self._desk.answer, functools.partial(self._guardian.hold, "control"))
+                )
                 try:
                     await self._keep_house()
                 finally:
@@ -87,7 +90,7 @@ class Session:
         if self._error:
             summary["fault"] = summary["fault"] or _describe(self._error)
         await self._recorder.end_log(summary)
-        return summary
+        return summary | self._recorder.status()
 
     async def _start(self, stack: contextlib.ExitStack) -> None:
         config, options, guardian = self._config, self._options, self._guardian
@@ -111,7 +114,10 @@ class Session:
         )
         control.listen(self._folder, stack)
         for side, robot in config.robots.items():
-            control.drive(side, codecs[side], robot.link(), functools.partial(self._on_link, side), stack)
+            link = robot.link()
+            control.drive(side, codecs[side], link, functools.partial(self._on_link, side), stack)
+            if isinstance(link, TcpLink):
+                guardian.hold(server_of(side), [link.server_descriptor])
         if config.log_per_game:
             self._launch(self._desk.end_game_logs())
         else:
@@ -131,7 +137,11 @@ class Session:
         if self._config.watchdog.guardian:
             self._guardian.hold("stderr", [2])
             setup = {"config": self._written_config.as_data(), "folder": str(self._folder)}
-            self._launch(self._guardian.stand_by(setup | {"log_folder": str(self._recorder.folder)}))
+            setup |= {
+                "log_folder": str(self._recorder.folder),
+                "socket": str(self._options.socket.absolute()),
+            }
+            self._launch(self._guardian.stand_by(setup, self._config.watchdog.frozen_s))
         gc.freeze()
         self._desk.ready = True
         self._systemd.notify("READY=1")
@@ -141,11 +151,17 @@ class Session:
         loop = asyncio.get_running_loop()
         loop.set_exception_handler(self._on_exception)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
-            loop.add_signal_handler(number, self._leave, number.name)
+            if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # as under `nohup`
+                loop.add_signal_handler(number, self._leave, number.name)
         for number in (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU):
             signal.signal(number, signal.SIG_IGN)  # Ctrl-Z must not freeze a flight
-        if stack.enter_context(keys.single_keys()):
-            loop.add_reader(0, self._on_key)
+        stack.callback(self._keyboard.close)
+        self._claim_keys()
+
+    def _claim_keys(self) -> None:
+        had_keys, self._has_keys = self._has_keys, self._keyboard.claim()
+        if self._has_keys and not had_keys:
+            asyncio.get_running_loop().add_reader(0, self._on_key)
             log.info(keys.HINT)
 
     async def _keep_house(self) -> None:
@@ -162,6 +178,7 @@ class Session:
                 if now - told_at >= _STATUS_EVERY_S:
                     told_at = now
                     self._report(now)
+                    self._claim_keys()
             except Exception as error:
                 self._fail(error)
         await asyncio.sleep(LAST_WORDS_S)
@@ -194,9 +211,10 @@ class Session:
 
     def _on_key(self) -> None:
         try:
-            if command := keys.read_command():
+            if command := self._keyboard.read_command():
                 self._launch(self._obey_key(command))
         except EOFError:
+            self._has_keys = False
             asyncio.get_running_loop().remove_reader(0)
 
     async def _obey_key(self, command: str) -> None:

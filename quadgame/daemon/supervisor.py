@@ -64,6 +64,8 @@ class Supervisor:
         if following is Phase.STOPPED and self.fault:
             following = Phase.FAULT
         if following is self.phase:
+            if trigger is Trigger.PAUSE:  # the operator takes over a hold that something else began
+                self.cause = cause
             return False
         self.phase, self.cause = (
             following,

@@ -3,15 +3,22 @@
 import json
 import os
 import select
+import shlex
+import signal
 import socket
 import stat
 import subprocess
 import sys
 import termios
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from quadgame.daemon import keys
+from quadgame.daemon import control_client, keys
+from quadgame.daemon.control_client import Call, is_listening
+from quadgame.daemon.control_server import ControlSocket
+from quadgame.errors import InputError
+from tests.commands import run_here
 from tests.daemon.flights import HOVERING
 from tests.running import PATIENCE_S, quadgame, wait_for
 
@@ -19,7 +26,8 @@ WAITING = (*HOVERING, "--set", "mock=true", "--set", "watchdog.guardian=false")
 
 
 def test_commands_sockets_and_a_bare_estop(run_daemon, folder):
-    default, other = run_daemon(*WAITING), run_daemon(*WAITING, "--socket", folder / "other")
+    default = run_daemon(*WAITING, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))  # nohup
+    other = run_daemon(*WAITING, "--socket", folder / "other")
     for daemon in (default, other):
         assert daemon.until(lambda status: not status["refusals"])["state"] == "idle"  # it waits for `arm`
     for path in (default.socket, folder / "control.sock.live"):
@@ -31,6 +39,14 @@ def test_commands_sockets_and_a_bare_estop(run_daemon, folder):
     assert refused.returncode == 1 and "the daemon is idle" in refused.stderr
     assert "blue      hover" in quadgame("status").stdout
 
+    default.process.send_signal(signal.SIGHUP)
+    for path in (default.socket, other.socket, *folder.glob("[0-9]*.sock")):
+        path.unlink()
+    wait_for(lambda: len(list(filter(is_listening, folder.glob("*.sock")))) == 3)
+    unsure = quadgame("arm")
+    assert unsure.returncode == 1 and f"quadgame arm --socket {other.socket}" in unsure.stderr
+    assert [daemon.call("status")["state"] for daemon in (default, other)] == ["idle"] * 2
+    assert len(json.loads(quadgame("stop", "--json").stdout)["sockets"]) == 2
     assert len(json.loads(quadgame("estop", "--json").stdout)["sockets"]) == 2
     assert [daemon.call("status")["fault"] for daemon in (default, other)] == ["emergency stop"] * 2
     assert quadgame("reset").returncode == 0
@@ -67,33 +83,117 @@ def test_mock_mode_opens_no_address_of_the_configuration(run_daemon):
         assert taken.returncode == 2 and "cannot listen on 127.0.0.1" in taken.stderr
 
 
+def one_by_one(text):
+    return [bytes([key]) for key in text]
+
+
 @pytest.mark.parametrize(
-    ("typed", "command"),
+    ("reads", "commands"),
     [
-        (b" x", "estop"),
-        (b"x\n", "estop"),
-        (b"s" * 30, "stop"),
-        (b"A", "arm"),
-        (b"a", ""),
-        (b"\x1b[A", ""),
-        (b"quadgame export", ""),
+        ([b"x"], ["estop"]),
+        ([b" x"], ["estop"]),
+        ([b"x\n"], ["estop"]),
+        ([b"s", b"x"], ["stop", "estop"]),
+        ([b"s" * 30], ["stop"]),
+        ([b"A"], ["arm"]),
+        ([b"a"], []),
+        ([b"\x1b[A"], []),
+        ([b"quadgame export"], []),
+        ([b"exit\n"], ["stop"]),
+        (one_by_one(b"exit\n"), ["stop"]),
+        (one_by_one(b"exit\nx"), ["stop", "estop"]),
+        (one_by_one(b"zxx"), ["stop", "estop"]),  # a miss in a panic
+        (one_by_one(b"tmux -A -R"), ["stop"] * 3),
     ],
 )
-def test_which_keys_count(monkeypatch, typed, command):
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "read", lambda *_: typed)
-        assert keys.read_command() == command
+def test_which_keys_count(reads, commands):
+    typed = keys.KeyCommands()
+    given = [typed.command(0.4 * number, read) for number, read in enumerate(reads)]
+    assert list(filter(None, given)) == commands
+    assert typed.command(60.0, b"x") == "estop"
+
+
+def on_terminal():
+    keyboard, terminal = os.openpty()
+    return keyboard, {"stdin": terminal, "preexec_fn": lambda: os.login_tty(os.dup(terminal))}
+
+
+def press(keyboard, key):
+    wait_for(lambda: not termios.tcgetattr(keyboard)[3] & termios.ICANON)
+    os.write(keyboard, key)
+
+
+def test_the_keys_outlast_ctrl_z_and_a_suspended_script(folder):
+    def status():
+        if select.select([keyboard], [], [], 0)[0]:
+            os.read(keyboard, 1 << 16)
+        return is_listening(folder / "control.sock") and Call(folder / "control.sock", "status", 99).reply()
+
+    (folder / "fly.sh").write_text(shlex.join([sys.executable, "-m", "quadgame", "run", *WAITING]) + "\ntrue")
+    keyboard, options = on_terminal()
+    with subprocess.Popen(["bash", "--norc", "-i"], env=os.environ | {"HISTFILE": ""}, **options) as shell:
+        try:
+            os.write(keyboard, b"sh fly.sh\n")
+            wait_for(status)
+            script = os.tcgetpgrp(keyboard)
+            assert termios.tcgetattr(keyboard)[6][termios.VSUSP] == b"\0"  # Ctrl-Z is off
+
+            os.kill(script, signal.SIGTSTP)
+            wait_for(lambda: os.tcgetpgrp(keyboard) == shell.pid)
+            os.write(keyboard, b"fg\n")
+            wait_for(lambda: status() and os.tcgetpgrp(keyboard) == script)
+            wait_for(lambda: press(keyboard, b"x") or status()["fault"] == "emergency stop")
+        finally:
+            os.close(keyboard)
+    wait_for(lambda: not is_listening(folder / "control.sock"))
+
+
+def test_a_folder_that_others_control_is_not_trusted(folder, monkeypatch, capsys):
+    me, stranger = os.getuid(), os.getuid() + 1
+    users = folder / "tmp"
+    users.mkdir()
+    users.chmod(0o1777)
+    monkeypatch.delenv("QUADGAME_RUNTIME_DIR")
+    monkeypatch.setattr(control_client, "_USERS_FOLDERS", users)
+    monkeypatch.setattr(control_client, "_SERVICE_FOLDER", folder / "no-service")
+    (own := control_client.own_folder()).mkdir()
+    with socket.socket(socket.AF_UNIX) as impostor:
+        impostor.bind(str(own / "control.sock"))
+        impostor.listen()
+        assert control_client.all_sockets(other_users=True) == [own / "control.sock"]
+        if me == 0:
+            os.chown(own, stranger, -1)
+        else:  # only root can give a folder away
+            own.chmod(0o777)
+        for command in ("status", "arm", "stop", "estop"):
+            assert "cannot be trusted" in run_here(capsys, command, status=1)
+        with pytest.raises(InputError, match="cannot be trusted"):
+            ControlSocket(own / "other.sock")
+        assert select.select([impostor], [], [], 0)[0] == []
+
+
+@pytest.mark.parametrize(
+    ("states", "status"), [(("idle", "playing"), 0), (("playing", "starting"), 1), (("idle", "idle"), 1)]
+)
+def test_pause_reaches_all_and_fails_if_a_robot_moves_on(folder, capsys, states, status):
+    def answer(server, state):
+        with server, server.accept()[0] as connection:
+            heard.append(json.loads(connection.recv(99))["command"])
+            connection.sendall(
+                json.dumps({"ok": state == "playing", "messages": [], "state": state}).encode()
+            )
+
+    heard = []
+    with ThreadPoolExecutor() as pool:
+        for name, state in zip(("control.sock", "7.sock"), states, strict=True):
+            server = socket.create_server(str(folder / name), family=socket.AF_UNIX)
+            server.settimeout(PATIENCE_S)
+            pool.submit(answer, server, state)
+        run_here(capsys, "pause", "--json", status=status)
+    assert heard == ["pause", "pause"]
 
 
 def test_single_keys_in_run_and_in_status_watch(run_daemon):
-    def on_terminal():
-        keyboard, terminal = os.openpty()
-        return keyboard, {"stdin": terminal, "preexec_fn": lambda: os.login_tty(os.dup(terminal))}
-
-    def press(keyboard, key):
-        wait_for(lambda: not termios.tcgetattr(keyboard)[3] & termios.ICANON)
-        os.write(keyboard, key)
-
     def until(state, keyboard):
         def drained_and_there(status):
             if select.select([keyboard], [], [], 0)[0]:

@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import signal
 
 import pytest
 
+from quadgame.daemon.control_client import is_listening
 from quadgame.daemon.log_format import LogReader
 from quadgame.drivers.robots.api import Command
 from tests.daemon.flights import HOVERING
@@ -21,8 +23,12 @@ def outcome(folder, children):
 
 
 def test_a_replaced_guardian_lands_the_drones_of_a_killed_daemon(run_daemon, folder):
-    daemon = run_daemon(*HOVERING, "--mock", "--log", "flight.qglog", *LENIENT)
+    """The daemon's temporary folder and control socket are deleted too, as a cleaner of /tmp would."""
+    (folder / "tmp").mkdir()
+    environment = os.environ | {"TMPDIR": str(folder / "tmp")}
+    daemon = run_daemon(*HOVERING, "--mock", "--log", "flight.qglog", *LENIENT, env=environment)
     daemon.until_state("starting")
+    shutil.rmtree(next((folder / "tmp").glob("qg-*")))
     (first,) = daemon.children("guardian_main")
     os.kill(first, signal.SIGKILL)
     wait_for(lambda: "the guardian was ended by Killed" in daemon.stderr)
@@ -30,7 +36,12 @@ def test_a_replaced_guardian_lands_the_drones_of_a_killed_daemon(run_daemon, fol
         "ticks"
     ]
     children = daemon.children()
+    shutil.rmtree(next((folder / "tmp").glob("qg-*")))
     daemon.process.kill()
+    daemon.process.wait()
+    daemon.socket.unlink()
+    wait_for(lambda: is_listening(daemon.socket))
+    assert daemon.call("status")["guardian"] == "in control"
 
     reader, _ = outcome(folder, children)
     assert reader.summary["fault"] == "the daemon died"
@@ -68,8 +79,15 @@ def test_a_table_robot_is_stopped(run_daemon, folder, config):
     assert {command.mode for command in commands} == {"halt", "off"}
 
 
-def test_nothing_outlives_a_daemon_that_is_killed_while_disarmed(run_daemon, folder):
+def test_a_frozen_guardian_is_replaced_and_nothing_outlives_a_daemon_killed_while_disarmed(
+    run_daemon, folder
+):
     daemon = run_daemon(*HOVERING, "--set", "mock=true", "--log", "idle.qglog")
+    daemon.until(lambda status: status["guardian"] == "standing by")
+    (frozen,) = daemon.children("guardian_main")
+    os.kill(frozen, signal.SIGSTOP)
+    wait_for(lambda: "the guardian froze" in daemon.stderr)
+    assert not is_running(frozen)
     daemon.until(lambda status: status["guardian"] == "standing by")
     children = daemon.children()
     daemon.process.kill()

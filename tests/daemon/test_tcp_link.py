@@ -60,3 +60,28 @@ def test_only_the_peer_connects_and_nothing_displaces_a_flying_drone():
         link.close()
 
     asyncio.run(scenario())
+
+
+def test_a_drone_can_reconnect_to_an_inherited_link():
+    async def scenario():
+        loop, listener, link = asyncio.get_running_loop(), Listener(), TcpLink("127.0.0.1:0", "127.0.0.1")
+        server = socket.create_server(("127.0.0.1", 0))
+        address = server.getsockname()
+        with socket.create_connection(address) as drone:
+            drone.send(b"an echo for the daemon")
+            connection = server.accept()[0]
+            connection.recv(1, socket.MSG_PEEK)
+            link.inherit(server.detach(), connection.detach())
+            link.open(listener)
+            link.send(b"first")
+            assert drone.recv(9) == b"first"
+        with socket.create_connection(address) as drone:
+            drone.setblocking(False)
+            while len(listener.events) < 3:
+                await asyncio.sleep(0.001)
+            link.send(b"second")
+            assert await loop.sock_recv(drone, 9) == b"second"
+        link.close()
+        assert listener.events[0::2] == ["opened", "opened"]
+
+    asyncio.run(scenario())

@@ -48,9 +48,13 @@ class RunningBridge:
         return self._errors.read_text()
 
     @property
+    def readers(self):
+        """The ids of the active reader and then the spare."""
+        return children_of(self.process.pid)
+
+    @property
     def reader(self):
-        """The id of its one child, or None."""
-        return next(iter(children_of(self.process.pid)), None)
+        return next(iter(self.readers), None)
 
     def receive(self, timeout_s=0.01):
         return msgpack.unpackb(self.socket.recv()) if self.socket.poll(timeout_s * 1000) else None

@@ -13,11 +13,12 @@ import pytest
 import zmq
 from scipy.spatial.transform import Rotation
 
-from quadgame.cli.bridge import source_from
+from quadgame.cli.bridge import default_key, source_from
 from quadgame.drivers.mocap import network
 from quadgame.drivers.mocap.playback import FileSettings
 from quadgame.drivers.mocap.registry import find_source
 from quadgame.drivers.mocap.zmq_source import ZmqSettings
+from quadgame.errors import InputError
 from tests.commands import run_here
 from tests.mocap.harness import RunningBridge
 from tests.running import PATIENCE_S, is_running, wait_for
@@ -98,15 +99,17 @@ def test_a_silent_server_is_sat_out_and_a_frozen_or_dead_reader_is_replaced(fold
         assert time.monotonic() - silent_since > 1  # a slow machine only makes this longer
         for name, fault in (("frozen", signal.SIGSTOP), ("dead", signal.SIGKILL)):
             bridge.feed(server, {name: BLUE}, sees(name))
-            os.kill(reader := bridge.reader, fault)
-            wait_for(lambda reader=reader: not is_running(reader))
+            reader, spare = wait_for(lambda: len(readers := bridge.readers) == 2 and readers)
+            os.kill(reader, fault)
+            wait_for(lambda spare=spare: bridge.reader == spare)
+            assert not is_running(reader)
         bridge.feed(server, {"blue": BLUE}, sees("blue"))
     assert "reconnecting" in bridge.said
+    assert "reader froze" in bridge.said
     assert "ended with status -9" in bridge.said
 
 
-@pytest.mark.parametrize("killed", [False, True])
-def test_under_the_daemon_it_outlasts_signals_and_leaves_no_child(folder, recording, killed):
+def test_under_the_daemon_it_outlasts_signals_and_leaves_no_child(folder, recording):
     with RunningBridge.for_daemon(FileSettings(path="take.csv", loop=True), folder) as bridge:
         wait_for(bridge.receive)
         reader = bridge.reader
@@ -116,9 +119,54 @@ def test_under_the_daemon_it_outlasts_signals_and_leaves_no_child(folder, record
         wait_for(lambda: (message := bridge.receive()) and message["time"] > signalled + 0.2)
         assert bridge.reader == reader
         os.kill(reader, signal.SIGSTOP)  # so that it cannot end by itself
-        bridge.process.kill() if killed else bridge.process.stdin.close()
-        assert bridge.process.wait(PATIENCE_S) == (-9 if killed else 0)
+        bridge.process.stdin.close()
+        assert bridge.process.wait(PATIENCE_S) == 0
         wait_for(lambda: not is_running(reader))
+
+
+def test_a_dead_bridges_reader_goes_on_until_the_next_bridge_takes_its_port(folder):
+    settings = find_source("vicon_udp")(driver="vicon_udp").mocked(folder)
+    with (
+        RunningBridge.for_daemon(settings, folder) as first,
+        contextlib.closing(settings.emulator(folder)) as tracker,
+    ):
+        first.feed(tracker, {"blue": BLUE}, sees("blue"))
+        orphan = first.reader
+        first.process.kill()
+        first.process.wait()
+        began = first.number
+        first.feed(tracker, {"blue": BLUE}, lambda message: message["frame"] > began + 20)
+        command = [*settings.bridge_command(folder, folder), str(first.process.pid)]
+        with RunningBridge(command, settings.endpoint(folder), folder) as second:
+            wait_for(lambda: not is_running(orphan))
+            second.feed(tracker, {"red": BLUE}, sees("red"))
+
+
+@pytest.mark.parametrize(
+    ("bind", "keyed"),
+    [
+        ("tcp://127.0.0.2:5556", False),
+        ("tcp://[::1]:5556", False),
+        ("ipc://poses", False),
+        ("tcp://0.0.0.0:5556", True),
+        ("tcp://*:5556", True),
+        ("tcp://eth0:5556", True),
+        ("tcp://127.lab.invalid:5556", True),
+    ],
+)
+def test_a_bridge_that_the_network_can_reach_has_a_key_by_default(bind, keyed):
+    assert (default_key(bind) is not None) == keyed  # nothing is opened
+
+
+def test_vicon_udp_on_a_network_address_needs_its_peer(folder):
+    def prepared(listen, *settings):  # nothing is opened
+        return source_from("vicon_udp", listen, list(settings)).prepared(folder)
+
+    assert prepared("127.0.0.2").peer is None and prepared("0.0.0.0", "peer=127.0.0.2").peer == "127.0.0.2"
+    for settings in ([], ["peer=''"]):
+        with pytest.raises(InputError, match="set `peer`"):
+            prepared("0.0.0.0", *settings)
+    assert source_from("vicon_udp", "0.0.0.0", []).peer is None  # as in an old log, which must open
 
 
 def test_a_recording_plays_with_every_gap_reported_and_no_unix_module(folder, recording):

@@ -14,7 +14,7 @@ def test_mock_mode_arms_on_poses_from_the_real_vicon_client(run_daemon):
     daemon = run_daemon(*HOVERING, *LENIENT, "--mock", "--set", "mocap.driver=vicon")
     status = daemon.until(lambda status: status["state"] != "idle")
     (bridge,) = daemon.children("mocap.bridge")
-    (reader,) = children_of(bridge)
+    reader, _spare = wait_for(lambda: len(readers := children_of(bridge)) == 2 and readers)
     assert "motioncapture" in Path(f"/proc/{reader}/maps").read_text()
     daemon.finish()
     assert (status["bad_messages"], status["rejected_poses"]) == (0, 0)
@@ -32,8 +32,9 @@ def test_a_recording_reaches_a_real_daemon_but_never_arms_it(folder, run_daemon)
     status = daemon.until(lambda status: "red is at z = 0.90 m" in str(status["refusals"]))
     assert "synthetic" in str(status["refusals"])
     (first,) = daemon.children("mocap.bridge")
+    orphan = children_of(first)[0]
     os.kill(first, signal.SIGKILL)
-    wait_for(lambda: set(daemon.children("mocap.bridge")) - {first})
+    wait_for(lambda: set(daemon.children("mocap.bridge")) - {first} and not is_running(orphan))
     ticks = daemon.until(bool)["ticks"]
     assert daemon.until(lambda status: status["ticks"] > ticks + 20)["state"] == "idle"
     daemon.finish()

@@ -1,5 +1,6 @@
 """A mocap source is a settings class that can read its own wire; a bridge publishes what it reads."""
 
+import contextlib
 import importlib.util
 import sys
 from collections.abc import Generator, Mapping, Sequence
@@ -58,7 +59,7 @@ class MocapSettings(Placement):
         """
         from quadgame.drivers.mocap.bridge import Job
 
-        job = Job.of(self.prepared(base), self.endpoint(folder))
+        job = Job.of(self.prepared(base), self.endpoint(folder), outlive_bridge=True)
         return [sys.executable, "-P", "-m", "quadgame.drivers.mocap.bridge", job.model_dump_json()]
 
     def mocked(self, folder: Path) -> "MocapSettings":
@@ -75,6 +76,9 @@ class MocapSettings(Placement):
         """The same, ready for `captures`. Raises InputError for a missing package or an unreadable file."""
         return self
 
+    def load_client(self) -> None:
+        """Import what `captures` needs, so that a spare reader can start at once."""
+
     def captures(self) -> Captures:
         """Connect and read. None says "alive, no frame yet"; OSError asks for a reconnect.
 
@@ -89,4 +93,5 @@ def installed(package: str) -> bool:
 
 def complain(text: str) -> None:
     """From `captures`: tell the user of something that needs no reconnect. The bridge thins out repeats."""
-    print(text, file=sys.stderr, flush=True)
+    with contextlib.suppress(OSError):  # the bridge may have gone, and the poses are still needed
+        print(text, file=sys.stderr, flush=True)

@@ -14,6 +14,7 @@ def public_key(path: Path) -> str:
     """Makes the key first if there is no such file."""
     if not path.exists():
         try:
+            path.parent.mkdir(parents=True, exist_ok=True)
             with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                 file.write(zmq.curve_keypair()[1] + b"\n")
         except OSError as error:

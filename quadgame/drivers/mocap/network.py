@@ -3,6 +3,7 @@
 import re
 import select
 import socket
+from ipaddress import ip_address
 from pathlib import Path
 
 from pydantic import AfterValidator
@@ -32,6 +33,14 @@ def usual_port(port: int) -> AfterValidator:
 def split(address: str) -> tuple[str, int]:
     host, _, port = address.rpartition(":")
     return host, int(port)
+
+
+def is_loopback(host: str) -> bool:
+    """Whether only this computer can reach it. No name is looked up."""
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def free_address(kind: socket.SocketKind) -> str:

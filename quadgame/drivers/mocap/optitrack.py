@@ -1,5 +1,6 @@
 """OptiTrack's NatNet stream from Motive."""
 
+import importlib
 import socket
 from pathlib import Path
 from typing import Annotated, Self
@@ -30,6 +31,9 @@ class NatNetSettings(MocapSettings):
         from quadgame.drivers.mock.motive import MotiveServer
 
         return MotiveServer(network.split(self.connect))
+
+    def load_client(self) -> None:
+        importlib.import_module("quadgame.drivers.mocap.natnet_client")
 
     def captures(self) -> Captures:
         from quadgame.drivers.mocap.natnet_client import stream

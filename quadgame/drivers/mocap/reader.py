@@ -5,23 +5,35 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import zmq
 
 from quadgame.drivers.mocap.api import SILENCE_S, Capture, MocapSettings, complain
-from quadgame.drivers.mocap.bridge import BEAT_S, FINISHED, NEWS, REFUSED, RETRY_S, STREAMING, WAITING, Job
+from quadgame.drivers.mocap.bridge import (
+    BEAT_S,
+    FINISHED,
+    LOADED,
+    NEWS,
+    REFUSED,
+    RETRY_S,
+    STREAMING,
+    WAITING,
+    Job,
+)
 from quadgame.drivers.mocap.gaps import GapReport
 from quadgame.drivers.mocap.keys import read_secret_key
 from quadgame.drivers.mocap.message import encode
 from quadgame.drivers.mocap.transform import Transform
 from quadgame.errors import InputError
 from quadgame.orphans import end_with_parent
+from quadgame.runtime_folder import make_own_folder, rebind_if_deleted
 
 MAX_LATENCY_S = 1.0  # a longer one is no latency: Motive reports the age of a take that it plays back
+_ORPHAN_S = 120  # without a bridge, before it ends; long enough for the guardian to land
 
 
-def publish(job: Job, socket: "zmq.Socket[bytes]") -> None:
-    settings = job.settings()
+def publish(job: Job, settings: MocapSettings, socket: "zmq.Socket[bytes]") -> None:
     place, gaps = Transform(settings), GapReport()
     extra_latency = settings.latency_ms / 1000
     last_sign, last_beat, last_frame = "", 0.0, -math.inf
@@ -41,7 +53,13 @@ def publish(job: Job, socket: "zmq.Socket[bytes]") -> None:
                     _tell(NEWS + line)
         sign = STREAMING if capture else WAITING
         if sign != last_sign or now - last_beat > BEAT_S:
-            _tell(sign)
+            has_bridge = _tell(sign)
+            if job.outlive_bridge:
+                rebind_if_deleted(socket, job.bind)
+                if has_bridge:
+                    signal.alarm(_ORPHAN_S)  # it ends this process even while a client spins in C
+            elif not has_bridge:
+                return
             last_sign, last_beat = sign, now
     for line in gaps.finish() if job.report_gaps else []:
         _tell(NEWS + line)
@@ -60,8 +78,13 @@ def _reconnecting(settings: MocapSettings) -> Iterator[Capture | None]:
             return
 
 
-def _tell(line: str) -> None:
-    print(line, flush=True)  # raises, and so ends this process, once the bridge has gone
+def _tell(line: str) -> bool:
+    """Returns whether the bridge is still there."""
+    try:
+        print(line, flush=True)
+    except OSError:
+        return False
+    return True
 
 
 def _bind(job: Job, socket: "zmq.Socket[bytes]") -> None:
@@ -69,6 +92,8 @@ def _bind(job: Job, socket: "zmq.Socket[bytes]") -> None:
     if job.key:
         socket.curve_secretkey, socket.curve_server = read_secret_key(job.key), True
     try:
+        if job.outlive_bridge:
+            make_own_folder(Path(job.bind.removeprefix("ipc://")).parent, 0o700)  # it may have been deleted
         socket.bind(job.bind)
     except zmq.ZMQError as error:
         raise InputError(
@@ -81,12 +106,17 @@ def _bind(job: Job, socket: "zmq.Socket[bytes]") -> None:
 
 def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the bridge hears Ctrl-C too, and ends this process
-    end_with_parent(signal.SIGKILL)
     job = Job.model_validate_json(sys.argv[1])
+    if not job.outlive_bridge:
+        end_with_parent(signal.SIGKILL)
     with zmq.Context() as context, context.socket(zmq.XPUB) as socket:
         try:
-            _bind(job, socket)
-            publish(job, socket)
+            settings = job.settings()
+            settings.load_client()
+            _tell(LOADED)
+            if sys.stdin.readline():  # a spare waits here, and ends if its bridge does
+                _bind(job, socket)
+                publish(job, settings, socket)
         except InputError as error:
             complain(str(error))
             return REFUSED

@@ -16,28 +16,41 @@ _RECONNECT_S = 2.0
 _EVENTS, _NOBLOCK = zmq.EVENTS, int(zmq.NOBLOCK)
 
 
+def connect(settings: MocapSettings, folder: Path) -> "zmq.Socket[bytes]":
+    """A socket that stays connected to the poses, but is sent none until it subscribes."""
+    socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+    socket.setsockopt(zmq.LINGER, 0)
+    socket.setsockopt(zmq.RCVHWM, _MAX_DRAIN // 2)
+    socket.setsockopt(zmq.MAXMSGSIZE, MAX_MESSAGE_BYTES)
+    socket.setsockopt(zmq.RECONNECT_IVL, 10)
+    # An idle connection would otherwise never notice that the publisher's computer has restarted.
+    for option in (zmq.TCP_KEEPALIVE, zmq.TCP_KEEPALIVE_IDLE, zmq.TCP_KEEPALIVE_INTVL):
+        socket.setsockopt(option, 1)
+    try:
+        settings.secure(socket)
+        socket.connect(settings.endpoint(folder))
+    except zmq.ZMQError as error:
+        socket.close()
+        raise InputError(
+            f"cannot subscribe to {settings.endpoint(folder)}: {error.strerror}; check `mocap`"
+        ) from None
+    return socket
+
+
 class Subscriber:
     def __init__(
-        self, settings: MocapSettings, folder: Path, on_message: Callable[[float, bytes], None]
+        self,
+        settings: MocapSettings,
+        folder: Path,
+        on_message: Callable[[float, bytes], None],
+        connected: "zmq.Socket[bytes] | None" = None,
     ) -> None:
+        """`connected` is what an earlier call of `connect` returned."""
         self.received = self.skipped = 0
-        self._on_message = on_message
+        self._socket, self._on_message = connected or connect(settings, folder), on_message
         self._endpoint = settings.endpoint(folder)
         self._loop = asyncio.get_running_loop()
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
-        self._socket.setsockopt(zmq.LINGER, 0)
-        self._socket.setsockopt(zmq.RCVHWM, _MAX_DRAIN // 2)
-        self._socket.setsockopt(zmq.MAXMSGSIZE, MAX_MESSAGE_BYTES)
-        self._socket.setsockopt(zmq.RECONNECT_IVL, 20)
         self._socket.subscribe(b"")
-        try:
-            settings.secure(self._socket)
-            self._socket.connect(self._endpoint)
-        except zmq.ZMQError as error:
-            self._socket.close()
-            raise InputError(
-                f"cannot subscribe to {self._endpoint}: {error.strerror}; check `mocap`"
-            ) from None
         self._loop.add_reader(self._socket.fileno(), self._drain)
         self._watch = self._loop.call_soon(self._mend_silence, -1)
 

@@ -1,5 +1,6 @@
 """Vicon's DataStream, through Vicon's own `vicon_dssdk` or the same C++ client inside `motioncapture`."""
 
+import importlib
 import itertools
 import math
 import socket
@@ -39,6 +40,12 @@ class ViconSettings(MocapSettings):
         from quadgame.drivers.mock.datastream import DataStreamServer
 
         return DataStreamServer(network.split(self.connect))
+
+    def load_client(self) -> None:
+        # Without numpy loaded first, motioncapture loads it during the first frames.
+        sdk = self.client == "vicon_dssdk"
+        for module in ["vicon_dssdk"] if sdk else ["numpy", "motioncapture"]:
+            importlib.import_module(module)
 
     def captures(self) -> Captures:
         yield None
@@ -92,9 +99,7 @@ def _subject_pose(client: Any, name: str, refusal: type[Exception]) -> tuple[flo
 
 def _from_motioncapture(address: str) -> Captures:
     """This client gives no frame number or time, and never returns once the server has gone."""
-    import numpy  # noqa: F401  # or the client loads it during the first frames
-
-    import motioncapture  # isort: skip
+    import motioncapture
 
     client = motioncapture.connect("vicon", {"hostname": address})
     guard = BurstGuard()

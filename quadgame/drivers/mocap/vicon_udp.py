@@ -5,7 +5,7 @@ import socket
 import struct
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import field_validator
 
@@ -26,13 +26,22 @@ MAX_REORDER = 50  # frames; a number further back is a restart
 
 class ViconUdpSettings(MocapSettings):
     listen: Annotated[str, network.usual_port(51001)] = "127.0.0.1:51001"
-    peer: str | None = None  # the only host that is heard; None for any
+    peer: str | None = None  # the only host that is heard; needed unless `listen` is loopback
     units: Unit | None = "mm"
 
     @field_validator("peer")
     @classmethod
     def _host(cls, peer: str | None) -> str | None:
         return peer and network.split(network.with_port(peer, 51001))[0]
+
+    def prepared(self, base: Path) -> Self:
+        # Not a validator, since logs whose configuration has no `peer` must still open.
+        if not self.peer and not network.is_loopback(network.split(self.listen)[0]):
+            raise InputError(
+                f"any host on the network could send poses to {self.listen}, and so steer the robots; "
+                "set `peer` to the address of the computer that runs Tracker"
+            )
+        return self
 
     def mocked(self, folder: Path) -> MocapSettings:
         return ViconUdpSettings(
@@ -48,7 +57,7 @@ class ViconUdpSettings(MocapSettings):
         yield None
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as listener:
             try:
-                peer = self.peer and socket.gethostbyname(self.peer)
+                peer = socket.gethostbyname(self.peer) if self.peer else None
                 listener.bind(network.split(self.listen))
             except OSError as error:
                 raise InputError(

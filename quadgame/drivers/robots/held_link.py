@@ -1,13 +1,10 @@
-"""A connection that the guardian has inherited: a socket or a serial port, open already."""
+"""A serial port that the guardian has inherited, open already."""
 
 import asyncio
 import contextlib
 import os
-import socket
-import stat
 
 from quadgame.drivers.robots.api import LinkListener
-from quadgame.drivers.robots.tcp_link import send_whole
 
 
 class HeldLink:
@@ -15,9 +12,6 @@ class HeldLink:
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
-        self._socket = (
-            socket.socket(fileno=descriptor) if stat.S_ISSOCK(os.fstat(descriptor).st_mode) else None
-        )
 
     def open(self, listener: LinkListener) -> None:
         self._listener = listener
@@ -27,9 +21,6 @@ class HeldLink:
         listener.opened()
 
     def send(self, data: bytes) -> None:
-        if self._socket:
-            send_whole(self._socket, data)
-            return
         with contextlib.suppress(OSError):  # reading tells of a broken link
             os.write(self.descriptor, data)
 

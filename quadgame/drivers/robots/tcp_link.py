@@ -28,7 +28,7 @@ def split_address(address: str) -> tuple[str, int]:
         ) from None
 
 
-def send_whole(connection: socket.socket, packet: bytes) -> None:
+def _send_whole(connection: socket.socket, packet: bytes) -> None:
     """Whole or not at all, since a torn packet would shift every later field."""
     with contextlib.suppress(OSError):  # if the buffer is full, the next packet replaces this one
         # MSG_EOR keeps the kernel from topping up its last buffer with part of a packet.
@@ -49,10 +49,23 @@ class TcpLink:
     def descriptor(self) -> int | None:
         return self._connection.fileno() if self._connection else None
 
+    @property
+    def server_descriptor(self) -> int | None:
+        return self._server.fileno() if self._server else None
+
+    def inherit(self, server: int, connection: int | None) -> None:
+        """Before `open`: go on with a dead daemon's listening socket and connection."""
+        self._server = socket.socket(fileno=server)
+        if connection is not None:
+            self._connection = socket.socket(fileno=connection)
+            self._connection.setblocking(False)
+            with contextlib.suppress(OSError):
+                self._connection.recv(1 << 20)  # replies to the daemon
+
     def open(self, listener: LinkListener) -> None:
         self._listener = listener
         try:
-            self._server = socket.create_server(split_address(self.address))
+            self._server = self._server or socket.create_server(split_address(self.address))
         except OSError as error:
             raise InputError(
                 f"cannot listen on {self.address}: {error.strerror}. `listen` must be an address of this "
@@ -61,11 +74,13 @@ class TcpLink:
         self._server.setblocking(False)
         self.address = "{}:{}".format(*self._server.getsockname())
         asyncio.get_running_loop().add_reader(self._server, self._accept, self._server)
+        if self._connection:
+            listener.opened()
         self._keep_reading()
 
     def send(self, data: bytes) -> None:
         if self._connection:
-            send_whole(self._connection, data)
+            _send_whole(self._connection, data)
 
     def close(self) -> None:
         if self._server:
