@@ -96,6 +96,15 @@ def test_a_planner_that_stays_hung_is_replaced_then_holds_then_lands():
     assert flight.outcome() == BOTH_LANDED
 
 
+def test_a_pause_takes_over_a_planners_hold():
+    flight = Flight().play()
+    flight.plan_seconds["blue"] = math.inf
+    assert flight.run_until(lambda: flight.phase is Phase.HOLDING, 5.1)
+    assert flight.order("pause") == []
+    flight.run(6)
+    assert (flight.phase, flight.core.supervisor.cause) == (Phase.HOLDING, "pause")
+
+
 def test_a_reload_loses_no_decision():
     flight = Flight().play(1)
     flight.load("blue", PlannerSpec(name="tests.campaign.planners:Rammer"), after=0.2502)
