@@ -37,6 +37,7 @@ from quadgame.games.api import Phase
 
 _HOUSEKEEPING_S = 1 / 60
 _STATUS_EVERY_S = 0.25
+_EXPLAIN_AFTER_S, _EXPLAIN_EVERY_S = 6.0, 60.0  # why `--arm` still waits; drones must stand still for 3 s
 
 log = structlog.get_logger()
 
@@ -63,6 +64,7 @@ class Session:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._error: BaseException | None = None
         self._played_s: float | None = None
+        self._explain_at = math.inf
         self._keyboard, self._has_keys = keys.Keyboard(), False
 
     async def run(self) -> dict[str, Any]:
@@ -143,7 +145,7 @@ class Session:
             }
             self._launch(self._guardian.stand_by(setup, self._config.watchdog.frozen_s))
         gc.freeze()
-        self._desk.ready = True
+        self._desk.ready, self._explain_at = True, time.monotonic() + _EXPLAIN_AFTER_S
         self._systemd.notify("READY=1")
         log.info("ready", socket=str(self._options.socket), realtime=self._desk.realtime)
 
@@ -187,6 +189,9 @@ class Session:
         status = self._desk.status()
         if self._desk.arm_wanted and not status["refusals"]:
             self._launch(self._desk.arm_as_wanted())
+        elif self._desk.arm_wanted and now >= self._explain_at:  # only a terminal shows the status line
+            self._explain_at = now + _EXPLAIN_EVERY_S
+            log.warning("not armed yet", reasons=status["refusals"])
         self._console.status_line = line = status_line(status)
         if now - self._control.ticked_at < _STATUS_EVERY_S:  # a loop that answers no tick is not alive
             self._systemd.notify("WATCHDOG=1", f"STATUS={line}")
