@@ -8,6 +8,7 @@ from typing import Any
 from quadgame.drivers.mocap.message import Frame
 
 _LATE_S = 0.1  # a frame of this age is late: a backlog, or a delay that ends the game if it lasts
+_JITTER_S = 0.05  # but a slow camera's frames may be this much older than its latency
 _TOO_OLD_S = 0.22  # a late frame up to this age will still do to land by
 _LATE_RUN_S = 0.05  # of late frames, which shows a lasting delay; a backlog arrives all at once
 _OVERDUE_S = 0.5  # of late frames, before the game is ended
@@ -60,14 +61,15 @@ class FrameClock:
             return None
         self._number, self._time, self._arrived = frame.number, frame.time, now
         self._offset, self._restart = offset, ()
-        if frame.latency < self._least_latency:
+        if 0 <= frame.latency < self._least_latency:
             self._least_latency = frame.latency
 
         # A frame's own `latency` can age that frame alone, so a wrong one does no lasting harm.
-        captured = min(frame.time + self._least_offset - self._least_latency, now - frame.latency)
-        if now - captured <= _LATE_S:
+        captured = min(frame.time + self._least_offset - self._least_latency, now - frame.latency, now)
+        age = now - captured
+        if age <= _LATE_S or (frame.latency <= _LATE_S and age <= self._least_latency + _JITTER_S):
             self.doubt, self._late_since = "", math.inf
-        elif not self._usable_though_late(now, now - captured, frame.latency):
+        elif not self._usable_though_late(now, age, frame.latency):
             return None
         if captured > self._captured:
             self._captured = captured

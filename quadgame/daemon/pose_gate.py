@@ -108,7 +108,8 @@ class PoseGate:
             trace = self._traces[role] = _Trace(captured, pose, zigzags=trace.zigzags if trace else 0)
         distance = math.dist(pose[:3], trace.pose[:3])
         if body.max_turn_rate is None:  # a mallet or a puck is so quick that its true pose is soon in reach
-            if distance > _JUMP_SLACK + body.max_speed * max(captured - trace.seen_at, 0.0):
+            gap = min(max(captured - trace.seen_at, 0.0), _MEMORY_S if armed else _FORGET_S)
+            if distance > _JUMP_SLACK + body.max_speed * gap:
                 return f"jumped by {distance:.2f} m; {_CHECK_MARKERS}"
             trace.seen_at, trace.pose = captured, pose
             return ""

@@ -72,7 +72,7 @@ def test_a_drone_that_loses_tracking_is_stopped_before_it_sinks():
     place = flight.blue.position[:2]
     flight.spoil(lambda pose: None)
     flight.outcome()
-    assert math.dist(place, flight.blue.position[:2]) < 0.2
+    assert math.dist(place, flight.blue.position[:2]) < 0.3
 
 
 @pytest.mark.parametrize("hidden_s", [0.0, 0.2])

@@ -10,6 +10,7 @@ from quadgame.daemon.frame_clock import FrameClock
 from quadgame.daemon.pose_gate import PoseGate
 from quadgame.drivers.mocap.message import Frame
 from quadgame.drivers.mock.airframe import quaternion
+from quadgame.games.hockey.game import GAME as HOCKEY
 from quadgame.games.quad.game import GAME
 
 LEVEL = (1.0, 1.0, 0.5, 0.0, 0.0, 0.0, 1.0)
@@ -169,3 +170,17 @@ def test_a_slow_clock_is_not_taken_for_delay(armed, drift):
 @pytest.mark.parametrize(("delay", "armed", "age"), [(60, False, 0), (60, True, None), (0.5, False, None)])
 def test_only_a_long_pause_while_disarmed_is_put_down_to_the_clock(delay, armed, age):
     assert ages([(delay, 0, 0)] * 500, armed)[-1] == pytest.approx(age, abs=1e-3)
+
+
+def test_a_slow_cameras_jitter_is_not_lateness():
+    clock = FrameClock()
+    for number in range(60):
+        frame = Frame(number, number / 30, False, {}, latency=0.09)
+        assert clock.capture_time(number / 30 + 0.03 * (number % 2), frame, True) is not None
+
+
+def test_a_mallet_is_soon_found_again_but_never_across_the_room():
+    gate = PoseGate(HOCKEY.bodies)
+    places = [0.5, 0.65, 0.8, 0.95, *[0.5] * 4, *[6.0] * 100]
+    verdicts = [believed(gate, step / 100, (x, 0.1, 0.0)) for step, x in enumerate(places)]
+    assert verdicts[7] and not any(verdicts[8:])
