@@ -228,7 +228,8 @@ class Core:
         if now - self.frame_at > _NO_FRAMES_S:
             reason = "no pose frames arrive; check the mocap and its network"
         else:
-            reason = self.clock.doubt or next(iter(self.gate.doubts.values()), "")
+            doubts = (doubt for role, doubt in self.gate.doubts.items() if alarm.cause.startswith(role))
+            reason = self.clock.doubt or next(doubts, "")
         return f"{alarm.cause.partition(';')[0]}: {reason}" if reason else alarm.cause
 
     def _fire(self, now: float, trigger: Trigger, cause: str) -> None:

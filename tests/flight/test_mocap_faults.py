@@ -248,3 +248,19 @@ def test_an_outlier_in_the_lead_in_frames_is_not_believed_and_the_game_replays_b
     for now, event, outputs in records:
         logged = type(event)(*msgpack.unpackb(msgpack.packb(event), use_list=False))
         assert game.handle(now, logged) == outputs
+
+
+@pytest.mark.parametrize(
+    ("tamper", "cause"),
+    [
+        (lambda frame: [], "blue is not tracked: no pose frames arrive"),
+        (lambda frame: [frame._replace(number=1)], "blue is not tracked: the frames' number or time"),
+        (lambda frame: [frame._replace(latency=0.3)], "blue is not tracked: the pose frames are late"),
+        (lambda frame: [frame._replace(poses={"red": (0.0,) * 7})], "blue is not tracked; check its markers"),
+    ],
+)
+def test_lost_tracking_names_its_own_cause(tamper, cause):
+    flight = Flight().arm()
+    flight.tamper = tamper
+    flight.seconds_to_fault()
+    assert flight.fault.startswith(cause)
