@@ -19,9 +19,12 @@ class IdleFilter:
     Whatever moves while disarmed is kept too, since people play and calibrate with no robot armed.
     """
 
-    def __init__(self, write: Callable[[bytes], None], in_use: Callable[[], bool]) -> None:
+    def __init__(
+        self, write: Callable[[bytes], None], in_use: Callable[[], bool], mock: bool = False
+    ) -> None:
         self.keeps_movement = True
         self._write, self._in_use = write, in_use
+        self._alone_s = 0.0 if mock else ALONE_S  # the emulator serves its puck with nobody there
         self._places: dict[str, Sequence[float]] = {}  # where each body last came to
         self._attended_at: float | None = None  # when a player last moved, or an operator gave a command
         self._moved_at = -math.inf
@@ -45,7 +48,7 @@ class IdleFilter:
         moved = self._moved(fields[3]) if kind == "Frame" and self.keeps_movement else set()
         if self._attended_at is None or kind in ("Order", "Correction") or not moved.isdisjoint(SIDES):
             self._attended_at = self._moved_at = time
-        elif moved and time - self._attended_at < ALONE_S:
+        elif moved and time - self._attended_at < self._alone_s:
             self._moved_at = time
         is_routine = kind in ("Frame", "Timer") and all(name == "Command" for name, _ in outputs)
         if not is_routine or time - self._moved_at < STILL_S:

@@ -66,7 +66,7 @@ class Recorder:
 
     def use(self, writer: LogWriter) -> None:
         self._writer = self._newest = writer
-        self._filter = IdleFilter(writer.append, lambda: self.in_use())
+        self._filter = IdleFilter(writer.append, lambda: self.in_use(), self._config.mock)
 
     async def end_log(self, summary: dict[str, Any] | None) -> None:
         """With no summary, the log is deleted: nothing has happened."""

@@ -14,6 +14,7 @@ import numpy as np
 from quadgame.daemon.channel import Channel
 from quadgame.daemon.host import drop_priority
 from quadgame.daemon.worker_limits import ignore_signals_here_only, limit_memory
+from quadgame.files import nearest_existing
 from quadgame.games.registry import find_game
 from quadgame.orphans import end_group_with_me, end_with_parent
 from quadgame.planners.budget import TimedBudget
@@ -34,6 +35,10 @@ def main() -> None:
     if setup is None or os.getppid() != setup["daemon"]:
         return
     try:
+        Path.cwd()
+    except FileNotFoundError:  # deleted under the running daemon
+        os.chdir("/")
+    try:
         end_group_with_me()
         ignore_signals_here_only()
         limit_memory(setup["memory_mb"])
@@ -46,13 +51,12 @@ def _load(channel: Channel, setup: dict[str, Any]) -> Player:
     game, resources = find_game(setup["game"]), Resources(setup["models"], setup["sources"])
     rules, spec = game.rules.model_validate(setup["rules"]), PlannerSpec.model_validate(setup["planner"])
     run_as_noted(resources.sources)
-    try:
-        Path.cwd()
-    except FileNotFoundError:  # deleted under the running daemon
-        os.chdir("/")
+    folder = Path(setup["folder"])
+    if setup["replaces"]:  # it has its code and models, and must start whatever has been deleted since
+        folder = nearest_existing(folder)
     with warnings.catch_warnings(record=True) as caught:
-        player = Player(game, rules, setup["side"], spec, setup["seed"], Path(setup["folder"]), resources)
-    if setup["check_save"]:
+        player = Player(game, rules, setup["side"], spec, setup["seed"], folder, resources)
+    if not setup["replaces"]:
         player.check_save()
     player.warm_up()
     gc.freeze()

@@ -186,7 +186,7 @@ class Workers:
         child.ended.add_done_callback(on_end)
         setup = {"daemon": os.getpid(), "game": config.game, "rules": config.rules.model_dump(mode="json")}
         setup |= {"side": side, "planner": planner, "seed": seed, "folder": str(config.folder)}
-        setup |= {"memory_mb": config.watchdog.memory_mb, "check_save": like is None}
+        setup |= {"memory_mb": config.watchdog.memory_mb, "replaces": like is not None}
         child.send(setup | {"models": like.models if like else {}, "sources": like.sources if like else {}})
         try:
             outcomes: list[asyncio.Future[Any]] = [greeting, child.ended]

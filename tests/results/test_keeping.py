@@ -28,7 +28,7 @@ def test_idle_stretches_are_left_out_and_games_replay_exactly(folder, monkeypatc
     monkeypatch.setattr(idle, "STILL_S", 0.5)
     rig = Rig(load_config(game, Overrides({"blue": planner, "red": planner}, ["mock=true"])))
     writer, armed = LogWriter(Path("a.qglog"), rig.config), []
-    kept = idle.IdleFilter(writer.append, lambda: rig.phase in ARMED)
+    kept = idle.IdleFilter(writer.append, lambda: rig.phase in ARMED, mock=True)
 
     def record(now, event, outputs):
         kept.append(pack_record(now, event, outputs, 0.0))
@@ -49,7 +49,7 @@ def test_idle_stretches_are_left_out_and_games_replay_exactly(folder, monkeypatc
     assert not writer.close(rig.core.status())
 
     reader, result = LogReader(Path("a.qglog")), replay(Path("a.qglog"))
-    assert {record.time for record in reader} >= set(armed) and reader.idle_gaps >= 2
+    assert {record.time for record in reader} >= set(armed) and reader.idle_gaps >= 5
     assert (result.ticks, result.differing, result.complete) == (rig.core.ticks, 0, True)
     assert [played.abort for played in read_games(Path("a.qglog"))] == ["", ""]
 
