@@ -110,7 +110,7 @@ class Recorder:
         return {
             "log": self._newest and printable(self._newest.path),
             "log_error": (self._writer.error if self._writer else "") or self.loss,
-            "log_dropped": self._writer.dropped if self._writer else 0,
+            "log_dropped": self._newest.dropped if self._newest else 0,
             "live": f"ipc://{self._live_path}",
         }
 
