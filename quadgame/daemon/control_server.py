@@ -29,13 +29,16 @@ log = structlog.get_logger()
 class ControlSocket:
     """A socket for the owner and group, which a bare `estop` can find. It comes back if it is deleted."""
 
-    def __init__(self, path: Path, inherited: int | None = None) -> None:
-        """Raises InputError if it cannot be made. The guardian gives the daemon's descriptor instead."""
-        self._path, self._link = path.absolute(), own_folder().absolute() / f"{os.getpid()}.sock"
-        if inherited is None:
+    def __init__(self, source: Path | int) -> None:
+        """`source` is a path, or in the guardian the daemon's descriptor. May raise InputError."""
+        self._link = own_folder().absolute() / f"{os.getpid()}.sock"
+        if isinstance(source, Path):
+            self._path = source.absolute()
             self._bind()
         else:
-            self._server, self._inode = socket.socket(fileno=inherited), _inode(self._path)
+            self._server = socket.socket(fileno=source)
+            self._path = Path(self._server.getsockname())
+            self._inode = _inode(self._path)
             self._server.setblocking(False)
 
     async def serve(self, handle: Handler, hold: Callable[[list[int]], None] = lambda _: None) -> None:
@@ -66,10 +69,9 @@ class ControlSocket:
     def _restore(self) -> None:
         try:
             if not self._is_in_place():
-                if os.path.lexists(self._path) or not (
-                    self._path.parent.is_dir() or self._path.parent == self._link.parent
-                ):  # its name is taken, or its folder is gone; a bare `estop` also finds this one
-                    self._path = self._link
+                make_own_folder(self._link.parent, _FOLDER_MODE)
+                if os.path.lexists(self._path) or not self._path.parent.is_dir():
+                    self._path = self._link  # its name is taken or its folder gone; `estop` looks here too
                     self._link.unlink(missing_ok=True)
                 self._bind()
                 log.warning("the control socket was deleted, and has been made again", path=str(self._path))

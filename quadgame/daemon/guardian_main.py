@@ -50,7 +50,7 @@ def main() -> None:
     if os.getppid() != daemon_pid:
         return
     written, folder = Config.model_validate(setup["config"]), Path(setup["folder"])
-    rescue = Rescue(written.mocked(folder) if written.mock else written, folder, Path(setup["socket"]))
+    rescue = Rescue(written.mocked(folder) if written.mock else written, folder)
     gc.freeze()
     raise_priority(above_daemon=True)
     rescue.connect_to_poses()
@@ -108,9 +108,9 @@ def _collect(mailbox: socket.socket, held: Held) -> None:
 class Rescue:
     """The daemon's own core and drivers, with no planners."""
 
-    def __init__(self, config: Config, folder: Path, control_path: Path) -> None:
+    def __init__(self, config: Config, folder: Path) -> None:
         self.held: Held = {}
-        self._config, self._folder, self._control_path = config, folder, control_path
+        self._config, self._folder = config, folder
         self._core = Core(config)
         self._codecs = {
             side: robot.standby_codec(config.rules.envelope(side)) for side, robot in config.robots.items()
@@ -130,7 +130,7 @@ class Rescue:
                 make_own_folder(self._folder, 0o700)
             for side in self._config.robots:
                 stack.callback(asyncio.create_task(self._reach(side, stack)).cancel)
-            server = ControlSocket(self._control_path, self.held["control"][0])
+            server = ControlSocket(self.held["control"][0])
             stack.callback(server.close)
             serving = asyncio.create_task(server.serve(self._answer))
             while self._control.is_needed:

@@ -18,6 +18,7 @@ from quadgame.drivers.mocap import network
 from quadgame.drivers.mocap.playback import FileSettings
 from quadgame.drivers.mocap.registry import find_source
 from quadgame.drivers.mocap.zmq_source import ZmqSettings
+from quadgame.drivers.mock.object_stream import datagrams
 from quadgame.errors import InputError
 from tests.commands import run_here
 from tests.mocap.harness import RunningBridge
@@ -156,6 +157,17 @@ def test_a_dead_bridges_reader_goes_on_until_the_next_bridge_takes_its_port(fold
 )
 def test_a_bridge_that_the_network_can_reach_has_a_key_by_default(bind, keyed):
     assert (default_key(bind) is not None) == keyed  # nothing is opened
+
+
+def test_vicon_udp_hears_only_its_peer():
+    address = network.free_address(socket.SOCK_DGRAM)
+    with contextlib.closing(source_from("vicon_udp", address, ["peer=127.0.0.2"]).captures()) as captures:
+        next(captures), next(captures)  # it listens by now
+        for number, host in enumerate(("127.0.0.2", "127.0.0.3")):
+            with socket.socket(type=socket.SOCK_DGRAM) as sender:
+                sender.bind((host, 0))
+                sender.sendto(datagrams(number, {host: BLUE}, 1024)[0], network.split(address))
+        assert [name for name, _ in next(filter(None, captures)).bodies] == ["127.0.0.2"]
 
 
 def test_vicon_udp_on_a_network_address_needs_its_peer(folder):

@@ -107,7 +107,7 @@ def _bind(job: Job, socket: "zmq.Socket[bytes]") -> None:
 def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the bridge hears Ctrl-C too, and ends this process
     job = Job.model_validate_json(sys.argv[1])
-    if not job.outlive_bridge:
+    if sys.platform == "linux" and not job.outlive_bridge:  # Windows has no SIGKILL
         end_with_parent(signal.SIGKILL)
     with zmq.Context() as context, context.socket(zmq.XPUB) as socket:
         try:
