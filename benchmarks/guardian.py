@@ -36,7 +36,7 @@ MODULES = {  # what the command line of each kind of process holds
 SIGNALS = {"killed": signal.SIGKILL, "frozen": signal.SIGSTOP}
 LIFT_OFF_S, LATEST_S = 7.5, 16.0  # after arming
 RECOVERY_S = 6.0  # of flight after the strike, before the daemon is told to land
-PATIENCE_S = 180.0
+START_S, ENDING_S = 180.0, 60.0  # at most
 
 
 class Outcome(NamedTuple):
@@ -62,19 +62,27 @@ def command_line(pid):
     return ""
 
 
-def wait_until(condition):
-    give_up_at = time.monotonic() + PATIENCE_S
+def wait_until(condition, seconds):
+    give_up_at = time.monotonic() + seconds
     while not (met := condition()) and time.monotonic() < give_up_at:
         time.sleep(0.2)
     return met
 
 
 def fly(folder, config, kind, number, moment):
-    """Returns the time of the strike, once every process has ended."""
+    """Returns the time of the strike, once every process has ended. None if there was no flight to strike."""
     with harness.daemon(folder, "flight", config, "--mock", *["--view"] * (kind == "viewer")) as daemon:
-        if not wait_until(lambda: daemon.status().get("state") == "starting"):
+        if not wait_until(lambda: daemon.status().get("state") == "starting", START_S):
             raise SystemExit(f"a daemon did not arm: {daemon.status()}")
         time.sleep(moment)
+        status = daemon.status()
+        if status.get("state") not in ("starting", "playing") or status["guardian"] != "standing by":
+            print(
+                f"{folder.name}: not struck; fault: {status.get('fault')}; guardian: {status.get('guardian')}"
+            )
+            daemon.process.terminate()
+            daemon.process.wait()
+            return None
         processes = {pid: command_line(pid) for pid in family(daemon.process.pid)}
         struck_at = time.monotonic()
         os.kill(next(pid for pid, line in processes.items() if MODULES[kind] in line), number)
@@ -85,15 +93,17 @@ def fly(folder, config, kind, number, moment):
         def left():
             return [pid for pid, line in processes.items() if line and command_line(pid) == line]
 
-        if not wait_until(lambda: not left()):
+        if not wait_until(lambda: not left(), ENDING_S):
             for pid in left():
-                print(f"{kind} {number.name}: had to end {processes[pid]!r}")
+                print(f"{kind} {number.name}: had to end {processes[pid]!r:.100}")
                 os.kill(pid, signal.SIGKILL)
     return struck_at
 
 
 def judge(folder, kind, struck_at):
     """The last log has the emulator's report: the guardian's, if the daemon was struck."""
+    if struck_at is None:  # as on an overloaded machine. It shows nothing, so it is no pass
+        return Outcome(False, False, False, math.inf)
     logs = [folder / "flight.qglog", *folder.glob("*-guardian.qglog")]
     answered, replayed = [], len(logs) == 1 + (kind == "daemon")
     try:
