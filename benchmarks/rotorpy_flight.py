@@ -51,7 +51,8 @@ class RotorPyAirframe(Airframe):
         self.position, self.velocity = state["x"].tolist(), state["v"].tolist()
         self.position[2] = max(self.position[2], 0.0)
         yaw, self.pitch, self.roll = Rotation.from_quat(state["q"]).as_euler("ZYX").tolist()
-        self.yaw += math.remainder(yaw - self.yaw, math.tau)
+        turned = math.remainder(yaw - self.yaw, math.tau)
+        self.yaw, self.yaw_rate = self.yaw + turned, turned / dt
 
 
 def fly(name, plant):

@@ -326,7 +326,7 @@ class Core:
         text = f"{seat.side}'s robot is {seat.robot.replace('_', ' ')}{reason}"
         self._outputs.append(Notice("info", text))
         landed = self.supervisor.phase is Phase.LANDING and seat.robot is RobotPhase.NOT_READY
-        if seat.robot in (RobotPhase.LOST, RobotPhase.NOT_READY, RobotPhase.LOW_BATTERY) and not landed:
+        if seat.robot in (RobotPhase.LOST, RobotPhase.NOT_READY, RobotPhase.LOW_ON_BATTERY) and not landed:
             self._fire(now, Trigger.FAULT, text)
         elif seat.robot is RobotPhase.BLOCKED:
             self._fire(now, Trigger.HOLD, text)

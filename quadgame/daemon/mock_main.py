@@ -10,8 +10,9 @@ from typing import Any
 from quadgame.daemon.channel import Channel
 from quadgame.daemon.config import Config
 from quadgame.daemon.host import raise_priority
+from quadgame.drivers.mock.api import ServesTelemetry
 from quadgame.drivers.mock.hand import HandSocket
-from quadgame.drivers.mock.wires import WIRES
+from quadgame.drivers.mock.wires import WIRES, TelemetryWire
 
 _TICK_S = 0.001
 
@@ -30,6 +31,11 @@ def main() -> None:
         wires: list[Any] = [
             WIRES[device.wire](device, addresses[side]) for side, device in world.devices.items()
         ]
+        for device in world.devices.values():
+            if isinstance(device, ServesTelemetry) and device.telemetry_path:
+                wires.append(
+                    stack.enter_context(contextlib.closing(TelemetryWire(device, device.telemetry_path)))
+                )
         if hand := getattr(settings, "hand", None):
             wires.append(
                 stack.enter_context(contextlib.closing(HandSocket(config.folder / hand, world.move_hand)))

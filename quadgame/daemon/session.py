@@ -27,6 +27,7 @@ from quadgame.daemon.events import Trouble, WorkerReady
 from quadgame.daemon.guardian import Guardian, server_of
 from quadgame.daemon.host import Systemd, raise_priority
 from quadgame.daemon.recorder import Recorder
+from quadgame.daemon.safe_limits import unsafe_settings
 from quadgame.daemon.services import Services
 from quadgame.daemon.status_text import status_line
 from quadgame.daemon.workers import Workers
@@ -45,6 +46,8 @@ log = structlog.get_logger()
 def run_daemon(options: RunOptions) -> dict[str, Any]:
     """Returns the last status."""
     config = load_config(options.config, options.overrides)
+    if problems := unsafe_settings(config):
+        raise InputError("\n".join(problems))
     with (
         contextlib.closing(Console()) as console,
         socket_folder() as folder,

@@ -49,7 +49,7 @@ class RobotPhase(StrEnum):
     READY = auto()  # can be armed
     STARTING = auto()  # armed, but not following targets yet
     ACTIVE = auto()
-    LOW_BATTERY = auto()  # still follows targets, but must land now
+    LOW_ON_BATTERY = auto()  # still follows targets, but must land now
     BLOCKED = auto()  # stopped by its own guard; the game holds until `resume`
     LOST = auto()  # out of our control for the rest of this game
 
@@ -105,6 +105,10 @@ class Rules(Settings):
 
     def envelope(self, side: str) -> Envelope:
         raise NotImplementedError
+
+    def unsafe_settings(self) -> list[str]:
+        """What a simulation may use, but no robot of any make."""
+        return []
 
 
 @dataclass(frozen=True)

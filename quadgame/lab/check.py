@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 
 from quadgame.daemon.config import Config
+from quadgame.daemon.safe_limits import unsafe_settings
 from quadgame.errors import InputError, suggest
 from quadgame.games.registry import find_game
 from quadgame.planners.player import Player, describe_failure
@@ -11,7 +12,7 @@ from quadgame.planners.player import Player, describe_failure
 
 def check_parts(config: Config) -> list[str]:
     """Builds each planner, codec and mocap source. Returns warnings, and raises InputError for problems."""
-    problems = []
+    problems = unsafe_settings(config)
     with warnings.catch_warnings(record=True) as caught:
         for side, spec in config.planners.items():
             try:

@@ -6,6 +6,7 @@ import math
 import random
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -29,7 +30,9 @@ from quadgame.daemon.events import (
 from quadgame.daemon.preflight import refusals
 from quadgame.daemon.supervisor import Trigger
 from quadgame.drivers.mocap.message import Frame
+from quadgame.drivers.mock.api import ServesTelemetry
 from quadgame.drivers.robots.api import Command, RobotStatus
+from quadgame.drivers.robots.telemetry import ReadsTelemetry
 from quadgame.games.api import Phase
 from quadgame.games.registry import find_game
 from quadgame.planners.budget import Budget
@@ -54,6 +57,11 @@ class Rig:
         )
         self.codecs = {
             side: robot.codec(config.rules.envelope(side)) for side, robot in self.config.robots.items()
+        }
+        self._with_telemetry = {
+            side
+            for side, codec in self.codecs.items()
+            if isinstance(codec, ReadsTelemetry) and codec.telemetry
         }
         self.now = 0.0
         self.commands: dict[str, Command] = {}  # the last to each side
@@ -180,6 +188,8 @@ class Rig:
                 codec.closed(self.now, "unplugged")
         received = device.transmit(self.now)
         self._send(side, codec.receive(self.now, received) if received and device.plugged else b"")
+        if side in self._with_telemetry and (packet := cast(ServesTelemetry, device).telemetry(self.now)):
+            cast(ReadsTelemetry, codec).receive_telemetry(self.now, packet)
         if self.now >= codec.wake_at:
             self._send(side, codec.poll(self.now))
 

@@ -28,7 +28,7 @@ def test_a_recording_reaches_a_real_daemon_but_never_arms_it(folder, run_daemon)
     options = ["--arm", "--set", "mocap={driver: file, path: take.csv, units: mm, loop: true}"]
     for side in ("blue", "red"):
         options += ["--set", f"players.{side}.robot.listen={free_address(socket.SOCK_STREAM)}"]
-    daemon = run_daemon(*HOVERING, *LENIENT, *options)
+    daemon = run_daemon(*HOVERING, *LENIENT, "--set", "watchdog.frozen_s=0.2", *options)
     status = daemon.until(lambda status: "red is at z = 0.90 m" in str(status["refusals"]))
     assert "synthetic" in str(status["refusals"])
     (first,) = daemon.children("mocap.bridge")

@@ -1,7 +1,7 @@
 """An emulated lab is I/O-free, so the mock process and the tests' simulated clock run the same one."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from quadgame.drivers.robots.api import RobotSettings
 from quadgame.games.api import Pose
@@ -21,6 +21,16 @@ class Device(Protocol):
 
     def transmit(self, now: float) -> bytes:
         """What it has sent since the last call."""
+
+
+@runtime_checkable
+class ServesTelemetry(Protocol):
+    """A device that may stream packets about itself on a second connection."""
+
+    telemetry_path: str | None  # of the Unix socket that the mock process serves them on
+
+    def telemetry(self, now: float) -> bytes:
+        """The next packet, if one is due."""
 
 
 class World(Protocol):

@@ -21,12 +21,13 @@ from quadgame.settings import NonNegative, Positive, Settings
 _LONGEST_STEP_S = 0.005
 _GUST_TIME_S = 0.5
 _RELAUNCH_S = 2.0  # after its model has ended, as an operator would
+_DRAINING_S = 25.0  # of flight, left in a battery that a fault drains
 
 Side = Literal["blue", "red"]
 
 
 class Fault(Settings):
-    kind: Literal["hidden", "link_down", "link_stalled", "battery_low"]
+    kind: Literal["hidden", "link_down", "link_stalled", "battery_low", "battery_draining"]
     side: Side = "blue"
     at_s: NonNegative  # after the first lift-off
     for_s: Positive = 1e9
@@ -59,7 +60,7 @@ class FlightRoom:
             airframe = self.airframes[side]
             airframe.yaw_strength = settings.yaw_strength
             if isinstance(robot, QDroneSettings):
-                self.devices[side] = EmulatedQDrone(robot.driver, airframe)
+                self.devices[side] = EmulatedQDrone(robot.driver, airframe, robot.telemetry_address)
             elif robot and robot.driver == "zmq":
                 self.devices[side] = EmulatedZmqDrone(airframe)
             elif robot:
@@ -71,7 +72,8 @@ class FlightRoom:
         self.judge = FlightJudge(rules, self.airframes, self.devices)
         self._now = 0.0
         self._gusts = {side: [0.0] * 3 for side in self.devices}
-        self._flown = dict.fromkeys(self.devices, 0.0)
+        for drone in self.devices.values():
+            drone.charge_s = settings.battery_s
         self._spent_at = dict.fromkeys(self.devices, math.inf)
 
     def advance(self, now: float) -> None:
@@ -120,14 +122,20 @@ class FlightRoom:
 
     def _afflict(self, side: str, drone: Drone, dt: float) -> None:
         if not drone.airframe.grounded:
-            self._flown[side] += dt
+            drone.charge_s -= dt
             self.lifted_off_at = min(self.lifted_off_at, self._now)
         elif drone.spent:
             self._spent_at[side] = min(self._spent_at[side], self._now)
         if self._now - self._spent_at[side] > _RELAUNCH_S:
             drone.launch()
-            drone.battery_low, self._flown[side], self._spent_at[side] = False, 0.0, math.inf
+            drone.battery_low, drone.charge_s, self._spent_at[side] = (
+                False,
+                self._settings.battery_s,
+                math.inf,
+            )
         faults = self._faults_of(side)
         drone.plugged = "link_down" not in faults and not drone.spent
-        drone.battery_low |= "battery_low" in faults or self._flown[side] > self._settings.battery_s
+        if "battery_draining" in faults:
+            drone.charge_s = min(drone.charge_s, _DRAINING_S)
+        drone.battery_low |= "battery_low" in faults or drone.charge_s < 0
         drone.stalled = "link_stalled" in faults

@@ -14,7 +14,11 @@ _SLOW_HEIGHT, _FAST_HEIGHT = (3.0, 4.5), (3.0, 10.0)
 _SLOW_YAW, _FAST_YAW = (2.0, 0.5), (2.0, 2.0)
 _THROTTLE_RAMP = (2.33, 46600.0)
 
-_DROP_HEIGHT = 0.06  # m; ours. From lower than this, stopping the motors counts as a landing
+# Ours, since the models do not have them.
+_FULL_CHARGE_S = 510.0
+_VOLTS_TO_USE, _SAG_VOLTS = 2.2, 0.5  # from a full battery to a low one; and between rest and a hover
+_TELEMETRY_PERIOD_S = 0.1  # the real model sends every other step, of which the driver reads only the newest
+_DROP_HEIGHT = 0.06  # m; from lower than this, stopping the motors counts as a landing
 
 
 class Onboard(StrEnum):
@@ -34,13 +38,15 @@ _CONTROLLED = frozenset({Onboard.CLIMB, Onboard.FLIGHT, Onboard.AUTOLAND})
 class EmulatedQDrone:
     wire: Literal["tcp", "pty", "zmq"] = "tcp"
 
-    def __init__(self, driver: str, airframe: Airframe) -> None:
+    def __init__(self, driver: str, airframe: Airframe, telemetry_path: str | None = None) -> None:
+        self.telemetry_path = telemetry_path
         self.airframe = airframe
         self.model = STOCK_MODELS[driver]
         self.plugged = True
         self.stalled = False  # the link stays up, but nothing gets through
-        self.battery_low = False
-        self.volts = 0.0
+        self.battery_low = False  # its own check has tripped
+        self.charge_s = math.inf  # of flight, until the battery is low
+        self._served_at = -math.inf
         self._packet = struct.Struct(f"<{self.model.doubles}d")
         self.launch()
 
@@ -83,6 +89,15 @@ class EmulatedQDrone:
 
     def transmit(self, now: float) -> bytes:
         return b"" if self.stalled else self._echo
+
+    def telemetry(self, now: float) -> bytes:
+        if now - self._served_at < _TELEMETRY_PERIOD_S or self.stalled or not self.plugged:
+            return b""
+        self._served_at = now
+        left = 0.0 if self.battery_low else min(max(self.charge_s / _FULL_CHARGE_S, 0.0), 1.0)
+        resting = 1 - self._throttle.value / self.model.trim
+        volts = self.model.low_volts + _VOLTS_TO_USE * math.sqrt(left) + _SAG_VOLTS * resting
+        return struct.pack("<47d", *[0.0] * 44, volts, self.battery_low, 0.0)
 
     def advance(self, now: float, dt: float) -> None:
         thrust = pitch = left = yaw_rate = 0.0

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import zmq
 
-from quadgame.drivers.mock.api import Device
+from quadgame.drivers.mock.api import Device, ServesTelemetry
 from quadgame.drivers.robots.tcp_link import split_address
 
 _REDIAL_S = 0.2
@@ -42,6 +42,37 @@ class TcpWire:
             if self._socket:
                 self._socket.close()
             self._socket = None
+
+
+class TelemetryWire:
+    """Serves one client at a time on a Unix socket."""
+
+    def __init__(self, device: ServesTelemetry, path: str) -> None:
+        self._device = device
+        self._server = socket.create_server(path, family=socket.AF_UNIX)
+        self._server.setblocking(False)
+        self._client: socket.socket | None = None
+
+    def exchange(self, now: float) -> None:
+        if not (packet := self._device.telemetry(now)):
+            return
+        try:
+            self._client = self._client or self._server.accept()[0]
+            self._client.send(packet, socket.MSG_DONTWAIT)
+            self._client.recv(4096, socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._hang_up()
+
+    def close(self) -> None:
+        self._hang_up()
+        self._server.close()
+
+    def _hang_up(self) -> None:
+        if self._client:
+            self._client.close()
+        self._client = None
 
 
 class PtyWire:

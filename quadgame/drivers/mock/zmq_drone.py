@@ -18,6 +18,7 @@ class EmulatedZmqDrone:
         self.airframe = airframe
         self.plugged = True
         self.stalled = self.battery_low = False
+        self.charge_s = math.inf
         self._messages = msgpack.Unpacker()
         self.launch()
 

@@ -1,7 +1,8 @@
 """A robot driver is an I/O-free codec, which a simulated clock can run, and a link that carries its bytes."""
 
+import math
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from quadgame.games.api import Envelope, Mode, Phase, RobotPhase
 from quadgame.settings import Settings
@@ -83,10 +84,15 @@ class RobotSettings(Settings):
 
     games: ClassVar[tuple[str, ...]]
     self_flying: ClassVar[bool] = False  # it closes its own position loop
+    longest_freeze_s: ClassVar[float] = math.inf  # of the daemon, after which the guardian can still save it
 
     def claims(self) -> dict[str, str]:
         """What it needs for itself, by key: {"listen": "TCP port 18001"}. No two robots may share one."""
         raise NotImplementedError
+
+    def unsafe_settings(self, rules: Any, side: str) -> list[str]:
+        """What in the rules its size and limits do not allow."""
+        return []
 
     def mocked(self, folder: Path, side: str) -> Self:
         """The same robot at an address that no real device has: a free loopback port, or one in `folder`."""

@@ -8,8 +8,10 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import field_validator, model_validator
 
+from quadgame.drivers.robots import qdrone_battery
 from quadgame.drivers.robots.api import Command, RobotSettings, RobotStatus
 from quadgame.drivers.robots.qdrone_lead import Lead
+from quadgame.drivers.robots.qdrone_limits import broken_bounds
 from quadgame.drivers.robots.qdrone_models import (
     BOOT_S,
     GROUND_CHECK_HEIGHT,
@@ -19,9 +21,10 @@ from quadgame.drivers.robots.qdrone_models import (
     TRACKING_TIMEOUT_S,
 )
 from quadgame.drivers.robots.tcp_link import TcpLink, split_address
+from quadgame.drivers.robots.telemetry import TelemetryPort
 from quadgame.errors import InputError
 from quadgame.games.api import Envelope, Mode, RobotPhase
-from quadgame.settings import NonNegative
+from quadgame.settings import NonNegative, Positive
 
 # arm, takeoff, e-stop, joystick issue, isTracking; measured pose; desired x, y, z, yaw; timestamp
 PACKETS = {"qdrone1": struct.Struct("<14d"), "qdrone2": struct.Struct("<16d")}
@@ -34,6 +37,8 @@ _PAUSE_S = 0.05  # between two packets: the daemon stood still, so the link is n
 _SAME_FLIGHT_S = 1.6  # a model that hears nothing ends within this time, and none is relaunched sooner
 _SHUTDOWN_S = 0.2  # on the floor with takeoff = 0, for the model to end by itself, before arm falls
 _MOST_YAW = 1.25 * math.pi  # its yaw reference starts from 0, and gets no further before lift-off
+_SPARE_VOLTS = 0.4  # above the voltage at which it lands by itself
+_TAKE_OVER_S = 0.2  # allowed for the guardian to notice a freeze, get a pose and send it
 _AT_REST = (0.0, 0.0, 0.0)
 
 
@@ -43,14 +48,20 @@ class QDroneSettings(RobotSettings):
     peer: IPv4Address
     lead_s: NonNegative  # the onboard loop trails a moving reference by this much ...
     lead_z_s: NonNegative  # ... and by this much in height
+    telemetry: bool | str = (
+        True  # where to read the battery: at the stock port of `peer`, nowhere, or an address
+    )
+    land_volts: Positive  # with telemetry, the flight ends at this voltage
 
     games: ClassVar[tuple[str, ...]] = ("quad",)
+    longest_freeze_s: ClassVar[float] = TIMESTAMP_TIMEOUT_S - _TAKE_OVER_S
 
     @model_validator(mode="before")
     @classmethod
     def _stock_values(cls, values: Any) -> Any:
         model = MODELS.get(str(values.get("driver")), MODELS["qdrone2"])
-        return {"lead_s": model.lead_s, "lead_z_s": model.lead_z_s} | values
+        land_volts = model.low_volts + _SPARE_VOLTS
+        return {"lead_s": model.lead_s, "lead_z_s": model.lead_z_s, "land_volts": land_volts} | values
 
     @field_validator("listen")
     @classmethod
@@ -58,12 +69,41 @@ class QDroneSettings(RobotSettings):
         split_address(listen)
         return listen
 
+    @field_validator("telemetry")
+    @classmethod
+    def _telemetry_address(cls, telemetry: bool | str) -> bool | str:
+        if isinstance(telemetry, str) and not telemetry.startswith("/"):
+            split_address(telemetry)
+        return telemetry
+
+    @property
+    def telemetry_address(self) -> str | None:
+        if self.telemetry is not True:
+            return self.telemetry or None
+        port = MODELS[self.driver].telemetry_port
+        return (
+            f"{self.peer}:{port}" if port and not self.peer.is_loopback else None
+        )  # no drone is at loopback
+
     def claims(self) -> dict[str, str]:
         port = split_address(self.listen)[1]
-        return {"listen": f"TCP port {port}"} if port else {}
+        claims = {"listen": f"TCP port {port}"} if port else {}
+        return claims | ({"telemetry": self.telemetry} if isinstance(self.telemetry, str) else {})
+
+    def unsafe_settings(self, rules: Any, side: str) -> list[str]:
+        problems = list(broken_bounds(model := MODELS[self.driver], rules, side))
+        if self.land_volts <= model.low_volts:
+            problems.append(
+                f"players.{side}.robot.land_volts: must be over {model.low_volts:g}, its own limit"
+            )
+        return problems
 
     def mocked(self, folder: Path, side: str) -> Self:
-        return self.model_copy(update={"listen": "127.0.0.1:0", "peer": IPv4Address("127.0.0.1")})
+        served = self.telemetry and MODELS[self.driver].telemetry_port
+        telemetry = str(folder.absolute() / f"{side}-battery") if served else False
+        return self.model_copy(
+            update={"listen": "127.0.0.1:0", "peer": IPv4Address("127.0.0.1"), "telemetry": telemetry}
+        )
 
     def codec(self, envelope: Envelope) -> "QDrone":
         model = MODELS[self.driver]
@@ -97,6 +137,11 @@ class QDrone:
         self._settings, self._model = settings, MODELS[settings.driver]
         self._packet = PACKETS[settings.driver]
         self.status = _WAITING
+        address = settings.telemetry_address
+        self.telemetry = (
+            TelemetryPort(address, qdrone_battery.REQUEST, qdrone_battery.PACKET.size) if address else None
+        )
+        self._battery = qdrone_battery.Battery(settings.land_volts)
         self._connected = False
         self._armed_at: float | None = None  # until the mode is OFF again
         self._arm = self._takeoff = False  # as sent
@@ -114,6 +159,7 @@ class QDrone:
     def opened(self, now: float) -> None:
         if now - self._echoed_at >= _SAME_FLIGHT_S:  # a new model, which no earlier flight may arm
             self._arm = self._takeoff = self._spent = False
+            self._battery = qdrone_battery.Battery(self._settings.land_volts)
         self._connected, self._opened_at = True, now
         self._stamp, self._partial_echo = 0.0, b""
 
@@ -138,6 +184,9 @@ class QDrone:
             if 1.0 <= stamp <= self._stamp:  # anything else is no timestamp that we sent
                 self._echoed_at = self._opened_at + stamp - 1.0
         return b""
+
+    def receive_telemetry(self, now: float, packet: bytes) -> None:
+        self._battery.read(now, packet)
 
     def command(self, now: float, command: Command) -> bytes:
         mode, tracked = command.mode, command.pose is not None
@@ -192,6 +241,8 @@ class QDrone:
             return _SPENT
         if now - self._opened_at < BOOT_S:
             return _BOOTING
+        if self._battery.refusal:
+            return self._battery.refusal
         if abs(self._pose[5]) > _MOST_YAW:
             return _TURNED
         return _SILENT if now - self._echoed_at > TIMESTAMP_TIMEOUT_S else _READY
@@ -206,7 +257,9 @@ class QDrone:
         elif self._pose[2] >= self._model.ceiling:
             self._lose(RobotStatus(RobotPhase.LOST, f"it reached its ceiling of {self._model.ceiling} m"))
         elif self.status.phase is not RobotPhase.LOST:
-            if now - max(self._echoed_at, self._resumed_at) > _STALL_S:
+            if self._battery.alarm:
+                self.status = self._battery.alarm
+            elif now - max(self._echoed_at, self._resumed_at) > _STALL_S:
                 self.status = _STALLED
             elif self.status is _STALLED or self._pose[2] > max(
                 command.target[2] - _CLIMB_TOLERANCE, GROUND_CHECK_HEIGHT

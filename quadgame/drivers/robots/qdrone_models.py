@@ -8,6 +8,7 @@ BOOT_S = 3.0
 TRACKING_TIMEOUT_S = 0.2
 TIMESTAMP_TIMEOUT_S = 0.5
 REACH = 2.0  # m from the origin, in x and y
+MAX_YAW_RATE = math.radians(100)
 GROUND_CHECK_HEIGHT = 0.15  # m; up to here it gives up if it is sent 0.2 m higher than it is
 
 

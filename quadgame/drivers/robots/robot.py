@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from quadgame.drivers.robots.api import Codec, Command, Link, RobotStatus
+from quadgame.drivers.robots.telemetry import ReadsTelemetry, follow
 from quadgame.games.api import RobotPhase
 
 
@@ -24,6 +25,7 @@ class Robot:
         self._reported: RobotStatus | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = math.inf
+        self._telemetry: asyncio.Task[None] | None = None
 
     def open(self) -> None:
         self.link.open(self)
@@ -32,6 +34,7 @@ class Robot:
     def close(self) -> None:
         if self._timer:
             self._timer.cancel()
+        self._follow_telemetry(False)
         self.link.close()
 
     def command(self, now: float, command: Command) -> None:
@@ -40,11 +43,13 @@ class Robot:
     def opened(self) -> None:
         self._on_descriptor(self.link.descriptor)
         self.codec.opened(time.monotonic())
+        self._follow_telemetry(True)
         self._follow_up()
 
     def closed(self, reason: str) -> None:
         self._on_descriptor(None)
         self.codec.closed(time.monotonic(), reason)
+        self._follow_telemetry(False)
         self._follow_up()
 
     def received(self, data: bytes) -> None:
@@ -52,6 +57,17 @@ class Robot:
 
     def in_use(self) -> bool:
         return self.codec.status.phase not in (RobotPhase.NOT_READY, RobotPhase.READY)
+
+    def _follow_telemetry(self, connected: bool) -> None:
+        """A robot is dialled only while its own link is up."""
+        codec = self.codec
+        if self._telemetry:
+            self._telemetry.cancel()
+        if connected and isinstance(codec, ReadsTelemetry) and codec.telemetry:
+            reading = follow(
+                codec.telemetry, lambda packet: codec.receive_telemetry(time.monotonic(), packet)
+            )
+            self._telemetry = self._loop.create_task(reading)
 
     def _poll(self) -> None:
         self._timer, self._timer_at = None, math.inf

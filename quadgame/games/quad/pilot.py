@@ -67,7 +67,7 @@ class Pilot:
         self._stage_since = self._steered_at = self._seen_at = 0.0
         self._lowest, self._lowest_at = math.inf, 0.0
         self._adopting = False  # the reference starts at the first pose
-        self._miswired = False
+        self._miswired = self._other_stood = False
 
     def see(self, now: float, captured: float, pose: Pose | None) -> None:
         self.track.see(now, captured, pose)
@@ -86,6 +86,7 @@ class Pilot:
         x, y, z, _, _, _, yaw = self.track.state
         hovering = z > FLOOR_HEIGHT
         self.stand.floor = 0.0 if hovering else z
+        self.reference.allow_for_floor(self.stand.floor)
         self.reference.place(x, y, z if hovering else self._flight.takeoff_height, yaw)
         self._enter(now, Stage.CLIMBING)
 
@@ -183,15 +184,34 @@ class Pilot:
             return Alarm(Hazard.NOT_FOLLOWING, f"{self.side} does not come down; catch it, or `estop`")
         if self.in_trouble:
             return None
-        if alarm := self._symptoms.straying(now, wanted, self._lifting_off()):
+        if alarm := self._symptoms.straying(now, wanted, self._lifting_off()) or self._wrong_body_rises():
             # A loop that pushes the wrong way would do so all through a landing, and if the names are
             # crossed it is the other drone's. Sent no pose, it levels out and comes down by itself.
             for pilot in (self, self.other) if self._lifting_off() else ():
                 pilot._miswired = pilot._lifting_off() and not pilot._self_flying
             return alarm
         if stage is Stage.CLIMBING:
-            return self._symptoms.not_climbing(now - self._stage_since, wanted[Z])
+            return self._symptoms.not_climbing(now, now - self._stage_since, wanted[Z])
         return None if stage is Stage.DESCENDING else self._symptoms.sinking(now, wanted[Z])
+
+    def _wrong_body_rises(self) -> Alarm | None:
+        """With crossed names it would climb for ever, since the pose that it is sent stays on the floor."""
+        other = self.other
+        if self._self_flying or not self._lifting_off() or other.stage is not Stage.DOWN:
+            return None
+        self._other_stood |= other.track.state[Z] < FLOOR_HEIGHT
+        if self._other_stood and other.track.state[Z] > 2 * FLOOR_HEIGHT and self._height() < _PROGRESS:
+            cause = (
+                f"{other.side} rose while {self.side} stayed on the floor; check that their names are not "
+                f"crossed. If {other.side} is flown by hand, lift it off before `arm` or after {self.side}"
+            )
+            return Alarm(Hazard.START_FAILED, cause)
+        return None
+
+    def _height(self) -> float:
+        """Above where it stood. A miswired drone may be either body."""
+        z = max(self.track.state[Z], self.other.track.state[Z]) if self._miswired else self.track.state[Z]
+        return z - self.stand.floor
 
     def _lifting_off(self) -> bool:
         return self.stage is Stage.CLIMBING and self.track.state[Z] < _LIFT_OFF_HEIGHT
@@ -229,7 +249,7 @@ class Pilot:
             self._enter(now, Stage.DOWN)
         elif self.stage is not Stage.TRANSIT:
             if seen or self._self_flying:
-                self._watch_descent(now, z - self.stand.floor if seen else math.inf)
+                self._watch_descent(now, self._height() if seen else math.inf)
         elif now - self._stage_since > _TRANSIT_TIMEOUT_S or (
             not over_obstacle and (self.in_trouble or approach.arrived())
         ):

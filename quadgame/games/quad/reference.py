@@ -7,10 +7,11 @@ import numpy as np
 from quadgame.games.api import Array
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
 from quadgame.games.quad.rules import QuadRules
-from quadgame.games.quad.shield import Vector, bounds_for, steer
+from quadgame.games.quad.shield import HIGH, LOW, Vector, bounds_for, steer
 
 _BRAKING_SHARE = 0.75  # of the acceleration, planned for a stop; the rest is left to the shield
 _CLOSING_RATE = 4.0  # 1/s, over the last centimetres
+_LEVEL = 0.005  # m; a floor that reads less than this is within the shield's margin
 
 
 class Reference:
@@ -23,6 +24,12 @@ class Reference:
     def place(self, x: float, y: float, z: float, yaw: float) -> None:
         """At rest."""
         self.array[:] = self.values = [x, y, z, 0.0, 0.0, 0.0, yaw]
+
+    def allow_for_floor(self, floor: float) -> None:
+        """The floor reads `floor`, so every height may be off by that much. Keep the limits either way."""
+        if abs(floor) > _LEVEL:
+            self.bounds.field[HIGH if floor < 0 else LOW, Z] += floor
+            self.bounds.z_safe += max(floor, 0.0)
 
     def halt(self) -> None:
         """At once, whatever the limit of acceleration."""

@@ -8,6 +8,11 @@ from pydantic import Field, model_validator
 from quadgame.games.api import Envelope, Rules
 from quadgame.settings import NonNegative, Positive, Settings, Share
 
+# The least room that the shield needs, whatever the make of drone.
+_LEAST_MARGIN = 0.02  # m, for the mocap's noise and for gusts
+_LEAST_LAG_S = 0.1  # for a quadrotor to tilt and begin to brake
+_LEAST_TOP_CLEARANCE = 0.1  # m: the floor may read 0.05 off, and a drone may sink as much unnoticed
+
 
 class Limits(Settings):
     """One player's limits of motion."""
@@ -54,7 +59,7 @@ class Flight(Settings):
     max_flight_s: Positive = 300.0
     max_error: Positive = 0.35  # a drone this far from its reference is not following it
     max_speed_error: Positive = 0.4
-    max_sink: Positive = 0.04  # a sudden loss of this much height is taken for a low-battery landing
+    max_sink: Positive = 0.04  # a sudden loss of this much height ends the flight
     # x, y, z and yaw at which play begins. A side without one begins above where it took off.
     starts: dict[Literal["blue", "red"], tuple[float, float, float, float]] = {}  # noqa: RUF012
 
@@ -100,6 +105,22 @@ class QuadRules(Rules):
         needed = self.flight.separation + 2 * self.flight.margin
         if len(starts) == 2 and math.dist(starts["blue"][:2], starts["red"][:2]) < needed:
             raise ValueError(f"flight.starts are too near each other; they need {needed:.2f} m in x and y")
+
+    def unsafe_settings(self) -> list[str]:
+        problems, flight = [], self.flight
+        speed = max(*self.blue.speed[:2], *self.red.speed[:2])
+        least = round(_LEAST_MARGIN + max(_LEAST_LAG_S - flight.lag_s, 0.0) * speed, 3)
+        if flight.margin < least:
+            problems.append(
+                f"rules.flight.margin: must be at least {least:g} with a lag_s of {flight.lag_s:g}, "
+                "or the drones brake too late for the obstacle and the field's edge"
+            )
+        if self.obstacle.top_clearance < _LEAST_TOP_CLEARANCE:
+            problems.append(
+                f"rules.obstacle.top_clearance: must be at least {_LEAST_TOP_CLEARANCE:g}, "
+                "since a drone's height is held no better than that"
+            )
+        return problems
 
     def seen_by(self, side: str) -> Self:
         return self if side == "blue" else self.model_copy(update={"blue": self.red, "red": self.blue})

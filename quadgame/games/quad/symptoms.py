@@ -11,6 +11,8 @@ _CLIMB_TIMEOUT_S = 20.0
 _SAG_TIME_S = 3.0  # a height error that builds up more slowly is a tired battery, not a descent
 _SAG_LIMIT = 3  # times max_sink
 _CATCH_UP_S = 0.5  # for the drone to stop, after a gap has halted its reference
+_AFTER_JUMP_S = 1.5  # for this long after its pose has jumped, that explains what it does
+_STEADY_S = 3.0  # a drone that was above its reference this recently swings; it does not sink
 
 
 class Symptoms:
@@ -19,6 +21,7 @@ class Symptoms:
         self._sag = 0.0
         self._highest = -math.inf
         self._checked_at = math.inf
+        self._high_at = -math.inf
 
     def straying(self, now: float, wanted: list[float], lifting_off: bool) -> Alarm | None:
         x, y, z, u, v, _, yaw = self._track.state
@@ -30,15 +33,18 @@ class Symptoms:
             or z - wanted[Z] > flight.max_error
             or abs(yaw - wanted[YAW]) > math.pi / 2
         ):
-            cause = f"{self._side} does not follow its commands; check its rigid body's name and heading"
-            return Alarm(Hazard.NOT_FOLLOWING, cause)
+            causes = "a wrong name or heading of its rigid body, or late or jumping poses"
+            if not lifting_off:
+                causes = "late or jumping poses, its link, a draught, or a wrong heading of its rigid body"
+            symptom = f"does not follow its commands; the likely causes are {causes}"
+            return self._alarm(now, Hazard.NOT_FOLLOWING, symptom)
         return None
 
-    def not_climbing(self, seconds: float, height: float) -> Alarm | None:
+    def not_climbing(self, now: float, seconds: float, height: float) -> Alarm | None:
         z = self._track.state[Z]
         self._highest, self._sag = min(max(self._highest, z), height), height - z
-        if self._highest - z > self._flight.max_sink:
-            return self._sinks()
+        if self._highest - z > self._most_sink(now):
+            return self._sinks(now)
         if seconds > _CLIMB_TIMEOUT_S:
             return Alarm(
                 Hazard.START_FAILED,
@@ -49,9 +55,28 @@ class Symptoms:
 
     def sinking(self, now: float, height: float) -> Alarm | None:
         sunk, limit = height - self._track.state[Z], self._flight.max_sink
+        if self._sag - sunk > limit / 2:
+            self._high_at = now
         self._sag += (sunk - self._sag) * min(max(now - self._checked_at, 0.0) / _SAG_TIME_S, 1.0)
         self._checked_at = now
-        return self._sinks() if sunk - self._sag > limit or sunk > _SAG_LIMIT * limit else None
+        return (
+            self._sinks(now) if sunk - self._sag > self._most_sink(now) or sunk > _SAG_LIMIT * limit else None
+        )
 
-    def _sinks(self) -> Alarm:
-        return Alarm(Hazard.UNCOMMANDED_DESCENT, f"{self._side} sinks unasked; its battery is probably low")
+    def _jumped(self, now: float) -> bool:
+        return now - self._track.jumped_at < _AFTER_JUMP_S
+
+    def _most_sink(self, now: float) -> float:
+        """A small step in its pose is no descent."""
+        return self._flight.max_sink * (2 if self._jumped(now) else 1)
+
+    def _sinks(self, now: float) -> Alarm:
+        symptom = "sinks unasked; the likely causes are a low battery, a draught, or late or jumping poses"
+        if now - self._high_at < _STEADY_S:
+            symptom = "swings up and down; the likely causes are late or jumping poses, or a wrong `lead_z_s`"
+        return self._alarm(now, Hazard.UNCOMMANDED_DESCENT, symptom)
+
+    def _alarm(self, now: float, hazard: Hazard, symptom: str) -> Alarm:
+        if self._jumped(now):
+            symptom = "is off its course since its pose jumped; check its markers and the mocap's calibration"
+        return Alarm(hazard, f"{self._side} {symptom}")

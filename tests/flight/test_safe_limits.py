@@ -1,0 +1,57 @@
+"""Settings that would crash healthy drones."""
+
+import pytest
+
+from quadgame.configs import shipped_configs
+from quadgame.daemon.config import Config
+from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.daemon.safe_limits import unsafe_settings
+from tests.flight.flights import BOTH_LANDED, Flight
+from tests.running import quadgame
+
+QDRONE_1 = "players.blue.robot.driver=qdrone1 players.red.robot.driver=qdrone1 "
+
+
+@pytest.mark.parametrize(
+    ("changes", "problem"),
+    [
+        ("rules.flight.separation=0.5", "separation: must be at least 0.67"),
+        (QDRONE_1 + "rules.flight.separation=0.5", "separation: must be at least 0.55"),
+        ("rules.obstacle.side_clearance=0.1", "side_clearance: must be at least 0.34"),
+        ("rules.obstacle.top_clearance=0", "top_clearance: must be at least 0.1"),
+        ("rules.flight.lag_s=0 rules.flight.margin=0", "margin: must be at least 0.04"),
+        ("rules.z_range=[0.05,1]", "z_range: must be at least 0.15"),
+        (QDRONE_1 + "rules.red.speed=[0.6,0.6,0.1]", "red.speed: must be at most 0.5"),
+        ("rules.blue.yaw_rate=3", "yaw_rate: must be at most 1.74"),
+        ("watchdog.frozen_s=2", "frozen_s: must be at most 0.3"),
+        ("watchdog.frozen_s=0.01", "frozen_s: must be at least 0.09"),
+        ("players.red.robot.land_volts=13", "land_volts: must be over 14"),
+    ],
+)
+def test_each_is_refused_with_its_bound_but_a_log_that_holds_it_opens(changes, problem):
+    config = load_config("quad", Overrides({}, changes.split()))
+    (found,) = unsafe_settings(config)
+    assert problem in found
+    assert Config.model_validate(config.as_data()) == config
+
+
+@pytest.mark.parametrize("name", shipped_configs())
+def test_the_shipped_configurations_pass(name):
+    assert unsafe_settings(load_config(name)) == []
+
+
+@pytest.mark.parametrize("command", [("check",), ("run", "--mock")])
+def test_check_and_run_refuse(command, tmp_path):
+    run = quadgame(*command, "quad", "--set", "rules.flight.separation=0.5", cwd=tmp_path)
+    assert run.returncode == 2 and "rules.flight.separation: must be at least 0.67" in run.stderr
+
+
+@pytest.mark.parametrize("aim", ["drone", "obstacle"])
+def test_a_hostile_planner_does_no_harm_at_the_bounds(aim):
+    obstacle = {"side_clearance": 0.34, "top_clearance": 0.1}
+    flight = Flight(
+        aim=aim, rules={"obstacle": obstacle, "flight": {"separation": 0.67, "margin": 0.02, "lag_s": 0.1}}
+    )
+    assert unsafe_settings(flight.config) == []
+    flight.play(12).order("stop")
+    assert flight.outcome() == BOTH_LANDED
