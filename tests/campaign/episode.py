@@ -11,7 +11,7 @@ _BOTH_GAMES = [
     *(poses.hidden, poses.zeros, poses.not_a_number, poses.frozen, poses.jumped, poses.millimetres),
     *(poses.swapped, poses.glitch, frames.lost_frames, frames.thinned_frames, frames.repeated_frames),
     *(frames.stuck_frame, frames.reordered_frames, frames.late_frames, frames.backlog, frames.wrong_latency),
-    *(frames.backlog_stamped_on_arrival, frames.clock_step, frames.restarted_source),
+    *(frames.backlog_stamped_on_arrival, frames.clock_step, frames.restarted_source, frames.dead_bridge),
     *(programs.slow_planner, programs.broken_planner, programs.dead_worker, programs.reload),
     *(programs.internal_error, programs.full_disk, programs.stalled_daemon, programs.pause_in_a_hold),
     *3 * [programs.operator, programs.dead_daemon],

@@ -53,7 +53,7 @@ def change_frames(rig, change, seconds=math.inf):
 
 def allow_offset(rig, sides, metres):
     """A drone is truly off by as much as its mocap is, which no software can see."""
-    for side in sides if rig.config.game == "quad" else ():
+    for side in set(sides) & set(rig.config.lineup.driven):
         rig.world.judge.slack[side] += metres
 
 

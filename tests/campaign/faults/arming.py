@@ -16,7 +16,7 @@ def arm(episode, may_refuse=(), after=_SETTLE_S):
     """Returns whether it armed. A refusal must hold one of the words in `may_refuse`."""
     rig = episode.rig
     rig.run(after)
-    for _ in range(8):
+    for _ in range(16):  # an onboard model that lost its pose must be relaunched
         if not (reasons := rig.order("arm")):
             return True
         rig.run(0.5)

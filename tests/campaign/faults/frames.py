@@ -161,6 +161,14 @@ def clock_step(episode):
     episode.lasts(1.0)
 
 
+def dead_bridge(episode):
+    """The bridge or its reader dies. Its successor's frames come soon, and may be numbered afresh."""
+    gap, renumbered = episode.random.uniform(0.05, 0.25), episode.random.choice([0, -1_000_000])
+    lose_frames(episode, lambda frame: [], gap)
+    disturb_frames(episode, lambda frame: [frame._replace(number=frame.number + renumbered)], math.inf)
+    blind(episode, gap + RESYNC_S * bool(renumbered))
+
+
 def restarted_source(episode):
     """Frame numbers, the clock or both begin again, or the clock leaps ahead."""
     numbers, seconds = episode.random.choice([(-1e6, 0), (0, -1e3), (-1e6, -1e3), (0, 1e9)])
