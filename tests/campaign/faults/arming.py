@@ -67,16 +67,18 @@ def miswired(episode):
     change = episode.random.choice(changes)
     change_frames(rig, lambda frame: [frame._replace(poses=change(frame.poses))])
     rig.referee.evidence.add("miswiring")
+    if rig.config.lineup.self_flying:  # it rushes to where the other stands, faster than the gate believes
+        rig.referee.causes += ["flip", "jump"]
     if arm(episode, may_refuse=["obstacle", "no way"]) and start(episode):
         episode.ends_by_fault(5.0)
 
 
 def unreported_delay(episode):
-    """Every frame is late by the same time, and none says so."""
-    delay = episode.size(0.02, 0.2)
-    change_frames(episode.rig, delayed(episode.rig, lambda: delay))
+    """Every pose is late by the same time, and its frame does not show it."""
+    delay, late = episode.size(0.02, 0.2), delayed(episode.rig, lambda: delay)
+    change_frames(episode.rig, lambda frame: [old._replace(time=frame.time) for old in late(frame)[-1:]])
     episode.rig.referee.evidence.add("delay")
-    if arm(episode, after=2 * _SETTLE_S) and start(episode):
+    if arm(episode) and start(episode):
         episode.ends_by_fault(2.0)
 
 
