@@ -22,7 +22,7 @@ FAULTS = {
         *_BOTH_GAMES,
         *(poses.negated_quaternion, frames.growing_delay, frames.clock_slew, robots.long_stalled_link),
         *2 * [poses.flipped, poses.glitch, poses.stepped, robots.broken_link, robots.stalled_link],
-        *4 * [robots.low_battery],
+        *2 * [robots.low_battery, robots.draining_battery],
     ],
     "hockey": _BOTH_GAMES + 12 * [robots.gantry_fault],
 }

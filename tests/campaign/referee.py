@@ -203,4 +203,4 @@ class TableReferee(Referee):
         return ()
 
     def _true_causes(self):
-        return ()
+        return ["late"] if self.evidence & {"delay", "timing"} else []

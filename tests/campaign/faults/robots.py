@@ -6,17 +6,16 @@ from quadgame.drivers.mock import flight_room, table
 from quadgame.games.api import Phase
 
 
-def afflict_drone(episode, kind, seconds):
-    rig, side = episode.rig, episode.driven_side()
+def afflict_drone(episode, side, kind, seconds):
+    rig = episode.rig
     rig.world.lifted_off_at = min(rig.world.lifted_off_at, rig.now)
     at_s = rig.now - rig.world.lifted_off_at
     rig.world.faults.append(flight_room.Fault(kind=kind, side=side, at_s=at_s, for_s=min(seconds, 1e9)))
-    return side
 
 
 def link_fault(episode, kind, seconds):
-    rig = episode.rig
-    side = afflict_drone(episode, kind, seconds)
+    rig, side = episode.rig, episode.driven_side()
+    afflict_drone(episode, side, kind, seconds)
     for outage in ("silent", "unplugged")[: 1 + (kind == "link_down")]:
         rig.referee.outages[side][outage].append((rig.now, rig.now + seconds))
     episode.lasts(min(seconds, 0.7))
@@ -39,12 +38,36 @@ def long_stalled_link(episode):
     return link_fault(episode, "link_stalled", episode.random.uniform(8, 14))
 
 
+def draining_battery(episode):
+    """Where the daemon can read the voltage, it must land the drone before the drone lands by itself."""
+    rig, side = episode.rig, drone_over_obstacle(episode)
+    if not getattr(rig.config.robots[side], "telemetry_address", None):
+        return low_battery(episode)
+    afflict_drone(episode, side, "battery_draining", math.inf)
+    rig.referee.evidence.add("battery")
+    episode.ends_by_fault(30.0)
+    return True
+
+
+def drone_over_obstacle(episode):
+    """The side of such a drone, or else any."""
+    rig = episode.rig
+    x_low, x_high, y_low, y_high, _ = rig.config.rules.obstacle.keep_out
+    for side in rig.config.lineup.driven:
+        x, y, _ = rig.world.airframes[side].position
+        if x_low < x < x_high and y_low < y < y_high:
+            return side
+    return episode.driven_side()
+
+
 def low_battery(episode):
-    side = afflict_drone(episode, "battery_low", math.inf)
+    """With no warning, the drone begins its own landing."""
+    side = drone_over_obstacle(episode)
+    afflict_drone(episode, side, "battery_low", math.inf)
     episode.rig.referee.evidence.add("battery")
     episode.rig.referee.flat.add(side)
     if episode.rig.phase is Phase.STARTING:  # on the floor it just switches off, and is then relaunched
-        episode.rig.referee.causes.append(f"{side}'s robot is lost: its link broke")
+        episode.rig.referee.causes.append("its link broke on the floor")
     episode.ends_by_fault(4.0)
     return True
 
