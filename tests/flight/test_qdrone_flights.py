@@ -105,6 +105,17 @@ def test_a_lone_drone_that_is_sent_the_pose_of_a_parked_one_does_not_fly_away(mo
     assert flight.outcome()["blue"] == ["tracking lost"]
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_two_drones_with_crossed_names_are_not_dropped(model):
+    flight = Flight(model, "qdrone2")
+    flight.tamper = lambda frame: [
+        frame._replace(poses={"blue": frame.poses["red"], "red": frame.poses["blue"]})
+    ]
+    flight.arm().seconds_to_fault()
+    assert "name" in flight.fault
+    assert {ending for endings in flight.outcome().values() for ending in endings} == {"tracking lost"}
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_the_yaw_never_steps_by_a_whole_turn(seed):
     """It faces the way where yaw wraps, and its rigid body flips for a moment before `arm`."""

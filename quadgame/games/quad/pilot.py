@@ -191,8 +191,19 @@ class Pilot:
                 pilot._miswired = pilot._lifting_off() and not pilot._self_flying
             return alarm
         if stage is Stage.CLIMBING:
-            return self._symptoms.not_climbing(now, now - self._stage_since, wanted[Z])
+            return self._watch_climb(now, wanted[Z])
         return None if stage is Stage.DESCENDING else self._symptoms.sinking(now, wanted[Z])
+
+    def _watch_climb(self, now: float, height: float) -> Alarm | None:
+        """With crossed names, the drone that lifts off first soars, and the other stays down or sinks."""
+        failing = self._symptoms.not_climbing(now, now - self._stage_since, height)
+        climbers = [one for one in (self, self.other) if one.stage is Stage.CLIMBING and not one._self_flying]
+        for climber in climbers if self.other.stage is Stage.CLIMBING else ():
+            if alarm := climber._symptoms.soaring(now, at_once=failing is not None):
+                for pilot in climbers:
+                    pilot._miswired = True
+                return alarm
+        return failing
 
     def _wrong_body_rises(self) -> Alarm | None:
         """With crossed names it would climb for ever, since the pose that it is sent stays on the floor."""

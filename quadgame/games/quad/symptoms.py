@@ -4,7 +4,7 @@ import math
 
 from quadgame.games.api import Alarm, Hazard
 from quadgame.games.quad.estimator import Track
-from quadgame.games.quad.layout import YAW, U, V, X, Y, Z
+from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
 from quadgame.games.quad.rules import Flight
 
 _CLIMB_TIMEOUT_S = 20.0
@@ -12,6 +12,8 @@ _SAG_TIME_S = 3.0  # a height error that builds up more slowly is a tired batter
 _SAG_LIMIT = 3  # times max_sink
 _CATCH_UP_S = 0.5  # for the drone to stop, after a gap has halted its reference
 _AFTER_JUMP_S = 1.5  # for this long after its pose has jumped, that explains what it does
+_SOARING_SPEED = 0.32  # m/s; a drone that flies by our poses takes off at 0.2
+_SOARING_S = 0.17  # longer than a glitch
 _STEADY_S = 3.0  # a drone that was above its reference this recently swings; it does not sink
 
 
@@ -22,6 +24,7 @@ class Symptoms:
         self._highest = -math.inf
         self._checked_at = math.inf
         self._high_at = -math.inf
+        self._soaring_since = math.inf
 
     def straying(self, now: float, wanted: list[float], lifting_off: bool) -> Alarm | None:
         x, y, z, u, v, _, yaw = self._track.state
@@ -39,6 +42,17 @@ class Symptoms:
             symptom = f"does not follow its commands; the likely causes are {causes}"
             return self._alarm(now, Hazard.NOT_FOLLOWING, symptom)
         return None
+
+    def soaring(self, now: float, at_once: bool) -> Alarm | None:
+        """A drone that is sent the other's pose does not see itself rise, so it climbs ever faster."""
+        if self._track.state[W] < _SOARING_SPEED:
+            self._soaring_since = math.inf
+            return None
+        self._soaring_since = min(self._soaring_since, now)
+        if now - self._soaring_since < _SOARING_S and not at_once:
+            return None
+        symptom = "climbs too fast; the likely causes are crossed names of the rigid bodies, or late poses"
+        return self._alarm(now, Hazard.NOT_FOLLOWING, symptom)
 
     def not_climbing(self, now: float, seconds: float, height: float) -> Alarm | None:
         z = self._track.state[Z]

@@ -3,7 +3,17 @@
 import math
 
 from quadgame.games.api import SIDES
-from tests.campaign.faults import FLIPS, allow_offset, blind, change_frames, first_of_all, moved, turned, with_poses, yawed
+from tests.campaign.faults import (
+    FLIPS,
+    allow_offset,
+    blind,
+    change_frames,
+    first_of_all,
+    moved,
+    turned,
+    with_poses,
+    yawed,
+)
 
 RECOVERY_S = 0.05  # after a glitch, until the true pose must be believed again
 OTHER = {"blue": "red", "red": "blue"}
