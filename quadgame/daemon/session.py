@@ -142,10 +142,7 @@ class Session:
         if self._config.watchdog.guardian:
             self._guardian.hold("stderr", [2])
             setup = {"config": self._written_config.as_data(), "folder": str(self._folder)}
-            setup |= {
-                "log_folder": str(self._recorder.folder),
-                "socket": str(self._options.socket.absolute()),
-            }
+            setup["log_folder"] = str(self._recorder.folder)
             self._launch(self._guardian.stand_by(setup, self._config.watchdog.frozen_s))
         gc.freeze()
         self._desk.ready, self._explain_at = True, time.monotonic() + _EXPLAIN_AFTER_S
