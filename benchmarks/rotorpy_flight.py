@@ -62,6 +62,7 @@ def fly(name, plant):
     airframes = rig.world.airframes
     for side, drone in rig.world.devices.items():
         drone.airframe = airframes[side] = plant(*drone.airframe.position[:2], drone.airframe.yaw)
+        drone.launch()  # so that its sensors read the new airframe
     rig.start()
     errors, speeds = [], []
 
