@@ -14,11 +14,16 @@ def campaign(*arguments):
 
 
 def test_a_slice_of_every_lineup_does_no_harm():
-    status, summary = campaign("--episodes", "80", "--step", "10")
-    assert (status, summary["episodes"], summary["failures"]) == (0, 80, [])
+    status, summary = campaign("--episodes", "77", "--first", "2", "--step", "13")
+    assert (status, summary["episodes"], summary["failures"]) == (0, 77, [])
     assert len(summary["faults"]) > 25 and {"idle", "starting", "playing", "landing"} <= set(
         summary["phases"]
     )
+
+
+def test_a_robot_can_be_picked():
+    _, summary = campaign("--episodes", "2", "--robot", "evo", "--workers", "2")
+    assert summary["games"] == {"hockey": 2}
 
 
 def test_it_fails_without_the_shield():
