@@ -125,8 +125,10 @@ class QuadArena:
         for pilot in self._driven:
             pilot.fly(now)
         for side, way in self._turns.pop(0).items():
-            helm = self._pilots[side].helm
-            helm.way, helm.heading = way, self._starts[side][-1]
+            pilot = self._pilots[side]
+            raised = max(pilot.stand.floor, 0.0)  # as the shield's least heights are
+            pilot.helm.way = [(x, y, z + raised) for x, y, z in way]
+            pilot.helm.heading = self._starts[side][-1]
         return False
 
     def airborne(self) -> list[str]:

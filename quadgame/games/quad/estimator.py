@@ -15,7 +15,8 @@ BRIDGE_S = 0.25  # the longest gap that prediction may fill
 _BLIND_S = 0.12  # this far into a gap the drone is told to stop ...
 _BRAKING_S = 0.16  # ... which it does with this time constant
 _LATE_BLIND_S = 0.05  # where poses come late, the gap that counts as blindness begins this long after one
-_FRESH_S = 0.02  # an older pose is brought up to date
+_FRESH_S = 0.02  # an older pose is brought up to date ...
+_MOST_LEAD_S = 0.06  # ... for the drone by at most this much of its delay; more makes its loop swing
 
 _POSE_VARIANCE = 1e-6  # (1 mm)^2
 _ACCELERATION_DENSITY = 0.002  # m^2/s^3; gives a bandwidth of about 20 rad/s at 100 Hz
@@ -42,6 +43,7 @@ class Track:
         self.has_attitude = True
         self.jumped_at = -math.inf  # when a believed pose last lay off the track
         self._blind_after = _BLIND_S
+        self._behind_s = 0.0  # how far `pose` is left behind `state`
         self._recent: deque[Pose] = deque(maxlen=_NOISE_POSES)
         self._captured = -math.inf
         self._rest = (0.0, 0.0, 0.0)
@@ -64,6 +66,7 @@ class Track:
         if self.pose is None or math.dist(self._rest, (x, y, z)) > _STILL_RADIUS:
             self._rest, self.still_since = (x, y, z), now
         self._captured, self._tilt = captured, (roll, pitch)
+        self._behind_s = max(now - captured - _MOST_LEAD_S, 0.0)
         if now - captured > _FRESH_S:
             self._blind_after = max(_BLIND_S, now - captured + _LATE_BLIND_S)
             self._coast(now)
@@ -102,7 +105,15 @@ class Track:
         x, y, z, u, v, w, yaw, yaw_rate = self.estimate[:8].tolist()
         x, y, z, yaw = x + u * moved_s, y + v * moved_s, z + w * moved_s, yaw + yaw_rate * moved_s
         self.state = [x, y, z, u * kept, v * kept, w * kept, yaw]
-        self.motion, self.pose = np.array(self.state), (x, y, z, *self._tilt, yaw)
+        behind_s = self._behind_s
+        self.motion = np.array(self.state)
+        self.pose = (
+            x - u * behind_s,
+            y - v * behind_s,
+            z - w * behind_s,
+            *self._tilt,
+            yaw - yaw_rate * behind_s,
+        )
 
 
 @kernel

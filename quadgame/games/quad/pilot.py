@@ -244,7 +244,8 @@ class Pilot:
     def _come_down(self, now: float) -> Vector:
         """Moves on to the next stage when it is time."""
         approach, other, seen = self._approach, self.other, self.track.pose is not None
-        x, y, z = (self.track.state if seen else self.reference.values)[:3]
+        # Unseen, only a drone with its own position goes on following the reference.
+        x, y, z = (self.reference.values if self._self_flying and not seen else self.track.state)[:3]
         over_obstacle = self._over_obstacle(x, y)
         if seen:
             self._seen_at = now
