@@ -264,3 +264,17 @@ def test_lost_tracking_names_its_own_cause(tamper, cause):
     flight.tamper = tamper
     flight.seconds_to_fault()
     assert flight.fault.startswith(cause)
+
+
+def test_a_drone_comes_down_steadily_on_poses_that_are_nearly_too_old():
+    flight, queue = Flight(aim="drone").play(3), []
+    began = flight.now
+
+    def delayed(frame):
+        queue.append(frame)
+        due = flight.now - min(0.1 * (flight.now - began), 0.18)
+        return [queue.pop(0) for old in list(queue) if old.time <= due + 1e-9]
+
+    flight.tamper = delayed
+    assert not flight.run_until(lambda: flight.fault and abs(flight.blue.velocity[2]) > 0.45, 8)
+    assert flight.outcome() == BOTH_LANDED

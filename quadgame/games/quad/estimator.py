@@ -16,7 +16,8 @@ _BLIND_S = 0.12  # this far into a gap the drone is told to stop ...
 _BRAKING_S = 0.16  # ... which it does with this time constant
 _LATE_BLIND_S = 0.05  # where poses come late, the gap that counts as blindness begins this long after one
 _FRESH_S = 0.02  # an older pose is brought up to date ...
-_MOST_LEAD_S = 0.06  # ... for the drone by at most this much of its delay; more makes its loop swing
+# ... but for the drone less and less beyond this delay, and not at all from twice this: its loop would swing.
+_MOST_LEAD_S = 0.08
 
 _POSE_VARIANCE = 1e-6  # (1 mm)^2
 _ACCELERATION_DENSITY = 0.002  # m^2/s^3; gives a bandwidth of about 20 rad/s at 100 Hz
@@ -66,7 +67,7 @@ class Track:
         if self.pose is None or math.dist(self._rest, (x, y, z)) > _STILL_RADIUS:
             self._rest, self.still_since = (x, y, z), now
         self._captured, self._tilt = captured, (roll, pitch)
-        self._behind_s = max(now - captured - _MOST_LEAD_S, 0.0)
+        self._behind_s = max(min(2 * (now - captured - _MOST_LEAD_S), now - captured), 0.0)
         if now - captured > _FRESH_S:
             self._blind_after = max(_BLIND_S, now - captured + _LATE_BLIND_S)
             self._coast(now)
