@@ -187,7 +187,8 @@ class Pilot:
         if alarm := self._symptoms.straying(now, wanted, self._lifting_off()) or self._wrong_body_rises():
             # A loop that pushes the wrong way would do so all through a landing, and if the names are
             # crossed it is the other drone's. Sent no pose, it levels out and comes down by itself.
-            for pilot in (self, self.other) if self._lifting_off() else ():
+            suspect = self._lifting_off() and not self._symptoms.jumped(now)
+            for pilot in (self, self.other) if suspect else ():
                 pilot._miswired = pilot._lifting_off() and not pilot._self_flying
             return alarm
         if stage is Stage.CLIMBING:

@@ -77,12 +77,12 @@ class Symptoms:
             self._sinks(now) if sunk - self._sag > self._most_sink(now) or sunk > _SAG_LIMIT * limit else None
         )
 
-    def _jumped(self, now: float) -> bool:
+    def jumped(self, now: float) -> bool:
         return now - self._track.jumped_at < _AFTER_JUMP_S
 
     def _most_sink(self, now: float) -> float:
         """A small step in its pose is no descent."""
-        return self._flight.max_sink * (2 if self._jumped(now) else 1)
+        return self._flight.max_sink * (2 if self.jumped(now) else 1)
 
     def _sinks(self, now: float) -> Alarm:
         symptom = "sinks unasked; the likely causes are a low battery, a draught, or late or jumping poses"
@@ -91,6 +91,6 @@ class Symptoms:
         return self._alarm(now, Hazard.UNCOMMANDED_DESCENT, symptom)
 
     def _alarm(self, now: float, hazard: Hazard, symptom: str) -> Alarm:
-        if self._jumped(now):
+        if self.jumped(now):
             symptom = "is off its course since its pose jumped; check its markers and the mocap's calibration"
         return Alarm(hazard, f"{self._side} {symptom}")
