@@ -187,9 +187,9 @@ class Pilot:
         if alarm := self._symptoms.straying(now, wanted, self._lifting_off()) or self._wrong_body_rises():
             # A loop that pushes the wrong way would do so all through a landing, and if the names are
             # crossed it is the other drone's. Sent no pose, it levels out and comes down by itself.
-            suspect = self._lifting_off() and not self._symptoms.jumped(now)
-            for pilot in (self, self.other) if suspect else ():
-                pilot._miswired = pilot._lifting_off() and not pilot._self_flying
+            taking_off = self._lifting_off() if self._self_flying else stage is Stage.CLIMBING
+            for pilot in (self, self.other) if taking_off and not self._symptoms.jumped(now) else ():
+                pilot._miswired = pilot.stage is Stage.CLIMBING and not pilot._self_flying
             return alarm
         if stage is Stage.CLIMBING:
             return self._watch_climb(now, wanted[Z])
