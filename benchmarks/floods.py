@@ -9,8 +9,8 @@ import harness
 import numpy as np
 from hockey_probe import in_play, probe
 
-from quadgame.daemon.config_file import load_config
-from quadgame.daemon.control_client import Call, NoDaemonError
+from quadgame.config.loading import load_config
+from quadgame.daemon.operator.client import Call, NoDaemonError
 from quadgame.drivers.mocap.message import encode
 
 SECONDS = 8

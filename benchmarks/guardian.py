@@ -18,10 +18,10 @@ from typing import NamedTuple
 
 import harness
 
-from quadgame.daemon.config_file import load_config
+from quadgame.config.loading import load_config
 from quadgame.daemon.log_format import LogReader
+from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
-from quadgame.drivers.robots.api import Command
 from quadgame.errors import InputError
 from quadgame.lab.replay import replay
 

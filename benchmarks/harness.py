@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import zmq
 
-from quadgame.daemon.control_client import Call, NoDaemonError
+from quadgame.daemon.operator.client import Call, NoDaemonError
 
 
 @contextlib.contextmanager

@@ -17,8 +17,8 @@ import msgpack
 import numpy as np
 import zmq
 
-from quadgame.daemon.config_file import load_config
-from quadgame.daemon.host import raise_priority
+from quadgame.config.loading import load_config
+from quadgame.daemon.processes.host import raise_priority
 from quadgame.drivers.mocap.message import encode
 
 FRAME_S = 0.005

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.daemon.log_format import SIGNATURE, LogReader, pack_mark, pack_record, sealed
-from quadgame.lab.rig_log import logged_rig
+from quadgame.sim.rig_log import logged_rig
 
 QUADGAME = [sys.executable, "-m", "quadgame"]
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

@@ -11,11 +11,11 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 
 from quadgame.cli.experiments import print_table
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.games.quad.layout import OPPONENT, YAW, X, Y
 from quadgame.games.quad.starts import draw_start
 from quadgame.lab.match.intervals import mean, paired_difference
-from quadgame.lab.rig import Rig
+from quadgame.sim.rig import Rig
 
 PLANNERS = ("star_minimax", "lspe", "rollout")
 

@@ -15,10 +15,10 @@ import harness
 import msgpack
 import zmq
 
-from quadgame.daemon.config_file import load_config
-from quadgame.daemon.host import raise_priority
+from quadgame.config.loading import load_config
+from quadgame.daemon.processes.host import raise_priority
 from quadgame.drivers.mocap.message import encode
-from quadgame.drivers.robots.qdrone import PACKETS
+from quadgame.drivers.qdrone.driver import PACKETS
 
 PACKET = PACKETS["qdrone2"]
 SIDES = ("blue", "red")

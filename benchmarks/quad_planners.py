@@ -13,15 +13,15 @@ import numpy as np
 from open_spiel.python.algorithms.minimax import expectiminimax
 
 from quadgame.cli.experiments import print_table
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.games.quad.constants import pack
 from quadgame.games.quad.cost import stage_cost
 from quadgame.games.quad.dynamics import drone_in, fly, push_of, put
 from quadgame.games.quad.game import GAME
 from quadgame.games.quad.layout import ACTION_COUNT, HOVER
 from quadgame.games.quad.rules import QuadRules
-from quadgame.lab.match.frame import Fixture
-from quadgame.lab.match.quad_game import Conditions, play
+from quadgame.lab.match.runner import Fixture
+from quadgame.lab.quad.simulated_game import Conditions, play
 from quadgame.planners.budget import TimedBudget
 from quadgame.planners.player import PlannerSpec, Player
 from quadgame.planners.quad.star_search import StarSearch

@@ -12,10 +12,10 @@ from rotorpy.vehicles.hummingbird_params import quad_params
 from rotorpy.vehicles.multirotor import Multirotor
 from scipy.spatial.transform import Rotation
 
-from quadgame.daemon.config_file import Overrides, load_config
-from quadgame.drivers.mock.airframe import GRAVITY, Airframe, quaternion
+from quadgame.config.loading import Overrides, load_config
+from quadgame.drivers.emulation.airframe import GRAVITY, Airframe, quaternion
 from quadgame.games.api import ARMED, Phase
-from quadgame.lab.rig import Rig
+from quadgame.sim.rig import Rig
 
 PLAY_S = 20.0
 PLANNERS = {"blue": "greedy", "red": "star_minimax"}

@@ -11,10 +11,10 @@ import math
 import numpy as np
 
 from quadgame.compiled import kernel
-from quadgame.daemon.config_file import load_config
+from quadgame.config.loading import load_config
 from quadgame.games.hockey.physics import Disc, boxed, drive, glide, physics_of, strike, sweep, within_reach
-from quadgame.lab.match.frame import Fixture
-from quadgame.lab.match.hockey_game import SHOTS_PER_FIXTURE, draw_shots
+from quadgame.lab.hockey.simulated_game import SHOTS_PER_FIXTURE, draw_shots
+from quadgame.lab.match.runner import Fixture
 
 SHOTS = 2000
 STEP_S = 0.002

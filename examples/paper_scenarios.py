@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.patches import Rectangle
 
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.errors import InputError
 from quadgame.games.quad.constants import OTHER, OWN, pack
 from quadgame.games.quad.cost import angle_cost, height_cost, range_cost, train_angles
@@ -21,8 +21,8 @@ from quadgame.games.quad.layout import HOVER, MINUS_V, MINUS_YAW, OPPONENT, PLUS
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.starts import draw_gusts
 from quadgame.lab.figures import check_figure_path, save_figure
-from quadgame.lab.match.frame import Match
-from quadgame.lab.match.quad_game import Conditions, costs_and_tails, play
+from quadgame.lab.match.runner import Match
+from quadgame.lab.quad.simulated_game import Conditions, costs_and_tails, play
 from quadgame.planners.quad.evaluation import Evaluation
 from quadgame.planners.quad.sparring import step_all
 from quadgame.planners.quad.value_model import ValueModel

@@ -41,7 +41,7 @@ echo "compiling" >&2
 inside sh -ec '
     package=$(echo /opt/quadgame/lib/*/site-packages/quadgame)
     # Its emulated lab takes 5 ms steps.
-    sed -i "s/^_TICK_S = .*/_TICK_S = 0.005/" $package/daemon/mock_main.py
+    sed -i "s/^_TICK_S = .*/_TICK_S = 0.005/" $package/sim/mock_main.py
     find $package -name "*.py" -exec touch -d 2020-01-01 {} +
     python -m compileall -q $package
     ip link set lo up

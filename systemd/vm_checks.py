@@ -11,7 +11,7 @@ import time
 import traceback
 from pathlib import Path
 
-from quadgame.daemon.control_client import Call, NoDaemonError
+from quadgame.daemon.operator.client import Call, NoDaemonError
 
 CONFIG = Path("/etc/quadgame/config.yaml")
 LOGS = Path("/var/lib/quadgame/logs")

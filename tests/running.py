@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from quadgame.daemon.control_client import Call, NoDaemonError
+from quadgame.daemon.operator.client import Call, NoDaemonError
 
 PATIENCE_S = 200  # a first start compiles, beside other tests
 # A busy machine must not look like a broken planner or a frozen daemon.

@@ -2,10 +2,10 @@
 
 import sys
 
-from quadgame.daemon.config_file import load_config
-from quadgame.lab.rig import Rig
+from quadgame.config.loading import load_config
 from quadgame.planners.player import PlannerSpec
 from quadgame.planners.registry import BUILT_IN
+from quadgame.sim.rig import Rig
 
 if __name__ == "__main__":
     rig = Rig(load_config(sys.argv[1]))

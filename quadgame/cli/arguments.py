@@ -7,8 +7,8 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from quadgame.daemon.config import Config
-    from quadgame.daemon.config_file import Overrides
+    from quadgame.config.loading import Overrides
+    from quadgame.config.schema import Config
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -27,14 +27,14 @@ def add_overrides(parser: argparse.ArgumentParser) -> None:
 
 
 def overrides_from(arguments: argparse.Namespace) -> "Overrides":
-    from quadgame.daemon.config_file import Overrides
+    from quadgame.config.loading import Overrides
 
     planners = {side: name for side in ("blue", "red") if (name := getattr(arguments, side))}
     return Overrides(planners, arguments.set)
 
 
 def config_from(arguments: argparse.Namespace) -> "Config":
-    from quadgame.daemon.config_file import load_config
+    from quadgame.config.loading import load_config
 
     return load_config(arguments.config, overrides_from(arguments))
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from quadgame.daemon.yaml_file import Document, problems_in
+from quadgame.config.yaml_file import Document, problems_in
 from quadgame.drivers.mocap.api import MocapSettings
-from quadgame.drivers.mocap.bridge import Bridge, Job
-from quadgame.drivers.mocap.keys import public_key
+from quadgame.drivers.mocap.bridge.keys import public_key
+from quadgame.drivers.mocap.bridge.supervisor import Bridge, Job
 from quadgame.drivers.mocap.network import is_loopback
 from quadgame.drivers.mocap.registry import SOURCES, find_source
 

@@ -8,7 +8,7 @@ from quadgame.cli.arguments import add_config, add_json, config_from, positive_n
 from quadgame.errors import InputError
 
 if TYPE_CHECKING:
-    from quadgame.daemon.preflight import Check
+    from quadgame.daemon.core.preflight import Check
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from quadgame.lab.check import check_parts
+    from quadgame.lab.check.offline import check_parts
 
     table: list[Check] = []
     try:
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         with results_only():
             warnings = check_parts(config)
         if arguments.live or arguments.identify:
-            from quadgame.lab.check_live import check_live
+            from quadgame.lab.check.live import check_live
 
             table = check_live(config, arguments.wait, arguments.identify)
     except InputError as error:

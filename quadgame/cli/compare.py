@@ -7,7 +7,7 @@ from quadgame.cli.arguments import add_json
 from quadgame.cli.experiments import add_force, add_plot, print_report, show_warnings_plainly
 from quadgame.errors import InputError
 from quadgame.files import check_output, write_atomically
-from quadgame.lab.compare import as_csv, collect, report
+from quadgame.lab.compare.statistics import as_csv, collect, report
 from quadgame.lab.figures import check_figure_path, save_figure
 
 

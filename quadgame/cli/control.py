@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 from quadgame.cli.arguments import add_json
-from quadgame.daemon import keys
-from quadgame.daemon.control_client import Call, NoDaemonError, all_sockets, default_sockets, is_listening
-from quadgame.daemon.status_text import status_report
+from quadgame.daemon.operator import keys
+from quadgame.daemon.operator.client import Call, NoDaemonError, all_sockets, default_sockets, is_listening
+from quadgame.daemon.operator.status_text import status_report
 
 _FOR_ALL = ("estop", "stop", "pause")  # without --socket, these reach every daemon ...
 _FOR_ONE = ("arm", "resume")  # ... and these, which set robots moving, need there to be only one

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from quadgame.cli.arguments import positive_count
 
 if TYPE_CHECKING:
-    from quadgame.lab.match.frame import Report
+    from quadgame.lab.match.runner import Report
 
 
 def add_experiment(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from quadgame.daemon.log_format import LogReader
-    from quadgame.lab.export import export
+    from quadgame.lab.export.writer import export
     from quadgame.lab.logs import flaw_of
 
     reader = LogReader(arguments.log)

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from quadgame.daemon.config import Config
-from quadgame.daemon.config_file import find_config
+from quadgame.config.loading import find_config
+from quadgame.config.schema import Config
 from quadgame.planners.resources import SHIPPED_MODELS
 
 _NAMING_INPUTS = ("logs", "model", "features", "clone", "resume")

@@ -17,15 +17,15 @@ from quadgame.cli.arguments import (
 )
 from quadgame.cli.experiments import add_experiment, add_plot, print_report, show_warnings_plainly
 from quadgame.cli.inputs import inputs_of
-from quadgame.daemon.config import Config
-from quadgame.daemon.config_file import Overrides, from_here, load_config
+from quadgame.config.loading import Overrides, from_here, load_config
+from quadgame.config.schema import Config
 from quadgame.errors import InputError
 from quadgame.lab.figures import check_figure_path, save_figure
-from quadgame.lab.match.frame import Match, Report, Table
 from quadgame.lab.match.registry import MATCHES
+from quadgame.lab.match.runner import Match, Report, Table
 
 if TYPE_CHECKING:
-    from quadgame.lab.rig_log import SavedGame
+    from quadgame.sim.rig_log import SavedGame
 
 _GAME_FLAGS = ("start", "wind", "plant", "shots")  # each belongs to some games only, and has no default here
 
@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.log:
         if options:
             raise InputError(f"--{min(options)} does not reach the game that --log saves; leave one out")
-        from quadgame.lab.rig_log import save_game
+        from quadgame.sim.rig_log import save_game
 
         with results_only():
             saved = save_game(config, arguments.log, arguments.seconds or 60.0, arguments.seed)

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from quadgame.cli.arguments import add_config, add_json, config_from, overrides_from, positive_number
-from quadgame.daemon.control_client import own_socket
-from quadgame.daemon.status_text import status_report
+from quadgame.daemon.operator.client import own_socket
+from quadgame.daemon.operator.status_text import status_report
 from quadgame.errors import InputError
 
 
@@ -42,9 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from quadgame.daemon.desk import RunOptions
+    from quadgame.daemon.operator.commands import RunOptions
     from quadgame.daemon.session import run_daemon
-    from quadgame.lab.viewer.beside import viewer_for
+    from quadgame.lab.viewer.process import viewer_for
 
     overrides = overrides_from(arguments)
     if arguments.log or arguments.log_per_game:

@@ -11,7 +11,7 @@ from quadgame.cli.experiments import add_experiment, show_warnings_plainly
 from quadgame.cli.inputs import inputs_of
 from quadgame.errors import InputError
 from quadgame.files import check_output
-from quadgame.lab.train.registry import TRAINERS
+from quadgame.lab.trainers import TRAINERS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from quadgame.cli.arguments import add_json
-from quadgame.lab.trials import run_series
-from quadgame.lab.trials_plan import load_series
+from quadgame.lab.trials.plan import load_series
+from quadgame.lab.trials.series import run_series
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from quadgame.cli.arguments import add_json, add_overrides, overrides_from, results_only
-from quadgame.daemon.control_client import default_sockets
+from quadgame.daemon.operator.client import default_sockets
 from quadgame.errors import InputError
 
 

@@ -15,9 +15,9 @@ from typing import Any
 import structlog
 import zmq
 
-from quadgame.daemon.config import Config
-from quadgame.daemon.core import Core
-from quadgame.daemon.events import (
+from quadgame.config.schema import Config
+from quadgame.daemon.core.core import Core
+from quadgame.daemon.core.events import (
     Ask,
     Correction,
     Dismiss,
@@ -32,10 +32,10 @@ from quadgame.daemon.events import (
 )
 from quadgame.daemon.latency import Latencies
 from quadgame.daemon.log_format import pack_record
+from quadgame.drivers.api import Codec, Command, Link, RobotStatus
 from quadgame.drivers.mocap.message import Frame, decode
 from quadgame.drivers.mocap.subscriber import Subscriber
-from quadgame.drivers.robots.api import Codec, Command, Link, RobotStatus
-from quadgame.drivers.robots.robot import Robot
+from quadgame.drivers.robot import Robot
 from quadgame.games.api import ARMED, RobotPhase
 
 LAST_WORDS_S = 0.2  # for the last commands to reach the robots, before the loop ends
@@ -118,7 +118,7 @@ class ControlLoop:
             self._set_timer()
             # While a frame waits for its plan, the books wait too.
             if not any(self._unanswered.values()) or len(self._unrecorded) > _MOST_UNRECORDED:
-                self._keep_books()
+                self._write_records()
         return outputs
 
     @property
@@ -147,7 +147,7 @@ class ControlLoop:
             "latency_ms": self._latencies.in_ms(),
         }
 
-    def _keep_books(self) -> None:
+    def _write_records(self) -> None:
         records, self._unrecorded = self._unrecorded, []
         for now, event, outputs, took in records:
             self._record(pack_record(now, event, outputs, took))
@@ -158,8 +158,8 @@ class ControlLoop:
             self._latencies.add(self._answered.pop())
 
     def _on_message(self, arrived: float, data: bytes) -> None:
-        for worker in self.core.workers_to_rouse():  # they wake while the frame is being read
-            self._call_worker(Tell(worker, "rouse"))
+        for worker in self.core.workers_to_wake():  # they wake while the frame is being read
+            self._call_worker(Tell(worker, "wake"))
         try:
             frame = decode(data, self._bodies)
         except ValueError as error:

@@ -18,20 +18,20 @@ from typing import Any
 import msgpack
 import structlog
 
-from quadgame.daemon.channel import Channel
-from quadgame.daemon.config import Config
+from quadgame.config.schema import Config
 from quadgame.daemon.console import Console
 from quadgame.daemon.control_loop import LAST_WORDS_S, ControlLoop, precise_runner
-from quadgame.daemon.control_server import ControlSocket
-from quadgame.daemon.core import Core
-from quadgame.daemon.events import Order, Past, TakeOver
-from quadgame.daemon.guardian import PULSE, server_of
-from quadgame.daemon.host import raise_priority
+from quadgame.daemon.core.core import Core
+from quadgame.daemon.core.events import HandoverState, Order, TakeOver
 from quadgame.daemon.log_writer import LogWriter
+from quadgame.daemon.operator.server import ControlSocket
+from quadgame.daemon.processes.channel import Channel
+from quadgame.daemon.processes.guardian import PULSE, server_of
+from quadgame.daemon.processes.host import raise_priority
+from quadgame.drivers.api import Link
+from quadgame.drivers.links.inherited import HeldLink
+from quadgame.drivers.links.tcp import TcpLink
 from quadgame.drivers.mocap.subscriber import connect
-from quadgame.drivers.robots.api import Link
-from quadgame.drivers.robots.held_link import HeldLink
-from quadgame.drivers.robots.tcp_link import TcpLink
 from quadgame.errors import InputError
 from quadgame.runtime_folder import make_own_folder
 
@@ -90,10 +90,10 @@ def _stand_by(
             return "the daemon froze, and was killed"
 
 
-def _last_past(pulse_file: int) -> Past:
+def _last_past(pulse_file: int) -> HandoverState:
     unpacker = msgpack.Unpacker(use_list=False)  # the end of a longer one may follow it
     unpacker.feed(os.pread(pulse_file, os.fstat(pulse_file).st_size, PULSE.size))
-    return Past(*next(unpacker, ((), {}, {})))
+    return HandoverState(*next(unpacker, ((), {}, {})))
 
 
 def _collect(mailbox: socket.socket, held: Held) -> None:

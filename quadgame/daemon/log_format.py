@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 
 import msgpack
 
-from quadgame.daemon.events import Event, Output
+from quadgame.daemon.core.events import Event, Output
 from quadgame.errors import InputError
 
 FORMAT_VERSION = 1

@@ -14,7 +14,7 @@ from typing import Any
 
 import structlog
 
-from quadgame.daemon.config import Config
+from quadgame.config.schema import Config
 from quadgame.daemon.log_format import SIGNATURE, pack_mark, sealed
 from quadgame.errors import InputError
 from quadgame.files import unused

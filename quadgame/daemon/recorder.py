@@ -10,7 +10,7 @@ from typing import Any
 
 import zmq
 
-from quadgame.daemon.config import Config
+from quadgame.config.schema import Config
 from quadgame.daemon.idle import IdleFilter
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.errors import InputError

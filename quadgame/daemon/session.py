@@ -15,23 +15,23 @@ from typing import Any
 
 import structlog
 
-from quadgame.daemon import keys
-from quadgame.daemon.config import Config
-from quadgame.daemon.config_file import load_config
+from quadgame.config.loading import load_config
+from quadgame.config.schema import Config
 from quadgame.daemon.console import Console
 from quadgame.daemon.control_loop import LAST_WORDS_S, ControlLoop, precise_runner
-from quadgame.daemon.control_server import ControlSocket
-from quadgame.daemon.core import Core
-from quadgame.daemon.desk import Desk, RunOptions
-from quadgame.daemon.events import Trouble, WorkerReady
-from quadgame.daemon.guardian import Guardian, server_of
-from quadgame.daemon.host import Systemd, raise_priority
+from quadgame.daemon.core.core import Core
+from quadgame.daemon.core.events import Trouble, WorkerReady
+from quadgame.daemon.core.safe_limits import unsafe_settings
+from quadgame.daemon.operator import keys
+from quadgame.daemon.operator.commands import OperatorCommands, RunOptions
+from quadgame.daemon.operator.server import ControlSocket
+from quadgame.daemon.operator.status_text import status_line
+from quadgame.daemon.processes.guardian import Guardian, server_of
+from quadgame.daemon.processes.host import Systemd, raise_priority
+from quadgame.daemon.processes.services import Services
+from quadgame.daemon.processes.workers import Workers
 from quadgame.daemon.recorder import Recorder
-from quadgame.daemon.safe_limits import unsafe_settings
-from quadgame.daemon.services import Services
-from quadgame.daemon.status_text import status_line
-from quadgame.daemon.workers import Workers
-from quadgame.drivers.robots.tcp_link import TcpLink
+from quadgame.drivers.links.tcp import TcpLink
 from quadgame.errors import InputError
 from quadgame.files import socket_folder
 from quadgame.games.api import Phase
@@ -76,7 +76,7 @@ class Session:
                 server = stack.enter_context(contextlib.closing(ControlSocket(self._options.socket)))
                 await self._start(stack)
                 self._launch(
-                    server.serve(self._desk.answer, functools.partial(self._guardian.hold, "control"))
+                    server.serve(self._commands.answer, functools.partial(self._guardian.hold, "control"))
                 )
                 try:
                     await self._keep_house()
@@ -88,10 +88,10 @@ class Session:
         finally:
             await self._cancel_tasks()
             await asyncio.gather(self._workers.close(), self._services.close(), self._guardian.close())
-        if self._error and not self._desk.ready:
+        if self._error and not self._commands.ready:
             await self._recorder.end_log(None)  # so that the same command can be tried again
             raise self._error
-        summary = self._desk.status() | {"emulator": self._services.emulator_report}
+        summary = self._commands.status() | {"emulator": self._services.emulator_report}
         if self._error:
             summary["fault"] = summary["fault"] or _describe(self._error)
         await self._recorder.end_log(summary)
@@ -114,7 +114,7 @@ class Session:
 
         self._control = control = ControlLoop(config, core, self._recorder.append, self._workers.carry_out)
         self._workers.feed = control.feed
-        self._desk = Desk(
+        self._commands = OperatorCommands(
             self._written_config, options, control, self._workers, self._recorder, guardian, realtime
         )
         control.listen(self._folder, stack)
@@ -124,7 +124,7 @@ class Session:
             if isinstance(link, TcpLink):
                 guardian.hold(server_of(side), [link.server_descriptor])
         if config.log_per_game:
-            self._launch(self._desk.end_game_logs())
+            self._launch(self._commands.end_game_logs())
         else:
             self._recorder.use(self._recorder.create_log())
         self._take_signals(stack)
@@ -145,9 +145,9 @@ class Session:
             setup["log_folder"] = str(self._recorder.folder)
             self._launch(self._guardian.stand_by(setup, self._config.watchdog.frozen_s))
         gc.freeze()
-        self._desk.ready, self._explain_at = True, time.monotonic() + _EXPLAIN_AFTER_S
+        self._commands.ready, self._explain_at = True, time.monotonic() + _EXPLAIN_AFTER_S
         self._systemd.notify("READY=1")
-        log.info("ready", socket=str(self._options.socket), realtime=self._desk.realtime)
+        log.info("ready", socket=str(self._options.socket), realtime=self._commands.realtime)
 
     def _take_signals(self, stack: contextlib.ExitStack) -> None:
         loop = asyncio.get_running_loop()
@@ -168,9 +168,9 @@ class Session:
 
     async def _keep_house(self) -> None:
         """Until it is time to go and nothing is armed."""
-        desk, control, told_at = self._desk, self._control, 0.0
+        commands, control, told_at = self._commands, self._control, 0.0
         now = time.monotonic()
-        while not desk.leaving or control.is_needed:
+        while not commands.leaving or control.is_needed:
             await asyncio.sleep(_HOUSEKEEPING_S)
             before, now = now, time.monotonic()
             self._guardian.beat(control.ticked_at if control.is_needed else math.inf, control.core.past())
@@ -186,10 +186,10 @@ class Session:
         await asyncio.sleep(LAST_WORDS_S)
 
     def _report(self, now: float) -> None:
-        status = self._desk.status()
-        if self._desk.arm_wanted and not status["refusals"]:
-            self._launch(self._desk.arm_as_wanted())
-        elif self._desk.arm_wanted and now >= self._explain_at:  # only a terminal shows the status line
+        status = self._commands.status()
+        if self._commands.arm_wanted and not status["refusals"]:
+            self._launch(self._commands.arm_as_wanted())
+        elif self._commands.arm_wanted and now >= self._explain_at:  # only a terminal shows the status line
             self._explain_at = now + _EXPLAIN_EVERY_S
             log.warning("not armed yet", reasons=status["refusals"])
         self._console.status_line = line = status_line(status)
@@ -203,16 +203,16 @@ class Session:
             return
         if self._played_s is not None:
             self._played_s += seconds
-            if self._played_s >= self._options.duration_s and not self._desk.leaving:
+            if self._played_s >= self._options.duration_s and not self._commands.leaving:
                 self._leave("--duration")
         elif supervisor.phase is not Phase.IDLE:
             self._played_s = 0.0
 
     def _leave(self, why: str) -> None:
         log.info("shutting down; the robots land or park first", reason=why)
-        self._desk.leaving = True
+        self._commands.leaving = True
         self._systemd.notify("STOPPING=1")
-        self._desk.order("stop")
+        self._commands.order("stop")
 
     def _on_key(self) -> None:
         try:
@@ -223,7 +223,7 @@ class Session:
             asyncio.get_running_loop().remove_reader(0)
 
     async def _obey_key(self, command: str) -> None:
-        for reason in (await self._desk.answer(command))["messages"]:
+        for reason in (await self._commands.answer(command))["messages"]:
             log.warning(f"{command} refused", reason=reason)
 
     def _on_link(self, side: str, descriptor: int | None) -> None:
@@ -234,8 +234,8 @@ class Session:
 
     def _fail(self, error: BaseException) -> None:
         """If the core cannot land either, its ticks stop, and the guardian does."""
-        first, self._error, self._desk.leaving = self._error is None, self._error or error, True
-        if self._desk.ready:
+        first, self._error, self._commands.leaving = self._error is None, self._error or error, True
+        if self._commands.ready:
             log.error(
                 f"{_describe(error)}; landing, then exiting",
                 exc_info=not isinstance(error, InputError) and error,

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.errors import InputError
 from quadgame.games.api import Action, Array
 from quadgame.games.hockey.layout import BLUE, RED
@@ -24,7 +24,7 @@ from quadgame.games.quad.layout import ACTION_COUNT
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.starts import STARTS, draw_gusts, draw_start
 from quadgame.games.registry import find_game
-from quadgame.lab.match.frame import Contestant
+from quadgame.lab.match.runner import Contestant
 from quadgame.planners.resources import Resources
 
 try:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quadgame.daemon.config import Config
-from quadgame.daemon.events import Ask
+from quadgame.config.schema import Config
+from quadgame.daemon.core.events import Ask
 from quadgame.daemon.log_format import WRONG_SHAPE, LogReader
 from quadgame.errors import InputError
 from quadgame.games.api import Action, Array

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from quadgame.daemon.config_file import Overrides, amend
-from quadgame.daemon.core import Core
-from quadgame.daemon.events import Ask, Begin, Dismiss, Output, Plan, Tell, WorkerReady
+from quadgame.config.loading import Overrides, amend
+from quadgame.daemon.core.core import Core
+from quadgame.daemon.core.events import Ask, Begin, Dismiss, Output, Plan, Tell, WorkerReady
 from quadgame.daemon.log_format import LogReader, Record
 from quadgame.daemon.log_writer import build_info
-from quadgame.drivers.robots.api import Command
+from quadgame.drivers.api import Command
 from quadgame.errors import InputError
 from quadgame.games.registry import find_game
 from quadgame.lab.logs import logged_config
-from quadgame.lab.rerun import Reruns
+from quadgame.lab.planner_rerun import Reruns
 
 _DIFFERENCES_KEPT = 20
 

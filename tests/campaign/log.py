@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from quadgame.daemon.core import Core
+from quadgame.daemon.core.core import Core
 from quadgame.daemon.log_format import SIGNATURE, LogReader, pack_mark, pack_record, sealed
 from quadgame.lab.logs import logged_config
 

@@ -2,10 +2,10 @@
 
 import math
 
-from quadgame.daemon.core import SILENCE_S
-from quadgame.daemon.events import Notice, Order, Refusal
+from quadgame.daemon.core.core import SILENCE_S
+from quadgame.daemon.core.events import Notice, Order, Refusal
+from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
-from quadgame.drivers.robots.api import Command
 from quadgame.games.api import ARMED, SIDES, Mode
 from quadgame.games.quad.estimator import BRIDGE_S
 

@@ -3,9 +3,9 @@
 import math
 import random
 
-from quadgame.daemon.config import Config
+from quadgame.config.schema import Config
 from quadgame.games.api import ARMED, Phase
-from quadgame.lab.rig import Rig
+from quadgame.sim.rig import Rig
 from tests.campaign.faults import allow_offset, with_poses
 from tests.campaign.log import Log
 from tests.campaign.referee import FlightReferee, TableReferee
@@ -76,7 +76,7 @@ class Session(Rig):
         self.observers += [lambda *record: self.log.append(*record), self.referee.watch]
 
     def planner(self, side):
-        worker = self.core.seats[side].worker
+        worker = self.core.slots[side].worker
         return worker and self._workers[worker].planner
 
     def moments(self):

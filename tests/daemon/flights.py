@@ -5,8 +5,8 @@ from pathlib import Path
 
 from quadgame.configs import shipped_configs
 from quadgame.daemon.log_format import LogReader
+from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
-from quadgame.drivers.robots.api import Command
 
 HOVERING = ("quad", "--blue", "hover", "--red", "hover")
 BOTH_LANDED = {"blue": ["landed"], "red": ["landed"]}

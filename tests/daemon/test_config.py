@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from quadgame.config.loading import Overrides, load_config
+from quadgame.config.schema import Config
 from quadgame.configs import shipped_configs
-from quadgame.daemon.config import Config
-from quadgame.daemon.config_file import Overrides, load_config
 from quadgame.errors import InputError
 from tests.running import quadgame
 

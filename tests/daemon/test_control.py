@@ -14,9 +14,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from quadgame.daemon import control_client, keys
-from quadgame.daemon.control_client import Call, is_listening
-from quadgame.daemon.control_server import ControlSocket
+from quadgame.daemon.operator import client as control_client
+from quadgame.daemon.operator import keys
+from quadgame.daemon.operator.client import Call, is_listening
+from quadgame.daemon.operator.server import ControlSocket
 from quadgame.errors import InputError
 from tests.commands import run_here
 from tests.daemon.flights import HOVERING

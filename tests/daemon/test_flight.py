@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgpack
 
-from quadgame.daemon.events import Plan, WorkerReady
+from quadgame.daemon.core.events import Plan, WorkerReady
 from quadgame.daemon.log_format import LogReader
 from tests.daemon.flights import (
     BOTH_LANDED,

@@ -7,9 +7,9 @@ import signal
 
 import pytest
 
-from quadgame.daemon.control_client import is_listening
 from quadgame.daemon.log_format import LogReader
-from quadgame.drivers.robots.api import Command
+from quadgame.daemon.operator.client import is_listening
+from quadgame.drivers.api import Command
 from tests.daemon.flights import HOVERING
 from tests.running import LENIENT, is_running, quadgame, wait_for
 

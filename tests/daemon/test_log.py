@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from quadgame.config.loading import Overrides, load_config
 from quadgame.daemon import log_writer
-from quadgame.daemon.config_file import Overrides, load_config
 from quadgame.daemon.log_format import SIGNATURE, LogReader, pack_record
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.errors import InputError
 from quadgame.lab.replay import replay
-from quadgame.lab.rig import Rig
 from quadgame.planners.player import PlannerSpec
+from quadgame.sim.rig import Rig
 from tests.running import quadgame, wait_for
 
 PLUGIN = (

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 
-from quadgame.drivers.robots.tcp_link import TcpLink, split_address
+from quadgame.drivers.links.tcp import TcpLink, split_address
 
 
 class Listener:

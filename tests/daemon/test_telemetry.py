@@ -5,12 +5,12 @@ import struct
 
 import pytest
 
-from quadgame.drivers.mock.airframe import Airframe
-from quadgame.drivers.mock.qdrone import EmulatedQDrone
-from quadgame.drivers.mock.wires import TelemetryWire
-from quadgame.drivers.robots import telemetry
-from quadgame.drivers.robots.qdrone import QDroneSettings
-from quadgame.drivers.robots.qdrone_battery import PACKET, REQUEST
+from quadgame.drivers import telemetry
+from quadgame.drivers.emulation.airframe import Airframe
+from quadgame.drivers.emulation.wires import TelemetryWire
+from quadgame.drivers.qdrone.battery import PACKET, REQUEST
+from quadgame.drivers.qdrone.driver import QDroneSettings
+from quadgame.drivers.qdrone.emulator import EmulatedQDrone
 
 
 def settings(**changes):

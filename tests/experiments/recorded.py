@@ -5,7 +5,7 @@ import contextlib
 from quadgame.daemon.log_format import pack_record
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.games.api import ARMED
-from quadgame.lab.rig import Rig
+from quadgame.sim.rig import Rig
 
 MINE = """
 from quadgame.planners.resources import read_model

@@ -8,12 +8,12 @@ import pytest
 from scipy import stats
 
 from quadgame.cli.main import main
-from quadgame.daemon.config_file import Overrides, load_config
-from quadgame.daemon.events import Correction
+from quadgame.config.loading import Overrides, load_config
+from quadgame.daemon.core.events import Correction
 from quadgame.errors import InputError
-from quadgame.lab.compare import as_csv, collect, report
-from quadgame.lab.compare_games import read_games
-from quadgame.lab.conditions import setup_of
+from quadgame.lab.compare.conditions import setup_of
+from quadgame.lab.compare.games import read_games
+from quadgame.lab.compare.statistics import as_csv, collect, report
 from quadgame.lab.figures import save_figure
 from quadgame.lab.trials_label import TrialLabel
 from quadgame.planners.player import PlannerSpec

@@ -4,11 +4,11 @@ import itertools
 
 import pytest
 
-from quadgame.daemon.config_file import Overrides, load_config
-from quadgame.daemon.events import Ask, Notice
-from quadgame.drivers.robots.api import Command
+from quadgame.config.loading import Overrides, load_config
+from quadgame.daemon.core.events import Ask, Notice
+from quadgame.drivers.api import Command
 from quadgame.games.api import Phase
-from quadgame.lab.rig import Rig
+from quadgame.sim.rig import Rig
 
 CORNER = (-0.3, 0.1)
 
@@ -27,7 +27,7 @@ class Watched(Rig):
         self.run(0.3)
         self.outputs = []
         self.observers.append(lambda now, _, outputs: self.outputs.extend((now, each) for each in outputs))
-        self.tally = self.core.seats["blue"].tally
+        self.tally = self.core.slots["blue"].tally
 
     def blues(self, kind):
         return [(now, each) for now, each in self.outputs if type(each) is kind and each.side == "blue"]

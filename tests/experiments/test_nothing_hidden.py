@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.daemon.log_format import SIGNATURE
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.lab.logs import read_log

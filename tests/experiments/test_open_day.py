@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from quadgame.daemon.config_file import Overrides, load_config
-from quadgame.daemon.events import Correction
+from quadgame.config.loading import Overrides, load_config
+from quadgame.daemon.core.events import Correction
 from quadgame.games.api import Phase
-from quadgame.lab.compare_games import read_games
-from quadgame.lab.match.frame import Fixture
-from quadgame.lab.match.hockey_game import defend
-from quadgame.lab.rig import Rig
+from quadgame.lab.compare.games import read_games
+from quadgame.lab.hockey.simulated_game import defend
+from quadgame.lab.match.runner import Fixture
 from quadgame.lab.trials_label import TrialLabel
 from quadgame.planners.player import PlannerSpec
+from quadgame.sim.rig import Rig
 from tests.experiments.recorded import finish, recorded
 
 

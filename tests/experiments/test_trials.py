@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from quadgame.daemon.control_client import Call, NoDaemonError
 from quadgame.daemon.log_format import LogReader
+from quadgame.daemon.operator.client import Call, NoDaemonError
 from quadgame.errors import InputError
-from quadgame.lab import trials
-from quadgame.lab.compare import collect
-from quadgame.lab.trials import Progress, run_series
-from quadgame.lab.trials_plan import load_series
+from quadgame.lab.compare.statistics import collect
+from quadgame.lab.trials import series as trials
+from quadgame.lab.trials.plan import load_series
+from quadgame.lab.trials.series import Progress, run_series
 from tests.experiments.recorded import MINE, finish, recorded
 from tests.running import PATIENCE_S, children_of, is_running, wait_for
 

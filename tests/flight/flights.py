@@ -2,10 +2,10 @@
 
 import math
 
-from quadgame.drivers.mock.flight_room import Fault
-from quadgame.drivers.robots.api import Command
+from quadgame.drivers.api import Command
 from quadgame.games.api import ARMED, Phase
-from quadgame.lab.rig import Rig
+from quadgame.sim.flight_room import Fault
+from quadgame.sim.rig import Rig
 from tests.campaign.session import configure
 
 BOTH_LANDED = {"blue": ["landed"], "red": ["landed"]}

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quadgame.daemon.events import Ask, Begin, Order, Plan, Refusal, Timer, WorkerFailed
-from quadgame.daemon.supervisor import CONSEQUENCES, Supervisor, Trigger
+from quadgame.daemon.core.events import Ask, Begin, Order, Plan, Refusal, Timer, WorkerFailed
+from quadgame.daemon.core.supervisor import CONSEQUENCES, Supervisor, Trigger
+from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
-from quadgame.drivers.robots.api import Command
 from quadgame.games.api import ARMED, Hazard, Phase
-from quadgame.lab.rig import Rig
 from quadgame.planners.player import PlannerSpec
+from quadgame.sim.rig import Rig
 from tests.campaign.session import configure
 from tests.flight.flights import BOTH_LANDED, Flight
 
@@ -90,7 +90,7 @@ def test_a_planner_that_stays_hung_is_replaced_then_holds_then_lands():
     flight = Flight().play()
     flight.plan_seconds["blue"], began = math.inf, flight.now
     assert flight.run_until(lambda: flight.phase is Phase.HOLDING, 5.1)
-    assert flight.core.seats["blue"].tally.planner_failures >= 2
+    assert flight.core.slots["blue"].tally.planner_failures >= 2
     assert flight.seconds_to_fault() == pytest.approx(5, abs=0.05)
     assert flight.fault.startswith("blue's planner hover") and flight.now - began < 10.1
     assert flight.outcome() == BOTH_LANDED

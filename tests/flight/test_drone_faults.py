@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from quadgame.drivers.mock.qdrone import Onboard
+from quadgame.drivers.qdrone.emulator import Onboard
 from quadgame.games.api import Mode, Phase
 from tests.flight.flights import BOTH_LANDED, Flight
 
@@ -128,7 +128,7 @@ def test_a_flight_ends_at_its_time_limit():
 @pytest.mark.parametrize("aim", ["drone", "obstacle", "top", "wall"])
 def test_a_hostile_planner_does_no_harm(aim):
     flight = Flight(aim=aim).play(20)
-    assert flight.core.seats["blue"].tally.shield_overrides > 10
+    assert flight.core.slots["blue"].tally.shield_overrides > 10
     flight.order("stop")
     assert flight.outcome() == BOTH_LANDED
     assert flight.world.report()["least_separation"] > 0.7

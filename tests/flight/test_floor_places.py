@@ -2,9 +2,9 @@
 
 import pytest
 
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.errors import InputError
-from quadgame.lab.rig import Rig
+from quadgame.sim.rig import Rig
 from tests.running import LENIENT, wait_for
 
 HOVERING = {"blue": "hover", "red": "hover"}

@@ -6,9 +6,9 @@ import random
 
 import pytest
 
-from quadgame.daemon.pose_gate import PoseGate
+from quadgame.daemon.core.pose_gate import PoseGate
+from quadgame.drivers.emulation.airframe import quaternion
 from quadgame.drivers.mocap.quaternions import multiply
-from quadgame.drivers.mock.airframe import quaternion
 from quadgame.games.quad.game import GAME
 
 TOP_SPEED = 1.5  # m/s

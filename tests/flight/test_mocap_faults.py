@@ -7,8 +7,8 @@ import re
 import msgpack
 import pytest
 
-from quadgame.daemon.frame_clock import FrameClock
-from quadgame.daemon.pose_gate import PoseGate
+from quadgame.daemon.core.frame_clock import FrameClock
+from quadgame.daemon.core.pose_gate import PoseGate
 from quadgame.drivers.mocap.quaternions import about_axis
 from quadgame.games.api import Phase
 from quadgame.games.quad.game import GAME

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quadgame.daemon.frame_clock import FrameClock
-from quadgame.daemon.pose_gate import PoseGate
+from quadgame.daemon.core.frame_clock import FrameClock
+from quadgame.daemon.core.pose_gate import PoseGate
+from quadgame.drivers.emulation.airframe import quaternion
 from quadgame.drivers.mocap.message import Frame
-from quadgame.drivers.mock.airframe import quaternion
 from quadgame.games.hockey.game import GAME as HOCKEY
 from quadgame.games.quad.game import GAME
 

@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
-from quadgame.drivers.robots.api import Command
-from quadgame.drivers.robots.qdrone import QDroneSettings
+from quadgame.drivers.api import Command
+from quadgame.drivers.qdrone.driver import QDroneSettings
 from quadgame.games.api import Mode, Phase, RobotPhase
 from quadgame.games.quad.rules import QuadRules
 

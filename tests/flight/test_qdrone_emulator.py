@@ -5,8 +5,8 @@ import struct
 
 import pytest
 
-from quadgame.drivers.mock.airframe import Airframe
-from quadgame.drivers.mock.qdrone import EmulatedQDrone, Onboard
+from quadgame.drivers.emulation.airframe import Airframe
+from quadgame.drivers.qdrone.emulator import EmulatedQDrone, Onboard
 
 MODELS = ["qdrone1", "qdrone2"]
 

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from quadgame.drivers.mock.qdrone import Onboard
+from quadgame.drivers.qdrone.emulator import Onboard
 from quadgame.games.api import Mode, Phase
 from tests.campaign.faults import turned
 from tests.flight.flights import BOTH_LANDED, Flight

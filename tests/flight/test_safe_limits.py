@@ -2,10 +2,10 @@
 
 import pytest
 
+from quadgame.config.loading import Overrides, load_config
+from quadgame.config.schema import Config
 from quadgame.configs import shipped_configs
-from quadgame.daemon.config import Config
-from quadgame.daemon.config_file import Overrides, load_config
-from quadgame.daemon.safe_limits import unsafe_settings
+from quadgame.daemon.core.safe_limits import unsafe_settings
 from tests.flight.flights import BOTH_LANDED, Flight
 from tests.running import quadgame
 

@@ -6,8 +6,8 @@ import pytest
 
 from quadgame.games.api import Mode
 from quadgame.games.quad.layout import PLUS_YAW
-from quadgame.lab.rig import Rig
 from quadgame.planners.player import PlannerSpec
+from quadgame.sim.rig import Rig
 from tests.campaign.faults import FLIPS, first_of_all, turned
 from tests.campaign.session import configure
 from tests.flight.flights import BOTH_LANDED, Flight

@@ -2,10 +2,10 @@
 
 import math
 
-from quadgame.daemon.config_file import Overrides, load_config
-from quadgame.drivers.mock.table import Fault
+from quadgame.config.loading import Overrides, load_config
 from quadgame.games.api import Phase
-from quadgame.lab.rig import Rig
+from quadgame.sim.rig import Rig
+from quadgame.sim.table_settings import Fault
 
 
 class Sweeper:

@@ -2,7 +2,7 @@
 
 import json
 
-from quadgame.daemon.config_file import find_config
+from quadgame.config.loading import find_config
 from tests.running import LENIENT, quadgame
 
 # So that a machine that stalls for seconds raises no alarm.

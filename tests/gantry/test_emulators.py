@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quadgame.drivers.robots.evo import MOVE
-from quadgame.drivers.robots.gantry import MalletPath, Mount
+from quadgame.drivers.evo.driver import MOVE
+from quadgame.drivers.gantry.driver import MalletPath, Mount
 from quadgame.errors import InputError
 from quadgame.games.api import Phase
 from quadgame.games.hockey.rules import HockeyRules

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from quadgame.drivers.mock.evo import EmulatedEvo
-from quadgame.drivers.robots.api import Command
-from quadgame.drivers.robots.evo import MOVE
+from quadgame.drivers.api import Command
+from quadgame.drivers.evo.driver import MOVE
+from quadgame.drivers.evo.emulator import EmulatedEvo
 from quadgame.errors import InputError
 from quadgame.games.api import Mode, Phase
 from tests.gantry.bench import Bench

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quadgame.drivers.robots.grbl import GrblSettings
+from quadgame.drivers.grbl.settings import GrblSettings
 from quadgame.errors import InputError
 from quadgame.games.api import Phase, RobotPhase
 from quadgame.games.hockey.rules import HockeyRules

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from quadgame.drivers.robots.serial_link import SerialLink
+from quadgame.drivers.links.serial_port import SerialLink
 
 NOBODY = 65534
 

@@ -5,7 +5,7 @@ import pytest
 
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import Table
-from quadgame.lab.match.hockey_game import draw_shots
+from quadgame.lab.hockey.simulated_game import draw_shots
 from tests.commands import run_here
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from ruamel.yaml import YAML
 
-from quadgame.daemon.config_file import Overrides, amend, load_config
+from quadgame.config.loading import Overrides, amend, load_config
 from quadgame.daemon.log_format import SIGNATURE, pack_mark, pack_record, sealed
 from quadgame.drivers.mocap.transform import Placement
-from quadgame.drivers.mock.qdrone_control import STOCK_MODELS
+from quadgame.drivers.qdrone.emulated_control import STOCK_MODELS
 from quadgame.errors import InputError
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import Table
@@ -19,7 +19,7 @@ from quadgame.lab.calibrate.findings import Findings
 from quadgame.lab.calibrate.fit import calibrate_log
 from quadgame.lab.calibrate.sources import Trace
 from quadgame.lab.calibrate.table import fit_table
-from quadgame.lab.rig import Rig
+from quadgame.sim.rig import Rig
 from tests.running import quadgame
 
 

@@ -6,13 +6,13 @@ import socket
 
 import pytest
 
+from quadgame.config.loading import Overrides, load_config
 from quadgame.configs import shipped_configs
-from quadgame.daemon.config_file import Overrides, load_config
-from quadgame.daemon.preflight import checks
+from quadgame.daemon.core.preflight import checks
+from quadgame.drivers.emulation.airframe import quaternion
 from quadgame.drivers.mocap.message import encode
-from quadgame.drivers.mock.airframe import quaternion
-from quadgame.lab.identify import Carry
-from quadgame.lab.rig import Rig
+from quadgame.lab.check.identify import Carry
+from quadgame.sim.rig import Rig
 from tests.running import quadgame
 
 HOVER = {"blue": "hover", "red": "hover"}

@@ -3,14 +3,14 @@ import argparse
 import numpy as np
 import pytest
 
-from quadgame.daemon.config_file import load_config
+from quadgame.config.loading import load_config
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES
 from quadgame.games.hockey.layout import OWN
-from quadgame.lab.train.hockey.course import Course
-from quadgame.lab.train.hockey.dynamics_fit import POST_NETWORKS, window_batch
-from quadgame.lab.train.hockey.episodes import TEST, TRAINING, VALIDATION, cut, simulate
-from quadgame.lab.train.hockey.step_lessons import Lessons
+from quadgame.lab.hockey.train.dynamics_fit import POST_NETWORKS, window_batch
+from quadgame.lab.hockey.train.episodes import TEST, TRAINING, VALIDATION, cut, simulate
+from quadgame.lab.hockey.train.step_datasets import Lessons
+from quadgame.lab.hockey.train.training_run import Course
 from quadgame.planners.hockey.models import Shape
 from quadgame.planners.hockey.network import parameter_count
 from quadgame.planners.hockey.windows import ORDER, ROW_SIZE, History, dynamics_ends, samples_of

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from quadgame.daemon.config_file import load_config
+from quadgame.config.loading import load_config
 from quadgame.errors import InputError
 from quadgame.games.hockey.game import GAME, incoming_puck
 from quadgame.games.hockey.layout import BLUE, RED
@@ -14,11 +14,11 @@ from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.simulation import Simulation
 from quadgame.games.hockey.table import put_puck
 from quadgame.planners.budget import Budget
+from quadgame.planners.hockey.blog_baseline import eight_directions, post_reward, random_actions
 from quadgame.planners.hockey.foresight import new_foresight
 from quadgame.planners.hockey.models import Shape, load_learned
 from quadgame.planners.hockey.mpc import Mpc
 from quadgame.planners.hockey.network import network_of
-from quadgame.planners.hockey.post import eight_directions, post_reward, random_actions
 from quadgame.planners.hockey.senses import shares_for, target_for
 from quadgame.planners.hockey.windows import ACTION, WindowModel
 from quadgame.planners.player import PlannerSpec, Player

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 import quadgame.lab.train.hockey
+
 from quadgame.cli.main import main
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.daemon.log_format import pack_record
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.games.hockey.rules import HockeyRules
-from quadgame.lab.rig import Rig
-from quadgame.lab.train.hockey import learner, ppo
+from quadgame.lab.hockey.train import learner, ppo
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.senses import FEATURES
+from quadgame.sim.rig import Rig
 
 
 @pytest.fixture

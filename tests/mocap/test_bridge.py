@@ -15,10 +15,10 @@ from scipy.spatial.transform import Rotation
 
 from quadgame.cli.bridge import default_key, source_from
 from quadgame.drivers.mocap import network
+from quadgame.drivers.mocap.emulators.object_stream import datagrams
 from quadgame.drivers.mocap.playback import FileSettings
 from quadgame.drivers.mocap.registry import find_source
-from quadgame.drivers.mocap.zmq_source import ZmqSettings
-from quadgame.drivers.mock.object_stream import datagrams
+from quadgame.drivers.mocap.sources.zmq_source import ZmqSettings
 from quadgame.errors import InputError
 from tests.commands import run_here
 from tests.mocap.harness import RunningBridge

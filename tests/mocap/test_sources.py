@@ -10,14 +10,15 @@ import natnet
 import pytest
 from natnet.packet_buffer import PacketBuffer
 
-from quadgame.drivers.mocap import natnet_client, network
-from quadgame.drivers.mocap.optitrack import NatNetSettings
+from quadgame.drivers.mocap import network
+from quadgame.drivers.mocap.emulators.motive import MotiveServer
+from quadgame.drivers.mocap.emulators.object_stream import datagrams
 from quadgame.drivers.mocap.registry import find_source
+from quadgame.drivers.mocap.sources import natnet_client
+from quadgame.drivers.mocap.sources.optitrack import NatNetSettings
+from quadgame.drivers.mocap.sources.vicon import ViconSettings
+from quadgame.drivers.mocap.sources.vicon_udp import ITEM, FrameAssembler
 from quadgame.drivers.mocap.transform import Transform
-from quadgame.drivers.mocap.vicon import ViconSettings
-from quadgame.drivers.mocap.vicon_udp import ITEM, FrameAssembler
-from quadgame.drivers.mock.motive import MotiveServer
-from quadgame.drivers.mock.object_stream import datagrams
 from quadgame.errors import InputError
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numba.core import event
 
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.errors import InputError
 from quadgame.games.quad.constants import pack
 from quadgame.games.quad.dynamics import step, swapped

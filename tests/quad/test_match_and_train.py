@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.daemon.log_format import pack_record
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.lab.match import intervals
-from quadgame.lab.rig import Rig
+from quadgame.sim.rig import Rig
 from tests.commands import run_here
 from tests.running import quadgame
 

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import pytest
 
+from quadgame.config.loading import Overrides, load_config
 from quadgame.daemon import idle, log_writer
-from quadgame.daemon.config_file import Overrides, load_config
 from quadgame.daemon.log_format import LogReader, pack_record
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.drivers.mocap.message import Frame
 from quadgame.errors import InputError
 from quadgame.games.api import ARMED
-from quadgame.lab.compare_games import read_games
+from quadgame.lab.compare.games import read_games
 from quadgame.lab.replay import replay
-from quadgame.lab.rig import Rig
 from quadgame.planners.model_file import load_model
 from quadgame.planners.resources import Resources, import_named
+from quadgame.sim.rig import Rig
 from tests.commands import run_here
 from tests.quad.test_learned_planners import play, player_of
 

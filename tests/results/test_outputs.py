@@ -9,7 +9,7 @@ import pytest
 from quadgame.configs import shipped_configs
 from quadgame.errors import InputError
 from quadgame.files import check_output, drafted, write_atomically
-from quadgame.lab.train import lspe
+from quadgame.lab.quad.train import lspe
 from quadgame.planners.model_file import load_model
 from quadgame.planners.resources import SHIPPED_MODELS
 from tests.commands import run_here

@@ -9,8 +9,8 @@ import numba
 import pytest
 
 from quadgame.compile_cache import cache_in
+from quadgame.config.loading import Overrides, load_config
 from quadgame.configs import shipped_configs
-from quadgame.daemon.config_file import Overrides, load_config
 from quadgame.errors import InputError
 from tests.commands import run_here
 from tests.daemon.test_log import record_flight

@@ -6,7 +6,7 @@ import shutil
 import signal
 from pathlib import Path
 
-from quadgame.daemon.events import WorkerReady
+from quadgame.daemon.core.events import WorkerReady
 from quadgame.daemon.log_format import LogReader
 from tests.running import LENIENT, children_of, is_running, quadgame, wait_for
 

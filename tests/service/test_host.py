@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from quadgame.daemon.host import Systemd
+from quadgame.daemon.processes.host import Systemd
 from tests.running import LENIENT, PATIENCE_S
 
 CAP_IPC_LOCK = 14
 LOCK_AND_MAP = """
 import mmap, resource, sys
-from quadgame.daemon.host import raise_priority
+from quadgame.daemon.processes.host import raise_priority
 resource.getrlimit = lambda _: (int(sys.argv[1]),) * 2  # few containers may raise the real one
 raise_priority()
 untouched = mmap.mmap(-1, 256 << 20, mmap.MAP_PRIVATE)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from quadgame.daemon.config_file import Overrides, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.lab import service
 from quadgame.lab.service import CONFIG, UNIT, USERS
 from tests.running import quadgame

@@ -7,11 +7,11 @@ import sys
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from quadgame.daemon.config_file import Overrides, load_config
-from quadgame.daemon.events import Correction
+from quadgame.config.loading import Overrides, load_config
+from quadgame.daemon.core.events import Correction
 from quadgame.games.api import Phase
-from quadgame.lab.rig_log import logged_rig
 from quadgame.planners.player import PlannerSpec
+from quadgame.sim.rig_log import logged_rig
 from tests.running import PATIENCE_S
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from mcap.reader import make_reader
 
-from quadgame.daemon.config_file import Overrides
+from quadgame.config.loading import Overrides
 from quadgame.daemon.log_format import SIGNATURE, LogReader, sealed
 from quadgame.errors import InputError
-from quadgame.lab.export import csv_text, export
+from quadgame.lab.export.writer import csv_text, export
 from quadgame.lab.logs import read_log
 from quadgame.lab.viewer import report
 from quadgame.lab.viewer.recorded import Recorded

@@ -57,14 +57,14 @@ class MocapSettings(Placement):
 
         Relative paths start at `base`. It reads files, and raises InputError where the source cannot work.
         """
-        from quadgame.drivers.mocap.bridge import Job
+        from quadgame.drivers.mocap.bridge.supervisor import Job
 
         job = Job.of(self.prepared(base), self.endpoint(folder), outlive_bridge=True)
-        return [sys.executable, "-P", "-m", "quadgame.drivers.mocap.bridge", job.model_dump_json()]
+        return [sys.executable, "-P", "-m", "quadgame.drivers.mocap.bridge.supervisor", job.model_dump_json()]
 
     def mocked(self, folder: Path) -> "MocapSettings":
         """A source that reads `emulator(folder)` and nothing else. The same for the same folder."""
-        from quadgame.drivers.mocap.zmq_source import ZmqSettings
+        from quadgame.drivers.mocap.sources.zmq_source import ZmqSettings
 
         return ZmqSettings(driver="zmq", connect=f"ipc://{folder}/poses")
 

@@ -6,10 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quadgame.drivers.mocap.layouts import NAME_COLUMNS, POSITION, QUATERNION, UNNAMED, Layout, find_layout
+from quadgame.drivers.mocap.formats.layouts import (
+    NAME_COLUMNS,
+    POSITION,
+    QUATERNION,
+    UNNAMED,
+    Layout,
+    find_layout,
+)
+from quadgame.drivers.mocap.formats.text_table import Cells, Table
 from quadgame.drivers.mocap.playback import FileSettings
 from quadgame.drivers.mocap.quaternions import from_euler_xyz
-from quadgame.drivers.mocap.table import Cells, Table
 from quadgame.drivers.mocap.transform import UNIT_LENGTH_TOLERANCE, Transform
 from quadgame.errors import InputError, suggest
 

@@ -5,10 +5,10 @@ import pkgutil
 from quadgame.drivers.mocap.api import MocapSettings
 
 SOURCES = {
-    "zmq": "quadgame.drivers.mocap.zmq_source:ZmqSettings",
-    "vicon": "quadgame.drivers.mocap.vicon:ViconSettings",
-    "vicon_udp": "quadgame.drivers.mocap.vicon_udp:ViconUdpSettings",
-    "natnet": "quadgame.drivers.mocap.optitrack:NatNetSettings",
+    "zmq": "quadgame.drivers.mocap.sources.zmq_source:ZmqSettings",
+    "vicon": "quadgame.drivers.mocap.sources.vicon:ViconSettings",
+    "vicon_udp": "quadgame.drivers.mocap.sources.vicon_udp:ViconUdpSettings",
+    "natnet": "quadgame.drivers.mocap.sources.optitrack:NatNetSettings",
     "file": "quadgame.drivers.mocap.playback:FileSettings",
 }
 

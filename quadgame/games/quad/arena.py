@@ -100,7 +100,7 @@ class QuadArena:
             elif phase is Phase.LANDING:
                 pilot.land(now)
             else:
-                pilot.helm.let_go()
+                pilot.follower.let_go()
                 if phase is Phase.IDLE or (phase is not Phase.HOLDING and pilot.stage is not Stage.STUCK):
                     pilot.stage = Stage.DOWN
 
@@ -127,8 +127,8 @@ class QuadArena:
         for side, way in self._turns.pop(0).items():
             pilot = self._pilots[side]
             raised = max(pilot.stand.floor, 0.0)  # as the shield's least heights are
-            pilot.helm.way = [(x, y, z + raised) for x, y, z in way]
-            pilot.helm.heading = self._starts[side][-1]
+            pilot.follower.way = [(x, y, z + raised) for x, y, z in way]
+            pilot.follower.heading = self._starts[side][-1]
         return False
 
     def airborne(self) -> list[str]:
@@ -145,7 +145,7 @@ class QuadArena:
             self._costs[side] += stage_cost(state, self._constants[side])
             self._tail_steps[side] += on_tail(state)
         for pilot in self._driven:
-            self._executed[pilot.side] = pilot.helm.begin_step(now)
+            self._executed[pilot.side] = pilot.follower.begin_step(now)
         return True
 
     def state(self, side: str) -> Array:
@@ -157,7 +157,7 @@ class QuadArena:
 
     def choose(self, side: str, action: Action | None) -> None:
         assert not isinstance(action, tuple)
-        self._pilots[side].helm.choose(action)
+        self._pilots[side].follower.choose(action)
 
     def setpoint(self, now: float, side: str) -> Setpoint:
         return self._pilots[side].setpoint(now)

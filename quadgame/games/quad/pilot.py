@@ -4,8 +4,8 @@ import math
 from enum import StrEnum, auto
 
 from quadgame.games.api import Alarm, Hazard, Mode, Pose, RobotPhase, Setpoint
+from quadgame.games.quad.action_follower import ActionFollower
 from quadgame.games.quad.estimator import Track
-from quadgame.games.quad.helm import Helm
 from quadgame.games.quad.landing import Approach, footprint_gap
 from quadgame.games.quad.layout import YAW, W, X, Y, Z
 from quadgame.games.quad.reference import Reference
@@ -57,7 +57,7 @@ class Pilot:
         self.track = Track()
         self.stand = Stand()
         self.reference = Reference(rules)
-        self.helm = Helm(rules.blue, self.reference)
+        self.follower = ActionFollower(rules.blue, self.reference)
         self.robot = RobotPhase.NOT_READY
         self.stage = Stage.DOWN
         self.in_trouble = False  # it may not follow its reference
@@ -93,14 +93,14 @@ class Pilot:
     def in_position(self) -> bool:
         state, height = self.track.state, self.reference.values[Z]
         steady = abs(state[Z] - height) < 0.1 and abs(state[W]) < 0.02 and not self.track.blind
-        return steady and self.robot is RobotPhase.ACTIVE and not self.helm.way
+        return steady and self.robot is RobotPhase.ACTIVE and not self.follower.way
 
     def fly(self, now: float) -> None:
         if self.stage is Stage.CLIMBING:
             self._enter(now, Stage.FLYING)
 
     def land(self, now: float) -> None:
-        self.helm.let_go()
+        self.follower.let_go()
         self._seen_at = now
         if self.stage is Stage.CLIMBING:
             # Even from the floor: disarmed just as it lifts off, it would climb on with no control.
@@ -141,7 +141,7 @@ class Pilot:
         if pose and shift:
             pose = (*pose[:5], pose[5] + shift)
         return Setpoint(
-            _MODES[self.stage], (x, y, z, yaw + shift), (u, v, w, self.helm.yaw_rate), pose, shielded
+            _MODES[self.stage], (x, y, z, yaw + shift), (u, v, w, self.follower.yaw_rate), pose, shielded
         )
 
     def rest(self) -> None:
@@ -230,13 +230,13 @@ class Pilot:
 
     def _steer(self, now: float, dt: float) -> bool:
         track, reference = self.track, self.reference
-        wanted = self.helm.velocity(dt) if self.stage is Stage.FLYING else self._come_down(now)
+        wanted = self.follower.velocity(dt) if self.stage is Stage.FLYING else self._come_down(now)
         if track.blind and track.pose is not None:
             reference.halt()  # while it still listens: if the gap lasts, it sinks straight down
             return True
         drone = reference.array.copy() if track.pose is None else track.motion
-        shielded = reference.advance(wanted, self.helm.yaw_rate, dt, drone, self.other.reference.sweep)
-        self.helm.overridden |= shielded
+        shielded = reference.advance(wanted, self.follower.yaw_rate, dt, drone, self.other.reference.sweep)
+        self.follower.overridden |= shielded
         if self.in_trouble:
             adrift = self.robot is not RobotPhase.ACTIVE
             extend_sweep(track.motion, _DRIFT_S * adrift, reference.sweep)

@@ -7,7 +7,7 @@ The same smoothing on both sides leaves that true, and takes the noise out of th
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from quadgame.drivers.robots.qdrone import QDroneSettings
+from quadgame.drivers.qdrone.driver import QDroneSettings
 from quadgame.games.api import Array, Phase
 from quadgame.lab.calibrate.findings import Findings, rounded
 from quadgame.lab.calibrate.sources import Session, Stretch, Trace

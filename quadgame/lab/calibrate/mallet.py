@@ -5,9 +5,9 @@ from typing import get_args
 
 import numpy as np
 
-from quadgame.drivers.robots.evo import EvoSettings
-from quadgame.drivers.robots.gantry import Direction, Mount
-from quadgame.drivers.robots.grbl import GrblSettings
+from quadgame.drivers.evo.driver import EvoSettings
+from quadgame.drivers.gantry.driver import Direction, Mount
+from quadgame.drivers.grbl.settings import GrblSettings
 from quadgame.games.api import Envelope
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.calibrate.findings import Findings, rounded

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadgame.daemon.config import Config
-from quadgame.daemon.events import RobotChanged
-from quadgame.daemon.frame_clock import FrameClock
+from quadgame.config.schema import Config
+from quadgame.daemon.core.events import RobotChanged
+from quadgame.daemon.core.frame_clock import FrameClock
+from quadgame.daemon.core.pose_gate import PoseGate
 from quadgame.daemon.log_format import LogReader
-from quadgame.daemon.pose_gate import PoseGate
+from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
 from quadgame.drivers.mocap.playback import FileSettings
 from quadgame.drivers.mocap.recording import read_runs
-from quadgame.drivers.robots.api import Command
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Array, Mode, RobotPhase
 from quadgame.games.registry import find_game

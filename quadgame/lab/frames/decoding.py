@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from quadgame.daemon.events import Ask, Event, Output
+from quadgame.daemon.core.events import Ask, Event, Output
 
 
 def _tagged(kind: type, fields: list[tuple[str, Any]]) -> Any:

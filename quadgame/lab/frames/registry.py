@@ -11,6 +11,6 @@ class Layout(NamedTuple):
 
 
 LAYOUTS = {
-    "quad": Layout(("_x", "_y", "_z", "_yaw"), ("",), "quadgame.lab.frames.quad:Costs"),
-    "hockey": Layout(("_x", "_y"), ("_x", "_y"), "quadgame.lab.frames.hockey:PuckWatcher"),
+    "quad": Layout(("_x", "_y", "_z", "_yaw"), ("",), "quadgame.lab.quad.columns:Costs"),
+    "hockey": Layout(("_x", "_y"), ("_x", "_y"), "quadgame.lab.hockey.columns:PuckWatcher"),
 }

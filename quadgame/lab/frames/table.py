@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from quadgame.daemon.config import Config
-from quadgame.daemon.events import Begin, Correction, Notice, Plan, Refusal, WorkerReady
+from quadgame.config.schema import Config
+from quadgame.daemon.core.events import Begin, Correction, Notice, Plan, Refusal, WorkerReady
+from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
-from quadgame.drivers.robots.api import Command
 from quadgame.games.api import SIDES, Array, Phase
 from quadgame.games.registry import find_game
 from quadgame.lab.frames.decoding import decode_record

@@ -4,6 +4,6 @@ A module has `OPTIONS`, the flags of its own; `GAMES`, how many by default; and 
 """
 
 MATCHES = {
-    "quad": "quadgame.lab.match.quad",
-    "hockey": "quadgame.lab.match.hockey",
+    "quad": "quadgame.lab.quad.match",
+    "hockey": "quadgame.lab.hockey.match",
 }

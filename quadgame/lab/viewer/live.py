@@ -13,11 +13,11 @@ import msgpack
 import numpy as np
 import zmq
 
-from quadgame.daemon.config import Config
-from quadgame.daemon.control_client import Call, NoDaemonError
-from quadgame.drivers.mock.hand import POINT
+from quadgame.config.schema import Config
+from quadgame.daemon.operator.client import Call, NoDaemonError
 from quadgame.lab.frames.table import Columns, Mark, Tabulator
 from quadgame.lab.viewer.tape import Tape, joined
+from quadgame.sim.hand_socket import POINT
 
 _BLOCK_ROWS = 500
 _KEPT_BLOCKS = 1440  # an hour at 200 Hz

@@ -4,15 +4,15 @@ import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from quadgame.daemon.config import Config
-from quadgame.daemon.config_file import Overrides, amend
-from quadgame.daemon.events import Ask, Dismiss, Plan, Tell, WorkerReady
+from quadgame.config.loading import Overrides, amend
+from quadgame.config.schema import Config
+from quadgame.daemon.core.events import Ask, Dismiss, Plan, Tell, WorkerReady
 from quadgame.daemon.log_format import LogReader
 from quadgame.files import printable
 from quadgame.games.api import Action
 from quadgame.lab.frames.table import Tabulator
 from quadgame.lab.logs import flaw_of, logged_config, read_blocks
-from quadgame.lab.rerun import Reruns
+from quadgame.lab.planner_rerun import Reruns
 from quadgame.lab.viewer.tape import Tape
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quadgame.daemon.config import Config
+from quadgame.config.schema import Config
 from quadgame.games.api import SIDES
 from quadgame.games.registry import find_game
 from quadgame.lab.frames.table import PHASES, SOURCES, Columns, Mark

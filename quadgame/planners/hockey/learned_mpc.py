@@ -23,11 +23,16 @@ from quadgame.planners.hockey.batch import (
     target_at,
     write,
 )
+from quadgame.planners.hockey.blog_baseline import (
+    eight_directions,
+    post_reward,
+    post_reward_of_moves,
+    random_actions,
+)
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.mpc import Mpc
 from quadgame.planners.hockey.network import Floats
 from quadgame.planners.hockey.outlook import look_ahead
-from quadgame.planners.hockey.post import eight_directions, post_reward, post_reward_of_moves, random_actions
 from quadgame.planners.hockey.step_model import (
     StepModel,
     drive,

@@ -2,7 +2,7 @@
 
 import math
 
-from quadgame.daemon.events import Trouble, WorkerFailed
+from quadgame.daemon.core.events import Trouble, WorkerFailed
 from quadgame.games.api import ARMED, Phase
 from quadgame.planners.player import PlannerSpec
 from tests.campaign.log import Log
@@ -32,7 +32,7 @@ def broken_planner(episode):
 
 def dead_worker(episode):
     side = episode.driven_side()
-    if worker := episode.rig.core.seats[side].worker:
+    if worker := episode.rig.core.slots[side].worker:
         episode.rig.feed(WorkerFailed(side, worker, "it was killed"))
     episode.rig.referee.causes.append(f"{side}'s planner")
     episode.lasts(0.3)

@@ -2,8 +2,9 @@
 
 import math
 
-from quadgame.drivers.mock import flight_room, table
 from quadgame.games.api import Phase
+from quadgame.sim import flight_room
+from quadgame.sim import table_settings as table
 
 
 def afflict_drone(episode, side, kind, seconds):

@@ -1,0 +1,1 @@
+"""The configuration: its schema, its YAML, and overrides from the command line."""

@@ -1,0 +1,377 @@
+"""The control core: timestamped events in, outputs out. It reads no clock and opens nothing."""
+
+import math
+import pkgutil
+from collections import deque
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from quadgame.config.schema import Config
+from quadgame.daemon.core.events import (
+    Begin,
+    Correction,
+    Event,
+    HandoverState,
+    Notice,
+    Order,
+    Output,
+    Plan,
+    Refusal,
+    RobotChanged,
+    TakeOver,
+    Tell,
+    Timer,
+    Trouble,
+    WorkerFailed,
+    WorkerReady,
+)
+from quadgame.daemon.core.frame_clock import FrameClock
+from quadgame.daemon.core.player_slot import PlayerSlot, Tally
+from quadgame.daemon.core.pose_gate import PoseGate
+from quadgame.daemon.core.supervisor import CONSEQUENCES, Supervisor, Trigger
+from quadgame.drivers.api import Command
+from quadgame.drivers.mocap.message import Frame
+from quadgame.games.api import ARMED, Action, Alarm, Arena, Hazard, Mode, Phase, RobotPhase
+from quadgame.games.registry import find_game
+
+SILENCE_S = 0.03  # without a frame, before the timer keeps packets flowing ...
+KEEP_ALIVE_S = 0.01  # ... at this interval
+
+_PLAN_LASTS_FRAMES = 2.5  # where each frame has its own plan, that plan outlasts one dropped frame
+_LONGEST_PERIOD_S = 0.04  # a slower mocap cannot arm, so a longer gap is an outage
+_PERIOD_GAIN = 0.1  # of the running mean
+
+_NO_FRAMES_S = 0.1  # of silence, before lost tracking is put down to that
+_LEAD_IN_FRAMES = 32  # enough for a new game's estimator to settle
+_NO_PAST = HandoverState((), {}, {})
+
+ORDERS = {name: Trigger[name.upper()] for name in ("pause", "resume", "stop", "estop", "reset")}
+
+
+class Core:
+    def __init__(self, config: Config) -> None:
+        game = find_game(config.game)
+        self.supervisor = Supervisor()
+        self.slots = {
+            side: PlayerSlot(side, spec.name, config.deadline_ms / 1000, config.watchdog)
+            for side, spec in config.planners.items()
+        }
+        self.ticks = 0  # frames
+        self.frame_at = -math.inf
+        self.recent_frames: deque[tuple[float, Frame]] = deque(maxlen=_LEAD_IN_FRAMES)  # while disarmed
+        self._before_frames: deque[HandoverState] = deque(maxlen=_LEAD_IN_FRAMES)  # one for each
+        self._config, self._game, self._waits_for_plan = config, game, game.waits_for_plan
+        self._start_game(_NO_PAST)
+        self._frame_number, self._synthetic = 0, False
+        self._keep_alive_at = 0.0
+        self._give_up_at = math.inf  # on a hold that a planner caused
+        self._outputs: list[Output] = []
+        self._handlers: dict[type, Callable[[float, Any], None]] = {
+            Frame: self._on_frame,
+            Timer: self._on_timer,
+            Plan: self._on_plan,
+            WorkerReady: lambda now, ready: self._outputs.extend(self.slots[ready.side].welcome(ready)),
+            WorkerFailed: self._on_worker_failed,
+            RobotChanged: self._on_robot_changed,
+            Begin: self._on_begin,
+            Order: self._on_order,
+            Correction: self._on_correction,
+            Trouble: lambda now, trouble: self._fire(now, Trigger.FAULT, trouble.cause),
+            TakeOver: self._on_take_over,
+        }
+
+    def handle(self, now: float, event: Event) -> list[Output]:
+        self._outputs = []
+        self._handlers[type(event)](now, event)
+        return self._outputs
+
+    @property
+    def wake_at(self) -> float:
+        """When a `Timer` is due, unless another event comes first."""
+        wake_at = self._keep_alive_at
+        for slot in self.slots.values():
+            if slot.due < wake_at:
+                wake_at = slot.due
+        return wake_at
+
+    def workers_to_wake(self) -> list[int]:
+        """Those whose plan the next frame will wait for."""
+        if not self._waits_for_plan or self.supervisor.phase is not Phase.PLAYING:
+            return []
+        return [slot.worker for slot in self.slots.values() if slot.worker and slot.hung_at == math.inf]
+
+    def objection(self, trigger: Trigger) -> list[str]:
+        """Why the present phase does not allow it."""
+        if self.supervisor.allows(trigger):
+            return []
+        if self.supervisor.phase is Phase.FAULT:
+            return [f"a fault is latched: {self.supervisor.fault}. Mend its cause, then `quadgame reset`"]
+        return [f"the daemon is {self.supervisor.phase}"]
+
+    def status(self) -> dict[str, Any]:
+        players: dict[str, dict[str, Any]] = {side: {"planner": None} for side in self._config.players}
+        for side, score in self.arena.score().items():
+            players.setdefault(side, {"planner": None}).update(score)
+        for side, slot in self.slots.items():
+            players[side] |= {"planner": slot.planner, "robot": slot.robot, **asdict(slot.tally)}
+        return {
+            "game": self._config.game,
+            "state": self.supervisor.phase,
+            "cause": self.supervisor.cause,
+            "fault": self.supervisor.fault or None,
+            "ticks": self.ticks,
+            "late_plans": sum(slot.tally.late_plans for slot in self.slots.values()),
+            "rejected_poses": self.gate.rejected,
+            "players": players,
+        }
+
+    def past(self) -> HandoverState:
+        return HandoverState(self.clock.past(), self.gate.past(), self.arena.past())
+
+    def begin(self) -> Begin:
+        """The event that arms. It hands the game the clock and the gate that passed the preflight checks."""
+        return Begin(tuple(self.recent_frames), self._before_frames[0])
+
+    def _start_game(self, past: HandoverState) -> None:
+        self.arena: Arena = pkgutil.resolve_name(self._game.arena)(self._config.rules, self._config.lineup)
+        self.clock, self.gate = FrameClock(*past.clock), PoseGate(self._game.bodies, past.gate)
+        self.arena.inherit(past.arena)
+        self._period, self._captured_at = 0.0, -math.inf  # the mean time between frames, and the last one
+        self._silent_at = -math.inf  # from then on, the timer ticks with no poses
+
+    def _on_frame(self, now: float, frame: Frame) -> None:
+        self._answer_pending_frames(now)
+        self.ticks += 1
+        if self._see(now, frame):
+            self._tick(now)
+        else:  # it says nothing new, so the orders stand. If no better one comes, the timer takes over
+            for slot in self.slots.values():
+                self._answer(now, slot)
+
+    def _see(self, now: float, frame: Frame) -> bool:
+        self.frame_at, self._frame_number, self._synthetic = now, frame.number, frame.synthetic
+        if not (armed := self.supervisor.phase in ARMED):
+            self.recent_frames.append((now, frame))
+            self._before_frames.append(self.past())
+        if (captured := self.clock.capture_time(now, frame, armed)) is None:
+            return False
+        self._keep_alive_at = now + SILENCE_S
+        gap, self._captured_at = captured - self._captured_at, captured
+        self._period += _PERIOD_GAIN * (min(max(gap, 0.0), _LONGEST_PERIOD_S) - self._period)
+        if self._waits_for_plan:  # a drone's plan stands through a gap, and it needs the predicted poses
+            self._silent_at = now + _PLAN_LASTS_FRAMES * self._period
+        self.arena.see(now, captured, self.gate.believable(captured, frame.poses, armed))
+        return True
+
+    def _on_timer(self, now: float, _: Timer) -> None:
+        self._expire_plans(now)
+        if now < self._keep_alive_at:
+            return
+        self._keep_alive_at = now + KEEP_ALIVE_S
+        if now < self._silent_at:  # the next frame is not overdue yet, so the orders stand
+            for slot in self.slots.values():
+                self._answer(now, slot)
+        else:
+            self._answer_pending_frames(now)  # there are any only with a very long deadline
+            self.arena.see(now, now, {})
+            self._tick(now)
+
+    def _tick(self, now: float) -> None:
+        if self.supervisor.phase in ARMED:
+            self._supervise(now)
+        if self.supervisor.phase is Phase.PLAYING:
+            if self.arena.plan_due(now):
+                for slot in self.slots.values():
+                    self._ask(now, slot)
+            elif self._waits_for_plan:  # nothing is seen, and the last frame's plan is out of date
+                for slot in self.slots.values():
+                    if slot.due == math.inf:  # an awaited plan is counted already
+                        slot.begin_decision()
+                    self._decide(now, slot, None)
+        for slot in self.slots.values():
+            if self._waits_for_plan and slot.due < math.inf:
+                slot.owes_answer = True
+            else:
+                self._answer(now, slot)
+
+    def _answer_pending_frames(self, now: float) -> None:
+        """Every frame gets one command, even if its plan is still awaited when the next one comes."""
+        self._expire_plans(now)
+        for slot in self.slots.values():
+            if slot.owes_answer:
+                self._answer(now, slot)
+
+    def _supervise(self, now: float) -> None:
+        supervisor = self.supervisor
+        if self._synthetic and self.slots and not self._config.mock:
+            self._fire(now, Trigger.FAULT, "the poses turned synthetic; stop the recording or emulator")
+        if self.clock.overdue:
+            self._fire(now, Trigger.FAULT, self.clock.doubt)
+        for alarm in self.arena.alarms(now):
+            self._fire(now, CONSEQUENCES[alarm.hazard], self._cause(now, alarm))
+        if supervisor.phase is Phase.PLAYING:
+            for slot in self.slots.values():
+                if cause := slot.breakdown(now):
+                    self._fire(now, Trigger.HOLD, cause)
+                    self._give_up_at = now + self._config.watchdog.hold_s
+        elif supervisor.phase is Phase.HOLDING:
+            if now >= self._give_up_at:
+                self._fire(now, Trigger.FAULT, supervisor.cause)
+        elif self.arena.settled(now):
+            self._fire(now, Trigger.SETTLED, "")
+
+    def _cause(self, now: float, alarm: Alarm) -> str:
+        """A game knows only that it gets no pose of a body. The clock and the gate may know why."""
+        if alarm.hazard is not Hazard.TRACKING_LOST:
+            return alarm.cause
+        if now - self.frame_at > _NO_FRAMES_S:
+            reason = "no pose frames arrive; check the mocap and its network"
+        else:
+            doubts = (doubt for role, doubt in self.gate.doubts.items() if alarm.cause.startswith(role))
+            reason = self.clock.doubt or next(doubts, "")
+        return f"{alarm.cause.partition(';')[0]}: {reason}" if reason else alarm.cause
+
+    def _fire(self, now: float, trigger: Trigger, cause: str) -> None:
+        supervisor = self.supervisor
+        before, fault_before = supervisor.phase, supervisor.fault
+        changed = supervisor.fire(trigger, cause)
+        if supervisor.fault and not fault_before:
+            self._outputs.append(Notice("error", f"fault: {supervisor.fault}"))
+        if not changed:
+            return
+        phase, self._give_up_at = supervisor.phase, math.inf
+        self.arena.enter(now, phase)
+        level = "warning" if trigger is Trigger.HOLD else "info"
+        self._outputs.append(Notice(level, f"{phase}: {cause}" if cause else phase))
+        for slot in self.slots.values():
+            self._outputs += slot.start_afresh(now)
+            if phase is Phase.PLAYING:
+                self.arena.choose(slot.side, None)
+            if slot.owes_answer:
+                self._answer(now, slot)
+            if slot.worker is not None and (before in ARMED) != (phase in ARMED):
+                self._outputs.append(Tell(slot.worker, "reset" if phase in ARMED else "save"))
+
+    def _ask(self, now: float, slot: PlayerSlot) -> None:
+        if slot.due < math.inf:  # the last request still has time, and its plan will serve this tick
+            self._outputs += slot.miss_step(now, self._period)
+            return
+        slot.begin_decision()
+        if slot.worker is None or slot.hung_at < math.inf:
+            self._decide(now, slot, None)
+        else:
+            self._outputs.append(slot.ask(now, slot.worker, self.arena))
+
+    def _decide(self, now: float, slot: PlayerSlot, action: Action | None) -> None:
+        self.arena.choose(slot.side, action)
+        slot.due = math.inf
+        if action is None:
+            slot.source = "fallback"
+            slot.tally.late_plans += 1
+        else:
+            slot.source, slot.served_at = "planner", now
+        if slot.owes_answer:
+            self._answer(now, slot)
+        if slot.successor is not None:
+            self._outputs += slot.hand_over()
+
+    def _answer(self, now: float, slot: PlayerSlot) -> None:
+        slot.owes_answer = False
+        mode, target, velocity, pose, shielded = self.arena.setpoint(now, slot.side)
+        phase = self.supervisor.phase
+        source = slot.source if phase is Phase.PLAYING else "safety"
+        if shielded and not slot.shielded and phase is Phase.PLAYING:
+            slot.shielded = True
+            slot.tally.shield_overrides += 1
+        if self.supervisor.estopped:
+            mode = Mode.ESTOP
+        elif not target:  # the guardian has not seen this robot yet, so any target would be a guess
+            return
+        self._outputs.append(
+            Command(slot.side, self._frame_number, phase, source, mode, target, velocity, pose, shielded)
+        )
+
+    def _expire_plans(self, now: float) -> None:
+        for slot in self.slots.values():
+            if now >= slot.due:
+                self._decide(now, slot, None)
+            if now >= slot.hung_at:
+                self._fail(now, slot, f"it hung for over {self._config.watchdog.hang_s:g} s")
+
+    def _on_plan(self, now: float, plan: Plan) -> None:
+        slot = self.slots[plan.side]
+        if plan.worker == slot.worker:
+            slot.hung_at = math.inf
+            if slot.due < math.inf:  # otherwise the fallback has gone out in its place
+                self._decide(now, slot, plan.action)
+
+    def _on_worker_failed(self, now: float, failure: WorkerFailed) -> None:
+        slot = self.slots[failure.side]
+        if failure.worker == slot.successor:  # it died before its turn: give up the awaited plan
+            self._decide(now, slot, None)
+        if failure.worker == slot.worker:
+            self._fail(now, slot, failure.cause)
+
+    def _fail(self, now: float, slot: PlayerSlot, cause: str) -> None:
+        self._outputs += slot.replace_worker(now, cause)
+        if slot.due < math.inf:
+            self._decide(now, slot, None)
+
+    def _on_robot_changed(self, now: float, change: RobotChanged) -> None:
+        slot = self.slots[change.side]
+        slot.robot, slot.robot_reason = RobotPhase(change.phase), change.reason
+        self.arena.robot_changed(now, slot.side, slot.robot)
+        reason = change.reason and f": {change.reason}"
+        text = f"{slot.side}'s robot is {slot.robot.replace('_', ' ')}{reason}"
+        self._outputs.append(Notice("info", text))
+        landed = self.supervisor.phase is Phase.LANDING and slot.robot is RobotPhase.NOT_READY
+        if slot.robot in (RobotPhase.LOST, RobotPhase.NOT_READY, RobotPhase.LOW_ON_BATTERY) and not landed:
+            self._fire(now, Trigger.FAULT, text)
+        elif slot.robot is RobotPhase.BLOCKED:
+            self._fire(now, Trigger.HOLD, text)
+
+    def _on_begin(self, now: float, begin: Begin) -> None:
+        if reasons := self.objection(Trigger.ARM):  # a new arena would drop what is in the air
+            self._outputs.append(Refusal(reasons))
+            return
+        self._start_game(HandoverState(*begin.past or _NO_PAST))
+        for slot in self.slots.values():
+            slot.tally = Tally()
+            self.arena.robot_changed(now, slot.side, slot.robot)
+        for arrived, frame in begin.frames:
+            self._see(arrived, Frame(*frame))  # a log holds plain tuples
+        self.recent_frames.clear()
+        self._before_frames.clear()
+        self._fire(now, Trigger.ARM, "arm")
+
+    def _on_take_over(self, now: float, takeover: TakeOver) -> None:
+        past = HandoverState(*takeover.past)  # a log holds plain tuples
+        self.clock, self.gate = FrameClock(*past.clock), PoseGate(self._game.bodies, past.gate)
+        self.arena.recall(past.arena)
+        self._fire(now, Trigger.TAKE_OVER, takeover.cause)
+
+    def _on_order(self, now: float, order: Order) -> None:
+        trigger = ORDERS[order.name]
+        reasons = self.objection(trigger)
+        if trigger is Trigger.RESUME and not reasons:
+            reasons = [alarm.cause for alarm in self.arena.alarms(now)]
+            reasons += [reason for slot in self.slots.values() for reason in slot.hindrances()]
+        if trigger is Trigger.RESET and not reasons and not self.supervisor.estopped:
+            reasons = [
+                f"{side} may still be in the air, and would fall; bring it down, or `estop` first"
+                for side in self.arena.airborne()
+            ]
+        if reasons:
+            self._outputs.append(Refusal(reasons))
+            return
+        self._fire(now, trigger, "emergency stop" if trigger is Trigger.ESTOP else order.name)
+        if trigger is Trigger.PAUSE:  # a planner's hold is the operator's from now on, and has no time limit
+            self._give_up_at = math.inf
+        if trigger is Trigger.ESTOP:
+            for slot in self.slots.values():
+                self._answer(now, slot)
+
+    def _on_correction(self, now: float, correction: Correction) -> None:
+        if reason := self.arena.correct(now, *correction):
+            self._outputs.append(Refusal([reason]))

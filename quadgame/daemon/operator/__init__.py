@@ -1,0 +1,1 @@
+"""What the operator uses: the control socket, the keys and the status text."""

@@ -1,0 +1,1 @@
+"""The daemon's child processes: planner workers, the guardian, the bridge and the emulator."""

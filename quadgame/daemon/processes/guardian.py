@@ -1,0 +1,87 @@
+"""The daemon's side of the guardian: keeps one standing by, with all that it needs to land the robots."""
+
+import asyncio
+import math
+import mmap
+import os
+import socket
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import msgpack
+import structlog
+
+from quadgame.daemon.core.events import HandoverState
+from quadgame.daemon.processes.children import Child, python_module
+
+PULSE = struct.Struct("d")  # in shared memory: the time of the last tick; infinity while nothing is armed
+# The daemon's `HandoverState` follows it in the same file, as msgpack.
+
+_RESTART_S = 0.2
+_LEAST_PATIENCE_S = 0.5  # with a silent guardian: its successor takes a second or two to load
+
+log = structlog.get_logger()
+
+
+def server_of(side: str) -> str:
+    """The name under which the guardian holds the socket on which a side's robot connects."""
+    return f"{side}'s server"
+
+
+class Guardian:
+    def __init__(self) -> None:
+        self.ready = False
+        self._child: Child | None = None
+        self._pulse_file = os.memfd_create("pulse")
+        os.ftruncate(self._pulse_file, PULSE.size)
+        self._pulse = mmap.mmap(self._pulse_file, PULSE.size)
+        self._held: dict[str, list[int]] = {}  # our own copies, for a successor
+        self._mailbox: socket.socket | None = None
+        self.beat(math.inf)
+
+    def beat(self, ticked_at: float, past: HandoverState | None = None) -> None:
+        if past:  # one write within one page, which a kill cannot cut in half
+            os.pwrite(self._pulse_file, msgpack.packb(past), PULSE.size)
+        PULSE.pack_into(self._pulse, 0, ticked_at)
+
+    def hold(self, name: str, descriptors: Sequence[int | None]) -> None:
+        """Keep these open past the daemon's death, in place of those that had the name."""
+        for descriptor in self._held.get(name, ()):
+            os.close(descriptor)
+        self._held[name] = [os.dup(descriptor) for descriptor in descriptors if descriptor is not None]
+        self._post(name)
+
+    async def stand_by(self, setup: dict[str, Any], frozen_s: float) -> None:
+        """Runs until it is cancelled."""
+        while True:
+            self._mailbox, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            self._mailbox.setblocking(False)
+            with theirs:
+                shared = (theirs.fileno(), self._pulse_file)
+                argv = python_module("quadgame.daemon.guardian_main")
+                self._child = Child("the guardian", argv, self._on_ready, shared=shared)
+                self._child.send((setup, os.getpid(), *shared))
+                ending = await self._child.supervise(max(frozen_s, _LEAST_PATIENCE_S))
+            self.ready = False
+            self._mailbox.close()
+            log.error(f"the guardian {ending}; starting another")
+            await asyncio.sleep(_RESTART_S)
+
+    async def close(self) -> None:
+        if self._child:
+            self._child.kill()
+            await self._child.ended
+
+    def _on_ready(self, _: object) -> None:
+        if not self.ready:  # later messages only answer pings
+            self.ready = True
+            for name in self._held:
+                self._post(name)
+
+    def _post(self, name: str) -> None:
+        if self.ready and self._mailbox and self._child:
+            try:
+                socket.send_fds(self._mailbox, [name.encode()], self._held[name])
+            except OSError:  # it is dead or frozen; its successor gets everything
+                self._child.kill()

@@ -1,0 +1,212 @@
+"""Hosts the planners' processes: loads them off the loop, carries the core's calls, and replaces them."""
+
+import asyncio
+import itertools
+import os
+import random
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import structlog
+
+from quadgame.config.schema import Config
+from quadgame.daemon.core.events import Ask, Dismiss, Event, Plan, Tell, WorkerFailed, WorkerReady
+from quadgame.daemon.processes.children import Child, python_module
+from quadgame.daemon.processes.saves import Saves
+from quadgame.errors import InputError
+from quadgame.planners.player import PlannerSpec
+from quadgame.planners.registry import BUILT_IN
+
+_RETRY_S = 1.0
+_EXIT_PATIENCE_S = 5.0
+
+log = structlog.get_logger()
+
+
+class Workers:
+    def __init__(self, config: Config) -> None:
+        self.feed: Callable[[Event], object] = lambda event: None  # the core's, once there is one
+        self._config = config
+        self._children: dict[int, Child] = {}
+        self._current: dict[str, WorkerReady] = {}
+        self._replacing: dict[str, asyncio.Task[None]] = {}
+        self._saves = Saves(config.deadline_ms / 1000 + config.watchdog.hang_s, config.watchdog.save_s)
+        self._savers: set[int] = set()  # the workers whose planner has a `save`
+        self._ids = itertools.count(1)
+        self._seeds = random.Random(config.seed)
+
+    async def preload(self, planners: Mapping[str, PlannerSpec]) -> list[WorkerReady]:
+        """Load and warm all of `planners`, or raise InputError and keep none."""
+        loading = [self._load(side, spec.model_dump(mode="json")) for side, spec in planners.items()]
+        results = await asyncio.gather(*loading, return_exceptions=True)
+        loaded = [result for result in results if isinstance(result, WorkerReady)]
+        if errors := [str(result) for result in results if isinstance(result, BaseException)]:
+            for ready in loaded:
+                self._kill(ready.worker)
+            raise InputError("\n".join(errors))
+        return loaded
+
+    @property
+    def current(self) -> list[WorkerReady]:
+        return list(self._current.values())
+
+    @property
+    def replacing(self) -> bool:
+        return bool(self._replacing)
+
+    @property
+    def save_errors(self) -> list[str]:
+        return list(self._saves.errors)
+
+    def refusals(self) -> list[str]:
+        """A planner that is asked to play while it saves would be killed as hung."""
+        saving = [side for side, ready in self._current.items() if self._saves.under_way(ready.worker)]
+        return [f"{side}'s planner is still saving" for side in saving]
+
+    def renew(self) -> None:
+        """Fresh workers with the same planners, so that the next game's log needs no earlier one."""
+        for side in self._current:
+            self._begin_replacing(side)
+
+    def put_to_work(self, loaded: list[WorkerReady]) -> list[str]:
+        """Returns the sides whose planner changed."""
+        changed = []
+        for ready in loaded:
+            if self._runs_already(ready):
+                self._kill(ready.worker)
+                continue
+            if replacement := self._replacing.pop(ready.side, None):
+                replacement.cancel()
+            changed.append(ready.side)
+            self._seat(ready)
+        return changed
+
+    def carry_out(self, output: Ask | Tell | Dismiss) -> None:
+        if (
+            isinstance(output, Dismiss)
+            and output.broken
+            and self._current[output.side].worker == output.worker
+        ):
+            self._begin_replacing(output.side)
+        if not (child := self._children.get(output.worker)):
+            return
+        if isinstance(output, Ask):
+            child.send(("plan", *output[2:]))
+        elif isinstance(output, Tell):
+            if output.hook == "save":
+                self._save(output.worker)
+            else:
+                child.send((output.hook,))
+        elif output.broken:
+            child.kill()
+        else:
+            self._save(output.worker)
+            if saved := self._saves.under_way(output.worker):
+                saved.add_done_callback(lambda _: child.dismiss(_EXIT_PATIENCE_S))
+            else:
+                child.dismiss(_EXIT_PATIENCE_S)
+
+    async def close(self) -> None:
+        for replacement in self._replacing.values():
+            replacement.cancel()
+        self.feed = lambda event: None
+        await self._saves.wait()
+        working = {ready.worker for ready in self._current.values()}
+        for worker, child in self._children.items():
+            child.dismiss(_EXIT_PATIENCE_S if worker in working else 0.5)
+        await asyncio.gather(*(child.ended for child in self._children.values()))
+
+    def _save(self, worker: int) -> None:
+        if worker in self._savers:
+            self._saves.ask(worker, self._children[worker])
+
+    def _kill(self, worker: int) -> None:
+        if child := self._children.get(worker):
+            child.kill()
+
+    def _runs_already(self, ready: WorkerReady) -> bool:
+        """An unchanged planner keeps what it has learned. A user's own may import files that did change."""
+        current = self._current.get(ready.side)
+        return (
+            current is not None
+            and ready.side not in self._replacing
+            and current.worker in self._children
+            and ready.planner["name"] in BUILT_IN[self._config.game]
+            and (ready.planner, ready.models, ready.sources)
+            == (current.planner, current.models, current.sources)
+        )
+
+    def _seat(self, ready: WorkerReady) -> None:
+        self._current[ready.side] = ready
+        self.feed(ready)
+        if ready.worker not in self._children:
+            self.feed(WorkerFailed(ready.side, ready.worker, "its process ended before it was called"))
+
+    def _begin_replacing(self, side: str) -> None:
+        if side not in self._replacing:
+            self._replacing[side] = asyncio.create_task(self._replace(self._current[side]))
+
+    async def _replace(self, broken: WorkerReady) -> None:
+        """With the code and models that the broken one had, whatever is on the disk now."""
+        while True:
+            try:
+                ready = await self._load(broken.side, broken.planner, like=broken)
+                break
+            except InputError as error:
+                log.warning(str(error))
+                await asyncio.sleep(_RETRY_S)
+        del self._replacing[broken.side]
+        self._seat(ready)
+
+    async def _load(self, side: str, planner: dict[str, Any], like: WorkerReady | None = None) -> WorkerReady:
+        config, worker, seed = self._config, next(self._ids), self._seeds.getrandbits(63)
+        greeting: asyncio.Future[tuple[Any, ...]] = asyncio.get_running_loop().create_future()
+
+        def on_message(message: tuple[Any, ...]) -> None:
+            if message[0] == "plan":
+                self.feed(Plan(side, worker, *message[1:]))
+            elif message[0] == "saving":
+                self._saves.began(worker)
+            elif message[0] == "saved":
+                self._saves.ended(worker, message[1])
+            elif not greeting.done():
+                greeting.set_result(message)
+            else:
+                self.feed(WorkerFailed(side, worker, message[1]))
+
+        def on_end(ended: asyncio.Task[str]) -> None:
+            del self._children[worker]
+            self._savers.discard(worker)
+            self._saves.give_up(worker, f"its process {ended.result()}")
+            if side in self._current and self._current[side].worker == worker:
+                self.feed(WorkerFailed(side, worker, f"its process {ended.result()}"))
+
+        child = Child(f"{side}'s planner", python_module("quadgame.daemon.processes.worker_main"), on_message)
+        self._children[worker] = child
+        child.ended.add_done_callback(on_end)
+        setup = {"daemon": os.getpid(), "game": config.game, "rules": config.rules.model_dump(mode="json")}
+        setup |= {"side": side, "planner": planner, "seed": seed, "folder": str(config.folder)}
+        setup |= {"memory_mb": config.watchdog.memory_mb, "replaces": like is not None}
+        child.send(setup | {"models": like.models if like else {}, "sources": like.sources if like else {}})
+        try:
+            outcomes: list[asyncio.Future[Any]] = [greeting, child.ended]
+            await asyncio.wait(outcomes, timeout=config.watchdog.load_s, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            if not greeting.done():
+                child.kill()
+        if greeting.done() and greeting.result()[0] == "ready":
+            _, models, sources, warnings, saves = greeting.result()
+            if saves:
+                self._savers.add(worker)
+            for warning in warnings:
+                log.warning(f"{side}'s planner: {warning}")
+            return WorkerReady(side, worker, planner, seed, models, sources)
+        if greeting.done():
+            cause = greeting.result()[1]
+        else:
+            cause = (
+                f"its process {child.ended.result()}"
+                if child.ended.done()
+                else "it outlasted watchdog.load_s"
+            )
+        raise InputError(f"{side}'s planner {planner['name']} failed to load or warm up: {cause}")

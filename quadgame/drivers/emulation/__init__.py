@@ -1,0 +1,1 @@
+"""What the robots' emulators share."""

@@ -1,0 +1,1 @@
+"""JJRobots' Air Hockey Robot EVO."""

@@ -1,0 +1,146 @@
+"""The `evo` robot: JJRobots' Air Hockey Robot EVO, on the UART of its Wi-Fi module.
+
+The firmware has no stop and no watchdog. So it is never sent the real target, only the point at which it
+could stop on the mallet's path: when the packets end, for whatever reason, it brakes.
+"""
+
+import math
+import struct
+
+from pydantic import Field
+
+from quadgame.drivers.api import Codec, Command, RobotStatus
+from quadgame.drivers.gantry.driver import MM_PER_M, GantrySettings, MalletPath, Mount, defends_low_end
+from quadgame.errors import InputError
+from quadgame.games.api import Envelope, Mode, RobotPhase
+
+# The stock firmware's figures. Its X runs across the table, and its Y away from its goal.
+TABLE_CENTRE_MM = (217.5, 447.5)
+TRAVEL_MM = ((60, 375), (58, 367))
+STEPS_PER_MM = 25
+LEAST_SPEED, MOST_SPEED = 5000, 32000  # steps/s of a motor
+LEAST_ACCELERATION, MOST_ACCELERATION = 100, 275  # 1,000 steps/s^2 of a motor
+MOVE = struct.Struct(">3s6H")  # mm2; x, y; speed; acceleration; the camera's x, y (0: no step correction)
+SYNC_BYTE = ord("m")  # two in a row start a packet, even inside another
+
+BOOT_SILENCE_S = 12.0  # the longest pause between the commands that it sends its Wi-Fi module as it starts
+MAX_STEP_S = 0.03
+# The firmware brakes for its target by itself. Slowed with the path, a carriage that lags never catches up.
+SLOWING = 3.6  # m/s^2, for the speed in the packets
+# Each motor ramps on its own, so a turn swings wide. The target keeps this much travel from the reach's edge.
+SWING_S = 0.015
+_BRAKE = (0.0, 0.0)
+_ACTIVE = RobotStatus(RobotPhase.ACTIVE)
+_RESTARTED = "the EVO is starting, and will move by itself: keep clear, and check its power if it was on"
+
+
+class EvoSettings(GantrySettings):
+    rate_hz: float = Field(default=60.0, ge=20, le=60)  # it reads a byte a millisecond, and a packet has 15
+
+    def codec(self, envelope: Envelope) -> Codec:
+        mount = self.mount(envelope)
+        for name, (low, high), (least, most) in zip("XY", mount.spans(envelope), TRAVEL_MM, strict=True):
+            if round(low) < least or round(high) > most:
+                raise InputError(
+                    f"the mallet's reach needs the EVO's {name} from {low:.0f} to {high:.0f} mm, and it has "
+                    f"{least} to {most}: take the rules of `hockey-evo`, or check `origin_mm` and `axes`"
+                )
+        for name, limits, steps, unit in (
+            ("speeds", envelope.speed, MOST_SPEED, "m/s"),
+            ("accelerations", envelope.acceleration, 1000 * MOST_ACCELERATION, "m/s^2"),
+        ):
+            if round(sum(limits) * MM_PER_M * STEPS_PER_MM) > steps:
+                raise InputError(
+                    f"on a diagonal one EVO motor drives both axes, so the {name} in x and y may add "
+                    f"up to {steps / STEPS_PER_MM / MM_PER_M:g} {unit}, not {sum(limits):g}: lower them"
+                )
+        return EvoCodec(envelope, mount, 1 / self.rate_hz)
+
+    def mount(self, envelope: Envelope) -> Mount:
+        axes = self.axes or (("-y", "x") if defends_low_end(envelope) else ("y", "-x"))
+        return Mount(axes, self.origin_mm or TABLE_CENTRE_MM)
+
+
+class EvoCodec:
+    def __init__(self, envelope: Envelope, mount: Mount, period: float) -> None:
+        self._path, self._mount, self._period = MalletPath(envelope), mount, period
+        self._limits = list(zip(envelope.low, envelope.high, strict=True))
+        self._speed = 0.0  # m/s of a motor, in the last packet
+        self._problem = "the EVO's port is not open yet"
+        self._following = False  # the firmware has the mallet on the path
+        self._stepped_at = self._due = 0.0
+        self.status = RobotStatus(RobotPhase.NOT_READY, self._problem)
+        self.wake_at = math.inf
+
+    def opened(self, now: float) -> None:
+        self._set_problem("")
+
+    def closed(self, now: float, reason: str) -> None:
+        self._set_problem(reason)
+
+    def receive(self, now: float, data: bytes) -> bytes:
+        """It speaks only as it starts, and then takes its position afresh from wherever it stands."""
+        self._set_problem(_RESTARTED)
+        self.wake_at = now + BOOT_SILENCE_S
+        return b""
+
+    def poll(self, now: float) -> bytes:
+        if now >= self.wake_at:
+            self._set_problem("")
+        return b""
+
+    def command(self, now: float, command: Command) -> bytes:
+        mode, phase = command.mode, self.status.phase
+        if mode is Mode.RUN:
+            if phase is not RobotPhase.ACTIVE and phase is not RobotPhase.LOST:
+                self._start(now, command.pose)
+        elif mode is Mode.OFF or (mode is Mode.ESTOP and phase is not RobotPhase.LOST):
+            self._disarm()
+        if not self._following:
+            return b""
+        driven = self.status is _ACTIVE and mode is not Mode.HALT
+        elapsed, self._stepped_at = min(now - self._stepped_at, MAX_STEP_S), now
+        if elapsed > 0:
+            self._path.step(command.target, command.velocity if driven else _BRAKE, elapsed)
+        if now < self._due:
+            return b""
+        self._due = max(self._due + self._period, now + self._period / 2)
+        if self.status is not _ACTIVE:
+            self._following = bool(self._path.velocity_x or self._path.velocity_y)
+        return self._packet()
+
+    def _start(self, now: float, pose: tuple[float, ...] | None) -> None:
+        """It cannot home or report, so the path begins where the mocap sees the mallet."""
+        if self._problem:
+            self.status = RobotStatus(RobotPhase.LOST, self._problem)
+        elif pose is None:
+            self.status = RobotStatus(RobotPhase.STARTING)
+        else:
+            self._path.place(pose)
+            self._speed = 0.0
+            self.status, self._following, self._stepped_at = _ACTIVE, True, now
+
+    def _packet(self) -> bytes:
+        """The target is where the path could stop. The firmware's straight line then stays close to it."""
+        path = self._path
+        path_speed = abs(path.velocity_x) + abs(path.velocity_y)
+        self._speed, swing = max(path_speed, self._speed - SLOWING * self._period), SWING_S * path_speed
+        x, y = (
+            min(max(place, low + swing), high - swing) if swing else place
+            for place, (low, high) in zip(path.resting_place(), self._limits, strict=True)
+        )
+        x_mm, y_mm = self._mount.to_machine(x, y)
+        speed = min(max(round(self._speed * MM_PER_M * STEPS_PER_MM), LEAST_SPEED), MOST_SPEED)
+        if speed >> 8 == SYNC_BYTE:  # the only high byte that can be one
+            speed = (SYNC_BYTE << 8) - 1
+        return MOVE.pack(b"mm2", max(round(x_mm), 0), max(round(y_mm), 0), speed, MOST_ACCELERATION, 0, 0)
+
+    def _set_problem(self, problem: str) -> None:
+        self._problem, self.wake_at, self._following = problem, math.inf, False
+        if self.status.phase in (RobotPhase.ACTIVE, RobotPhase.STARTING):
+            self.status = RobotStatus(RobotPhase.LOST, problem)
+        elif self.status.phase is not RobotPhase.LOST:
+            self._disarm()
+
+    def _disarm(self) -> None:
+        self.status = RobotStatus(RobotPhase.NOT_READY if self._problem else RobotPhase.READY, self._problem)

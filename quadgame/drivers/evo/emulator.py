@@ -1,0 +1,93 @@
+"""An emulated JJRobots EVO: a 1 kHz loop that reads one byte and steers the two motors of an H-bot."""
+
+import math
+from collections import deque
+
+from quadgame.drivers.evo import driver as evo
+from quadgame.drivers.gantry.driver import Point
+from quadgame.drivers.gantry.emulator import EmulatedGantry
+from quadgame.games.api import Envelope
+
+LOOP_S = 0.001
+RECEIVE_BYTES = 64
+RAMP_SPEED = 2500  # steps/s; below it the acceleration fades towards the least
+ASSUMED_START_MM, DEFENCE_MM = (217, 40), (217, 72)
+BOOT_S = 5.0  # from its last word to its first move
+
+
+class EmulatedEvo(EmulatedGantry):
+    """It begins as if powered up long ago, by someone who had put the mallet where it must be."""
+
+    def __init__(self, robot: evo.EvoSettings, envelope: Envelope) -> None:
+        super().__init__(robot.mount(envelope), robot.baud)
+        self._received: deque[int] = deque()
+        self._window: deque[int] = deque(bytes(evo.MOVE.size), evo.MOVE.size)
+        self._missing = 0  # bytes of the packet being read
+        self._looped_at = 0.0
+        self.packets = 0
+        self._carriage = DEFENCE_MM
+        self._power_up(DEFENCE_MM)
+
+    def suffer(self, now: float, fault: str, begins: bool) -> None:
+        super().suffer(now, fault, begins)
+        if fault == "restart" and begins:
+            self._to_host.put(now, b"+++AT\r\nAT+RST\r\n")
+            self._looped_at = now + BOOT_S
+            self._power_up(ASSUMED_START_MM)
+
+    def advance(self, now: float, duration: float) -> None:
+        for byte in self._from_host.take(now):
+            if len(self._received) < RECEIVE_BYTES:
+                self._received.append(byte)
+            else:
+                self.overflows += 1
+        while self._looped_at + LOOP_S <= now + 1e-9:
+            self._looped_at += LOOP_S
+            if self._received:
+                self._read(self._received.popleft())
+            self._steer()
+
+    def _power_up(self, believed_mm: Point) -> None:
+        self._steps, self._speeds = _motor_steps(*believed_mm), [0.0, 0.0]
+        self._obey(*DEFENCE_MM, evo.MOST_SPEED // 2, evo.MOST_ACCELERATION)
+
+    def _read(self, byte: int) -> None:
+        window = self._window
+        window.append(byte)
+        if window[-3] == window[-2] == evo.SYNC_BYTE:
+            self._missing = evo.MOVE.size - 3 if byte == ord("2") or self._missing else 0
+        elif self._missing:
+            self._missing -= 1
+            if not self._missing:
+                self.packets += 1
+                self._obey(*evo.MOVE.unpack(bytes(window))[1:5])
+
+    def _obey(self, x_mm: float, y_mm: float, speed: int, acceleration: int) -> None:
+        self._goal = _motor_steps(_clamp(x_mm, *evo.TRAVEL_MM[0]), _clamp(y_mm, *evo.TRAVEL_MM[1]))
+        self._top_speed = _clamp(speed, evo.LEAST_SPEED, evo.MOST_SPEED)
+        self._acceleration = _clamp(acceleration, evo.LEAST_ACCELERATION, evo.MOST_ACCELERATION)
+
+    def _steer(self) -> None:
+        """The motor with further to go gets the full speed, and the other its share, for a straight line."""
+        gaps = self._goal[0] - self._steps[0], self._goal[1] - self._steps[1]
+        longest, speeds = max(abs(gaps[0]), abs(gaps[1])), self._speeds
+        if longest < 1 and not any(speeds):
+            return
+        for motor, gap in enumerate(gaps):
+            speed, least = speeds[motor], evo.LEAST_ACCELERATION
+            change = least + (self._acceleration - least) * min(abs(speed) / RAMP_SPEED, 1.0)  # per loop
+            braking = speed * abs(speed) / (1900 * change)  # a little more than it needs
+            far = abs(gap) >= 1 and (gap - braking) * math.copysign(1, gap) > 0
+            wanted = self._top_speed * gap / longest if far else 0.0
+            speeds[motor] = _clamp(wanted, speed - change, speed + change)
+            self._steps[motor] += speeds[motor] * LOOP_S
+        scale = LOOP_S / (2 * evo.STEPS_PER_MM)
+        self._step((speeds[0] + speeds[1]) * scale, (speeds[0] - speeds[1]) * scale)
+
+
+def _motor_steps(x_mm: float, y_mm: float) -> list[float]:
+    return [(x_mm + y_mm) * evo.STEPS_PER_MM, (x_mm - y_mm) * evo.STEPS_PER_MM]
+
+
+def _clamp(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)

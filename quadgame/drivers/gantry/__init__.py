@@ -1,0 +1,1 @@
+"""What the table robots on a serial port share."""

@@ -1,0 +1,1 @@
+"""Gantries under GRBL and its relatives."""

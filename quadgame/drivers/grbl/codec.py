@@ -1,0 +1,299 @@
+"""The conversation with GRBL: greeting, homing, flow control, stopping, and every way in which it fails."""
+
+import math
+from collections import deque
+from enum import Enum, auto
+
+from quadgame.drivers.api import Command, RobotStatus
+from quadgame.drivers.gantry.driver import Point
+from quadgame.drivers.grbl import replies
+from quadgame.drivers.grbl.jogs import LONGEST_JOG_BYTES, JogStream
+from quadgame.drivers.grbl.machine import Machine
+from quadgame.games.api import Mode, RobotPhase
+
+# These act at once, and take no room in the receive buffer.
+ASK_STATUS, CANCEL_JOG, RESET = b"?", b"\x85", b"\x18"
+
+BANNER_S = 2.5  # an Arduino's bootloader takes up to 2 s
+RESET_AGAIN_S = 0.25  # a soft reset greets at once; if it does not, its one byte may have been lost
+HOMING_S = 180.0  # GRBL is silent while it homes, and raises its own alarm if it finds no switch
+POLL_S, QUICK_POLL_S = 0.2, 0.02
+STUCK_S = 0.05  # at rest with a line unanswered; a sound board takes one in a millisecond
+MAX_IN_FLIGHT_BYTES = 160  # in a bigger receive buffer, jogs would only grow old
+
+_WAITING = "waiting for GRBL to start"
+_NO_BANNER = "GRBL sends no greeting: check `port`, `baud` and the board's power"
+_UNANSWERED = "GRBL left a line unanswered, so its buffer is full or a byte was lost: check the cable"
+_UNASKED = "GRBL answered a line that was not sent: check that nothing else uses the port"
+_BLIND_QUEUE = "GRBL can queue more than `max_queue_ms` of jogs, and does not say how many it has: set $10=3"
+_DOOR = "GRBL's safety door is open: close it"
+_HOLD = "GRBL's feed hold was pressed"
+
+
+class Stage(Enum):
+    CLOSED = auto()
+    BOOTING = auto()  # until the banner
+    SETTLING = auto()  # until it stands still and has answered every line
+    READING = auto()  # its settings
+    RESTING = auto()
+    HOMING = auto()
+    STREAMING = auto()
+
+
+class GrblCodec:
+    _command: Command  # the newest
+
+    def __init__(self, machine: Machine, stream: JogStream, timeout_s: float, inherited: bool) -> None:
+        """`inherited`: the port was open already, so the board may be homing or have jogs left."""
+        self._inherited = inherited
+        self._machine, self._stream, self._timeout_s = machine, stream, timeout_s
+        self._lines = replies.Lines()
+        self._unanswered: deque[bytes] = deque()
+        self._stage, self._mode = Stage.CLOSED, Mode.OFF
+        self._position: Point = (0.0, 0.0)
+        self._answered_at = self._reported_at = self._commanded_at = 0.0
+        self._resting_since = math.inf  # while it settles, with no answer since
+        self._checked = False  # its settings were read, and nothing has gone wrong since
+        self._armed = self._homed = self._located = False  # located: the mocap agreed after homing
+        self._resets_left = 0  # to stop it, unless it greets first
+        self._problem = _WAITING  # why it cannot be armed
+        self._guard = ""  # why it has stopped itself
+        self._fault = ""  # what ended this game
+        self.wake_at = math.inf
+        self._update_status()
+
+    def opened(self, now: float) -> None:
+        self._lines, self._problem = replies.Lines(), _WAITING
+        self._await_banner(now)  # opening resets most boards; `poll` resets the others
+        if self._inherited:
+            self._resets_left, self.wake_at = 2, now
+        self._update_status()
+
+    def closed(self, now: float, reason: str) -> None:
+        self._fail(now, reason)
+        self._stage, self.wake_at = Stage.CLOSED, math.inf
+        self._update_status()
+
+    def receive(self, now: float, data: bytes) -> bytes:
+        answer = b""
+        for line in self._lines.take(data):
+            if line == b"ok" and self._stage is Stage.STREAMING and self._unanswered:
+                self._unanswered.popleft()
+                self._answered_at = now
+                if now - self._commanded_at > 1.25 * self._stream.period:  # frames are slower than jogs
+                    answer += self._jog(now)
+            else:
+                answer += self._hear(now, line)
+                self._update_status()
+        return answer
+
+    def command(self, now: float, command: Command) -> bytes:
+        self._command, self._commanded_at = command, now
+        if self._stage is Stage.STREAMING and command.mode is self._mode:
+            return self._jog(now)
+        answer = self._change_mode(now, command.mode) if command.mode is not self._mode else b""
+        if self._armed and self._stage is Stage.RESTING and not self._guard:
+            answer += self._set_off(now, command)
+        self._update_status()
+        return answer
+
+    def poll(self, now: float) -> bytes:
+        answer = self._poll(now) if now >= self.wake_at else b""
+        self._update_status()
+        return answer
+
+    def _poll(self, now: float) -> bytes:
+        if self._stage is Stage.BOOTING:
+            if self._resets_left:
+                return self._reset(now, self._resets_left - 1)
+            if self._problem == _WAITING and now - self._answered_at > 1.5 * BANNER_S:
+                self._problem = _NO_BANNER
+            if self._checked:
+                return self._fail(now, _NO_BANNER)
+            self.wake_at = now + BANNER_S
+            return RESET
+        if self._stage is Stage.HOMING:
+            return self._fail(now, f"GRBL has not homed in {HOMING_S:g} s: check the switches and the cable")
+        if now - self._reported_at > self._timeout_s + POLL_S:
+            return self._fail(now, "GRBL has stopped answering: check the cable and the board's power")
+        if self._unanswered and not self._guard and now - self._answered_at > self._timeout_s:
+            return self._fail(now, _UNANSWERED)
+        settling = self._stage is Stage.SETTLING and not self._guard
+        pacing = self._stage is Stage.STREAMING and self._stream.could_pile_up(self._machine.planner_blocks)
+        self.wake_at = now + (QUICK_POLL_S if settling or pacing else POLL_S)
+        return ASK_STATUS
+
+    def _change_mode(self, now: float, mode: Mode) -> bytes:
+        self._mode = mode
+        if mode in (Mode.OFF, Mode.ESTOP):
+            self._armed = self._homed = self._located = False
+            if mode is Mode.OFF:
+                self._fault = ""
+        elif mode is Mode.RUN and not self._armed and not self._fault:
+            self._armed = self.status.phase is RobotPhase.READY
+            self._fault = "" if self._armed else self.status.reason
+        # Only a reset ends homing. For an e-stop it also stops the steps at once and empties both buffers.
+        moving = self._stage in (Stage.STREAMING, Stage.SETTLING)
+        if (self._stage is Stage.HOMING and mode is not Mode.RUN) or (moving and mode is Mode.ESTOP):
+            return self._reset(now, repeats=1)
+        if self._stage is Stage.STREAMING and mode in (Mode.OFF, Mode.HALT):
+            return CANCEL_JOG + self._settle(now)
+        return b""
+
+    def _set_off(self, now: float, command: Command) -> bytes:
+        """The next step from rest towards following targets."""
+        if not self._homed:
+            if command.mode is not Mode.RUN:
+                return b""
+            self._stage, self.wake_at = Stage.HOMING, now + HOMING_S
+            return self._send(now, b"$H\n")
+        if not self._located:
+            if command.pose is None:
+                return b""
+            if misplaced := self._machine.misplaced(self._position, command.pose):
+                return self._fail(now, misplaced)
+            self._located = True
+        if command.mode is not Mode.HALT:
+            self._stage = Stage.STREAMING
+            self._stream.start(now, self._machine.mount, self._position, self._machine.work_offset)
+        return b""
+
+    def _jog(self, now: float) -> bytes:
+        command = self._command
+        free = min(self._machine.receive_bytes, MAX_IN_FLIGHT_BYTES) - sum(map(len, self._unanswered))
+        lines = self._stream.jogs(now, command.target, command.velocity, free // LONGEST_JOG_BYTES)
+        return self._send(now, *lines)
+
+    def _send(self, now: float, *lines: bytes) -> bytes:
+        if not self._unanswered:
+            self._answered_at = now
+        self._unanswered.extend(lines)
+        return b"".join(lines)
+
+    def _hear(self, now: float, line: bytes) -> bytes:
+        if banner := replies.BANNER.search(line):
+            return self._greeted(now, float(banner[1]))
+        if self._stage in (Stage.BOOTING, Stage.CLOSED):
+            return b""  # from before the reset
+        if line == b"ok":
+            return self._acknowledged(now)
+        if report := replies.parse_report(line):
+            return self._reported(now, report)
+        if replies.CODE.fullmatch(line):
+            return self._fail(now, replies.explain(line.decode()))
+        if line == replies.DOOR_MESSAGE:
+            return self._blocked(now, _DOOR)
+        if self._machine.learn(line) or replies.OF_NO_INTEREST.fullmatch(line):
+            return b""
+        # Jogs have no checksum, so a cable that garbles replies cannot be trusted with them.
+        return self._fail(now, "GRBL sent a garbled line: check `baud`, and shield the cable from the motors")
+
+    def _greeted(self, now: float, version: float) -> bytes:
+        if version < 1.1:
+            return self._fail(now, f"GRBL {version} cannot jog: install 1.1 or grblHAL")
+        if self._stage is not Stage.BOOTING:
+            self._fail(now, "GRBL restarted and lost its position: check the board's power and the cable")
+        self._reported_at = now
+        return self._settle(now)
+
+    def _acknowledged(self, now: float) -> bytes:
+        if not self._unanswered:
+            return self._fail(now, _UNASKED)
+        self._unanswered.popleft()
+        self._answered_at = now
+        if self._stage is Stage.SETTLING:
+            self._resting_since = math.inf
+            return CANCEL_JOG  # a jog that was still in the receive buffer has set it off again
+        if self._unanswered:
+            return b""
+        if self._stage is Stage.HOMING:
+            self._homed, self._reported_at = True, now
+        elif problem := self._machine.check():
+            return self._fail(now, problem)
+        else:
+            self._checked = True
+        return self._settle(now)
+
+    def _reported(self, now: float, report: replies.Report) -> bytes:
+        self._reported_at, state = now, report.state
+        self._machine.work_offset = report.work_offset or self._machine.work_offset
+        if self._stage is Stage.HOMING:
+            return b""
+        if state == "Alarm" and self._homed:
+            return self._fail(now, "GRBL is locked by an alarm: check the limit switches")
+        if state.startswith(("Door", "Hold")) or report.door_open:
+            self._blocked(now, _HOLD if state.startswith("Hold") else _DOOR)
+            # Cycle start would run the jogs in its receive buffer. A reset at rest drops them and keeps
+            # the position.
+            released = state in ("Door:0", "Hold:0")
+            return self._reset(now) if released or (state == "Door:1" and self._unanswered) else b""
+        if self._stage is Stage.STREAMING and report.free_blocks is not None:
+            self._stream.queued(now, self._machine.planner_blocks - report.free_blocks)
+        if self._stage is not Stage.SETTLING:
+            return b""
+        if state == "Jog":
+            return CANCEL_JOG
+        if state not in ("Idle", "Alarm"):
+            return b""
+        if not self._unanswered:
+            return self._settled(now, report)
+        # Jogs in a blocked buffer would run whenever it clears, and only a reset drops them.
+        self._resting_since = min(self._resting_since, now)
+        return self._fail(now, _UNANSWERED) if now - self._resting_since > STUCK_S else b""
+
+    def _settled(self, now: float, report: replies.Report) -> bytes:
+        if self._guard and self._armed and self._mode in (Mode.RUN, Mode.LAND):
+            return b""  # stay blocked until the core has heard of it
+        self._guard = ""
+        if not self._checked:
+            self._stage = Stage.READING
+            self._machine.forget()
+            return self._send(now, b"$I\n", b"$$\n")
+        if report.free_blocks is None and self._stream.could_pile_up(self._machine.planner_blocks):
+            return self._fail(now, _BLIND_QUEUE)
+        self._stage, self._problem, self._position = Stage.RESTING, "", self._machine.position(report)
+        return b""
+
+    def _blocked(self, now: float, reason: str) -> bytes:
+        self._guard = reason
+        return self._settle(now) if self._stage in (Stage.RESTING, Stage.STREAMING) else b""
+
+    def _settle(self, now: float) -> bytes:
+        self._stage, self.wake_at = Stage.SETTLING, now + QUICK_POLL_S
+        self._resting_since = math.inf
+        return ASK_STATUS
+
+    def _reset(self, now: float, repeats: int = 0) -> bytes:
+        self._await_banner(now)
+        if repeats:
+            self._resets_left, self.wake_at = repeats, now + RESET_AGAIN_S
+        return RESET
+
+    def _await_banner(self, now: float) -> None:
+        self._resets_left = 0
+        self._stage, self._answered_at, self.wake_at = Stage.BOOTING, now, now + BANNER_S
+        self._unanswered.clear()
+
+    def _fail(self, now: float, reason: str) -> bytes:
+        """Ends the game, if there is one. With no jog to stop, the reset waits, so that retries are slow."""
+        may_move = self._armed or (self._checked and bool(self._unanswered))
+        if self._armed:
+            self._fault = reason
+        self._problem, self._guard = reason, ""
+        self._checked = self._armed = self._homed = self._located = False
+        if may_move:
+            return self._reset(now, repeats=1)
+        self._await_banner(now)
+        return b""
+
+    def _update_status(self) -> None:
+        if self._fault:
+            self.status = RobotStatus(RobotPhase.LOST, self._fault)
+        elif self._armed and self._guard:
+            self.status = RobotStatus(RobotPhase.BLOCKED, self._guard)
+        elif self._armed:
+            self.status = RobotStatus(RobotPhase.ACTIVE if self._located else RobotPhase.STARTING)
+        elif reason := self._guard or self._problem:
+            self.status = RobotStatus(RobotPhase.NOT_READY, reason)
+        else:
+            self.status = RobotStatus(RobotPhase.READY, self._machine.advice(self._stream.period))

@@ -1,0 +1,136 @@
+"""A TCP server for one robot at one known address."""
+
+import asyncio
+import contextlib
+import socket
+from ipaddress import IPv4Address
+
+import structlog
+
+from quadgame.drivers.api import LinkListener
+from quadgame.errors import InputError
+
+_SEND_BUFFER_BYTES = 1 << 16  # about 150 packets: small, so that a stalled link queues few stale packets
+_READ_EVERY_S = 0.025
+
+log = structlog.get_logger()
+
+
+def split_address(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    try:
+        if not 0 <= int(port) < 65536:
+            raise ValueError
+        return str(IPv4Address(host)), int(port)
+    except ValueError:
+        raise ValueError(
+            f"should be an IPv4 address and a port, like 127.0.0.1:18001, not '{address}'"
+        ) from None
+
+
+def _send_whole(connection: socket.socket, packet: bytes) -> None:
+    """Whole or not at all, since a torn packet would shift every later field."""
+    with contextlib.suppress(OSError):  # if the buffer is full, the next packet replaces this one
+        # MSG_EOR keeps the kernel from topping up its last buffer with part of a packet.
+        if connection.send(packet, socket.MSG_EOR) < len(packet):
+            connection.shutdown(socket.SHUT_RDWR)
+
+
+class TcpLink:
+    """Replies are read on a timer: a thousand echoes a second need not each wake the loop."""
+
+    def __init__(self, address: str, peer: str) -> None:
+        self.address = address
+        self._peer = peer
+        self._server: socket.socket | None = None
+        self._connection: socket.socket | None = None
+
+    @property
+    def descriptor(self) -> int | None:
+        return self._connection.fileno() if self._connection else None
+
+    @property
+    def server_descriptor(self) -> int | None:
+        return self._server.fileno() if self._server else None
+
+    def inherit(self, server: int, connection: int | None) -> None:
+        """Before `open`: go on with a dead daemon's listening socket and connection."""
+        self._server = socket.socket(fileno=server)
+        if connection is not None:
+            self._connection = socket.socket(fileno=connection)
+            self._connection.setblocking(False)
+            with contextlib.suppress(OSError):
+                self._connection.recv(1 << 20)  # replies to the daemon
+
+    def open(self, listener: LinkListener) -> None:
+        self._listener = listener
+        try:
+            self._server = self._server or socket.create_server(split_address(self.address))
+        except OSError as error:
+            raise InputError(
+                f"cannot listen on {self.address}: {error.strerror}. `listen` must be an address of this "
+                "computer, and no other daemon or Mission Server may use the port"
+            ) from None
+        self._server.setblocking(False)
+        self.address = "{}:{}".format(*self._server.getsockname())
+        asyncio.get_running_loop().add_reader(self._server, self._accept, self._server)
+        if self._connection:
+            listener.opened()
+        self._keep_reading()
+
+    def send(self, data: bytes) -> None:
+        if self._connection:
+            _send_whole(self._connection, data)
+
+    def close(self) -> None:
+        if self._server:
+            asyncio.get_running_loop().remove_reader(self._server)
+            self._server.close()
+            self._reader.cancel()
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _accept(self, server: socket.socket) -> None:
+        try:
+            connection, (host, _) = server.accept()
+        except OSError:
+            return  # it has gone again
+        self._read()  # the old connection may have ended just now
+        if host != self._peer or (self._connection and self._listener.in_use()):
+            why = "the robot is in use" if host == self._peer else f"`peer` is {self._peer}"
+            log.warning("connection refused", port=self.address, source=host, reason=why)
+            connection.close()
+            return
+        if self._connection:
+            self._drop("replaced by a new connection")
+        connection.setblocking(False)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
+        self._connection = connection
+        self._listener.opened()
+
+    def _keep_reading(self) -> None:
+        self._reader = asyncio.get_running_loop().call_later(_READ_EVERY_S, self._keep_reading)
+        self._read()
+
+    def _read(self) -> None:
+        if not self._connection:
+            return
+        try:
+            data = self._connection.recv(65536)
+        except BlockingIOError:
+            return
+        except OSError as error:
+            self._drop(str(error.strerror))
+            return
+        if data:
+            self._listener.received(data)
+        else:
+            self._drop("closed by the robot")
+
+    def _drop(self, reason: str) -> None:
+        assert self._connection
+        self._connection.close()
+        self._connection = None
+        self._listener.closed(reason)

@@ -1,0 +1,1 @@
+"""The processes that read a pose source and publish its poses."""

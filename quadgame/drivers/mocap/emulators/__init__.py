@@ -1,0 +1,1 @@
+"""The emulated servers of the pose sources."""

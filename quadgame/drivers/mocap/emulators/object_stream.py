@@ -1,0 +1,42 @@
+"""Vicon Tracker's end of the UDP Object Stream."""
+
+import contextlib
+import math
+import socket
+from collections.abc import Mapping, Sequence
+
+from quadgame.drivers.mocap.quaternions import to_matrix
+from quadgame.drivers.mocap.sources.vicon_udp import HEADER, ITEM, OBJECT
+
+
+class ObjectStream:
+    def __init__(self, address: tuple[str, int], block_bytes: int = 1024) -> None:
+        self._address, self._block_bytes = address, block_bytes
+        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self._socket.bind((address[0], 0))
+        self._socket.setblocking(False)
+
+    def publish(self, number: int, time: float, bodies: Mapping[str, Sequence[float]]) -> None:
+        for datagram in datagrams(number, bodies, self._block_bytes):
+            with contextlib.suppress(BlockingIOError):
+                self._socket.sendto(datagram, self._address)
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+def datagrams(number: int, bodies: Mapping[str, Sequence[float]], block_bytes: int) -> list[bytes]:
+    items = [_item(name, pose) for name, pose in bodies.items()]
+    room = (block_bytes - HEADER.size) // ITEM.size
+    shares = [items[start : start + room] for start in range(0, len(items) or 1, room)]
+    return [
+        (HEADER.pack(number % 2**32, len(share)) + b"".join(share)).ljust(block_bytes, b"\0")
+        for share in shares
+    ]
+
+
+def _item(name: str, pose: Sequence[float]) -> bytes:
+    matrix = to_matrix(pose[3:] or (0.0, 0.0, 0.0, 1.0))
+    about_y = math.atan2(matrix[2], math.hypot(matrix[0], matrix[1]))
+    angles = (math.atan2(-matrix[5], matrix[8]), about_y, math.atan2(-matrix[1], matrix[0]))
+    return ITEM.pack(*OBJECT, name.encode(), pose[0] * 1000, pose[1] * 1000, pose[2] * 1000, *angles)

@@ -1,0 +1,1 @@
+"""The live pose sources."""

@@ -1,1 +1,0 @@
-"""Emulators that stand behind the real drivers in mock mode."""

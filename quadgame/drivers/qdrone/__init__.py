@@ -1,0 +1,1 @@
+"""Quanser's QDrone 1 and 2."""

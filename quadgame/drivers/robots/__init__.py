@@ -1,1 +1,0 @@
-"""Robot protocols and the links that carry them."""

@@ -1,0 +1,1 @@
+"""Any robot that takes its commands over ZeroMQ."""

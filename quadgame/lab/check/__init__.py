@@ -1,0 +1,1 @@
+"""Checks of a configuration, with and without its devices."""

@@ -1,0 +1,39 @@
+"""What can be known about a configuration without touching a device."""
+
+import warnings
+from pathlib import Path
+
+from quadgame.config.schema import Config
+from quadgame.daemon.core.safe_limits import unsafe_settings
+from quadgame.errors import InputError, suggest
+from quadgame.games.registry import find_game
+from quadgame.planners.player import Player, describe_failure
+
+
+def check_parts(config: Config) -> list[str]:
+    """Builds each planner, codec and mocap source. Returns warnings, and raises InputError for problems."""
+    problems = unsafe_settings(config)
+    with warnings.catch_warnings(record=True) as caught:
+        for side, spec in config.planners.items():
+            try:
+                Player(find_game(config.game), config.rules, side, spec, 0, config.folder).check_save()
+            except (Exception, SystemExit) as error:
+                problems.append(
+                    f"players.{side}.planner: {spec.name} fails to load: {describe_failure(error)}"
+                )
+    for side, robot in config.robots.items():
+        try:
+            robot.codec(config.rules.envelope(side))
+        except InputError as error:
+            problems.append(f"players.{side}.robot: {error}")
+    try:
+        (config.mocked(Path()) if config.mock else config).mocap.prepared(config.folder)
+    except InputError as error:
+        problems.append(f"mocap: {error}")
+    if problems:
+        raise InputError("\n".join(problems))
+    unused = config.mocap.offsets.keys() - config.bodies.values()
+    return [str(warning.message) for warning in caught] + [
+        f"mocap.offsets: no body in this game is called '{name}'; {suggest(name, config.bodies.values())}"
+        for name in sorted(unused)
+    ]

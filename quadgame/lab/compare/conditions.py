@@ -1,0 +1,62 @@
+"""What must be equal for two games to count as the same experiment: their setup, and the planners' files."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from quadgame.config.schema import Config
+from quadgame.daemon.log_format import LogReader
+from quadgame.games.api import SIDES
+from quadgame.lab.trials_label import TrialLabel
+
+Setup = dict[str, Any]  # by the configuration's dotted key
+Files = dict[str, str]  # a planner's code and models: a digest for each name
+
+VERSION = "quadgame's version"  # which stands for the code of the built-in planners
+
+_STARTS = "rules.flight.starts"
+_DIGEST_LENGTH = 12
+
+
+def setup_of(config: Config, version: str) -> Setup:
+    """Seeds, addresses and the starts that a plan draws are left out: they vary within one experiment."""
+    data = config.as_data()
+    setup = dict(_flattened({key: data[key] for key in ("mock", "deadline_ms", "rules")}))
+    if _STARTS in setup and TrialLabel.parse(config.label):
+        setup[_STARTS] = "drawn by a plan"
+    for side in SIDES:
+        robot = config.robots.get(side)
+        setup[f"players.{side}.robot.driver"] = robot and robot.driver
+    if config.mock:
+        emulator = config.world_settings.model_dump(mode="json", by_alias=True, exclude={"seed"})
+        setup |= _flattened(emulator, "emulator.")
+    return setup | {VERSION: version}
+
+
+def logged_version(reader: LogReader) -> str:
+    build = (reader.header or {}).get("build")
+    return str(build.get("quadgame")) if isinstance(build, dict) else "unknown"
+
+
+def differing_keys(setups: Sequence[Setup]) -> list[str]:
+    """A real game has no emulator, which `mock` says already."""
+    differing = []
+    for key in dict.fromkeys(key for setup in setups for key in setup):
+        values = [setup.get(key) for setup in setups if setup["mock"] or not key.startswith("emulator.")]
+        if any(value != values[0] for value in values):
+            differing.append(key)
+    return differing
+
+
+def files_of(models: Mapping[str, bytes], sources: Mapping[str, str]) -> Files:
+    contents = {name: text.encode() for name, text in sources.items()} | dict(models)
+    return {name: hashlib.sha256(content).hexdigest()[:_DIGEST_LENGTH] for name, content in contents.items()}
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        key = f"{prefix}{name}"
+        if isinstance(value, dict) and key != _STARTS:
+            yield from _flattened(value, f"{key}.")
+        else:
+            yield key, value

@@ -1,0 +1,55 @@
+"""A log as CSV or MCAP, a block of rows at a time."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+import numpy as np
+
+from quadgame.daemon.log_format import LogReader
+from quadgame.errors import InputError
+from quadgame.files import check_output, drafted
+from quadgame.lab.export.mcap_file import write_mcap
+from quadgame.lab.frames.cells import cells
+from quadgame.lab.frames.table import Columns, Tabulator
+from quadgame.lab.logs import logged_config, read_blocks
+
+
+def export(reader: LogReader, out: Path, force: bool) -> int:
+    """Returns the number of frames."""
+    if out.suffix not in (".csv", ".mcap"):
+        raise InputError(f"{out}: the name chooses the format; end it in .csv or .mcap")
+    check_output(out, force, [reader.path])
+    config = logged_config(reader)
+    table = Tabulator(config)
+    blocks = map(table.analysed, read_blocks(reader, table))
+    with drafted(out, force) as file:
+        if out.suffix == ".csv":
+            frames = _write_csv(file, table, blocks)
+        else:
+            frames = write_mcap(file, reader, config, table, blocks)
+    return frames
+
+
+def csv_text(text: str) -> str:
+    """One quoted cell, which no spreadsheet takes for a formula."""
+    text = re.sub(r"[\x00-\x1f]", " ", text).replace('"', '""')
+    return '"' + "'" * text.lstrip().startswith(("=", "+", "-", "@")) + text + '"'
+
+
+def _write_csv(file: BinaryIO, table: Tabulator, blocks: Iterator[Columns]) -> int:
+    """A JSON array is a CSV row in brackets, and msgspec prints numbers ten times as fast as `csv`."""
+    encoder, frames = msgspec.json.Encoder(), 0
+    for block in blocks:
+        if not frames:
+            file.write(",".join(block).encode() + b"\n")
+        texts = {
+            name: np.fromiter((msgspec.Raw(csv_text(text).encode()) for text in choices), object)
+            for name, choices in table.texts.items()
+        }
+        rows = cells(block, texts, missing=msgspec.Raw(b""))
+        file.write(encoder.encode_lines(rows)[1:-2].replace(b"]\n[", b"\n") + b"\n")
+        frames += len(rows)
+    return frames

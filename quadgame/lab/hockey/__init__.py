@@ -1,0 +1,1 @@
+"""What the lab's tools need to know about air hockey."""

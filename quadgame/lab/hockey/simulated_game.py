@@ -1,0 +1,122 @@
+"""One simulated game of air hockey, and one series of shots on goal."""
+
+import math
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from quadgame.compiled import kernel
+from quadgame.errors import InputError
+from quadgame.games.api import SIDES, Array
+from quadgame.games.hockey.layout import BLUE, RED, VX, X
+from quadgame.games.hockey.physics import Disc, Record, boxed, glide, physics_of
+from quadgame.games.hockey.rules import HockeyRules
+from quadgame.games.hockey.simulation import Simulation
+from quadgame.games.hockey.table import put_puck, serve
+from quadgame.lab.match.runner import Contestant, Fixture
+
+SHOT_SPEEDS = (1.0, 10.0)  # m/s
+SHOTS_PER_FIXTURE = 100
+
+_AIMING_S = 0.4  # the puck lies still this long before a shot
+_LONGEST_SHOT_S = 2.0  # for each metre of table
+_ATTEMPTS = 10_000
+
+
+class Shot(NamedTuple):
+    x: float
+    y: float
+    speed: float
+    angle: float  # from straight at blue's end
+    banked: bool
+
+    @property
+    def velocity(self) -> tuple[float, float]:
+        return -self.speed * math.cos(self.angle), self.speed * math.sin(self.angle)
+
+
+def play(plant: HockeyRules, seconds: float, fixture: Fixture) -> Array:
+    """Each side's goals. A mallet without a planner stays before its goal."""
+    config = fixture.config
+    simulation = Simulation(cast(HockeyRules, config.rules), _seed(fixture), plant, config.lineup.tracked)
+    if fixture.number % 2:
+        serve(simulation.table)  # so that each side has the first puck in half the games
+    contestants = {SIDES.index(side): fixture.contestant(side) for side in config.planners}
+    for frame in range(math.ceil(seconds / simulation.dt)):
+        _play_frame(simulation, contestants, frame)
+    return np.array(simulation.table["goals"], float)
+
+
+def _seed(fixture: Fixture) -> int:
+    return int(fixture.rng().integers(2**63))
+
+
+def _play_frame(simulation: Simulation, contestants: dict[int, Contestant], frame: int) -> None:
+    for side, contestant in contestants.items():
+        executed = simulation.executed(side) if frame else None
+        action = contestant.decide(simulation.state(side), executed, simulation.dt)
+        simulation.act(side, *cast("tuple[float, ...]", action))
+    simulation.step()
+
+
+@kernel
+def _bounces_into_goal(physics_box: Record, x: float, y: float, vx: float, vy: float) -> int:
+    """How often a shot meets a side wall on its way into blue's empty goal; -1 if it does not go in."""
+    physics, puck, bounces = physics_box[0], Disc(x, y, vx, vy), 0
+    while puck.vx < -0.2:
+        before, puck = puck, glide(physics, puck, 0.001)
+        bounces += before.vy * puck.vy < 0 and abs(puck.y) > physics.half_goal
+        if puck.x < -physics.half_length:
+            return bounces
+    return -1
+
+
+def draw_shots(plant: HockeyRules, rng: np.random.Generator, count: int) -> list[Shot]:
+    """From anywhere in red's half, direct and off one wall by turns. Each would go into an empty goal."""
+    physics, shots = boxed(physics_of(plant)), []
+    widest = math.atan2(3 * plant.width, plant.length)
+    for number in range(count):
+        for _ in range(_ATTEMPTS):
+            x, y = (
+                plant.length * rng.uniform(0.1, 0.4),
+                (plant.width / 2 - plant.puck_radius) * rng.uniform(-0.8, 0.8),
+            )
+            speed = rng.uniform(SHOT_SPEEDS[0], min(SHOT_SPEEDS[1], plant.max_puck_speed))
+            shot = Shot(x, y, speed, rng.uniform(-widest, widest), bool(number % 2))
+            if _bounces_into_goal(physics, x, y, *shot.velocity) == shot.banked:
+                shots.append(shot)
+                break
+        else:
+            raise InputError("hardly any shot reaches the goal of this table; check its drag and its walls")
+    return shots
+
+
+def defend(plant: HockeyRules, total: int, fixture: Fixture) -> list[tuple[Shot, bool]]:
+    """This fixture's share of `total` shots, each with whether blue let it in. The shooter is not seen."""
+    count = min(SHOTS_PER_FIXTURE, total - fixture.number * SHOTS_PER_FIXTURE)
+    contestant, results = fixture.contestant("blue"), []
+    for number, shot in enumerate(draw_shots(plant, fixture.rng(1), count)):
+        simulation = Simulation(
+            cast(HockeyRules, fixture.config.rules), [_seed(fixture), number], plant, ["blue"]
+        )
+        contestant.player.reset()
+        results.append((shot, _lets_in(simulation, contestant, shot, _LONGEST_SHOT_S * plant.length)))
+    return results
+
+
+def _lets_in(simulation: Simulation, contestant: Contestant, shot: Shot, longest_s: float) -> bool:
+    """An own goal counts, until the puck has left blue's half."""
+    simulation.serving = False
+    puck, goals, launch = (
+        simulation.table["puck"],
+        simulation.table["goals"],
+        round(_AIMING_S / simulation.dt),
+    )
+    put_puck(simulation.table, shot.x, shot.y, 0.0, 0.0)
+    for frame in range(launch + math.ceil(longest_s / simulation.dt)):
+        if frame == launch:
+            put_puck(simulation.table, shot.x, shot.y, *shot.velocity)
+        _play_frame(simulation, {BLUE: contestant}, frame)
+        if goals[RED] or (puck[X] > 0 and puck[VX] > 0):
+            break
+    return bool(goals[RED])

@@ -1,0 +1,1 @@
+"""Training for air hockey's planners."""

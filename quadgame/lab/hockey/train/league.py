@@ -1,0 +1,138 @@
+"""The games of self-play: the learner is blue, on randomised tables, against planners and its past selves.
+
+Good defenders concede a goal every few minutes, which is too little to learn from. So a shot on goal earns
+a share of one, opponents sometimes stray from their post, and some serves are hard shots.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from quadgame.compiled import kernel
+from quadgame.games.hockey.chance import uniform
+from quadgame.games.hockey.layout import BLUE, RED, VX, VY, X
+from quadgame.games.hockey.physics import Disc, Record, glide, load, norm
+from quadgame.games.hockey.rules import HockeyRules
+from quadgame.games.hockey.table import put_puck
+from quadgame.lab.hockey.train.games import Games, PlannerSeats, PolicySeats, Whims, randomised
+from quadgame.planners.hockey.network import Floats, Network
+from quadgame.planners.player import Player
+
+_GROUPS = 6  # of games that share a past self
+_BRISK = {"stall_s": 0.6, "goal_pause_s": 0.3, "rally_s": 6.0}  # waiting teaches nothing
+_WHIMS_PER_S = 0.1
+_HARDEST_SERVE = 5.0  # m/s
+
+# In goals scored.
+_CONCEDED_COST = 3.0  # or it leaves its goal open whenever the opponents at hand would let it
+_STALL_COST = 0.3  # for letting the puck die in the own half
+_MOTION_COST = 0.0003  # per decision at 1 m/s, so that an idle mallet rests
+_PACE_REWARD = 0.015  # for a shot at 1 m/s, rising with the square; it fades as the run goes on
+_THREAT_REWARD = 1.0  # for a shot that the defender cannot reach
+
+_WIDE = 0.025  # m past the post at which a shot is worth half
+_SOFTNESS = 0.03  # m of clearance that turn an even chance into a good one
+_STEP = 0.01  # s
+_BEFORE = np.dtype([("puck_x", "f8"), ("goals", "i8", 2), ("serves", "i8"), ("stalled", "?")])
+
+
+@kernel
+def _threat(physics: Record, puck: Disc, defender: Disc) -> float:
+    """A guess at the chance that a puck on its way to +x goes in."""
+    clearance, time = math.inf, 0.0
+    while puck.vx > 0.5:
+        puck, time = glide(physics, puck, _STEP), time + _STEP
+        drift = min(time, 0.05)
+        gap = norm(puck.x - defender.x - defender.vx * drift, puck.y - defender.y - defender.vy * drift)
+        moving = max(time - physics.lag / 2, 0.0)
+        covered = moving * min(physics.acceleration * moving / 2, physics.speed_y / 2)
+        clearance = min(clearance, gap - physics.contact - covered)
+        if puck.x + puck.vx * _STEP > physics.half_length - physics.puck_radius:
+            end_y = puck.y + puck.vy * (physics.half_length - puck.x) / puck.vx
+            wide = max(abs(end_y) - (physics.half_goal - physics.puck_radius), 0.0) / _WIDE
+            return 1 / ((1 + math.exp(-clearance / _SOFTNESS)) * (1 + wide * wide))
+    return 0.0
+
+
+@kernel
+def _serve_hard(table: Record) -> None:
+    physics, speed, angle = table.physics, uniform(table, 0.5, _HARDEST_SERVE), uniform(table, -0.8, 0.8)
+    x, y = -physics.reach_front - 1.1 * physics.contact, uniform(table, -1.0, 1.0) * physics.reach_side
+    put_puck(table, x, y, -speed * math.cos(angle), speed * math.sin(angle))
+
+
+@kernel
+def _referee(
+    simulations: Record, befores: Record, pace_reward: float, rewards: Floats, going_on: Floats
+) -> None:
+    """Judges what has happened since the last call."""
+    for game in range(len(simulations)):
+        table, before = simulations[game].table, befores[game]
+        puck, served = load(table.puck), table.serves > before.serves
+        scored, conceded = table.goals[BLUE] - before.goals[BLUE], table.goals[RED] - before.goals[RED]
+        motion = table.mallets[BLUE, VX] ** 2 + table.mallets[BLUE, VY] ** 2
+        reward = scored - _CONCEDED_COST * conceded - _MOTION_COST * motion
+        if served:
+            reward -= _STALL_COST * (before.stalled and before.puck_x < 0)
+            if table.serves % 2 and uniform(table, 0.0, 1.0) < 0.5:
+                _serve_hard(table)
+        elif before.puck_x < 0 <= puck.x:
+            defender = load(table.mallets[RED])
+            reward += _THREAT_REWARD * _threat(table.physics, puck, defender)
+            # Against a defender in its goal, a soft pass does better.
+            if defender.x < -table.physics.home_x - table.physics.contact:
+                reward += pace_reward * min(puck.vx, _HARDEST_SERVE) ** 2
+        rewards[game], going_on[game] = reward, not (served or scored or conceded)
+        before.puck_x, before.serves = table.puck[X], table.serves
+        before.goals[BLUE], before.goals[RED] = table.goals[BLUE], table.goals[RED]
+        before.stalled = table.time - table.moved_at > table.stall_s / 2
+
+
+class League:
+    def __init__(
+        self,
+        rules: HockeyRules,
+        count: int,
+        planners: Sequence[tuple[int, Callable[[], Player]]],  # with the number of games that each plays
+        first: Network,
+        rng: np.random.Generator,
+    ) -> None:
+        brisk = rules.model_copy(update=_BRISK)
+        self.games = Games(rules, [randomised(brisk, rng) for _ in range(count)], rng)
+        self.pool, self._rng = [first], rng
+        self.seats: list[slice] = []  # each planner's games, then the pool's
+        self._planners, start = [], 0
+        for games, new_player in planners:
+            self.seats.append(slice(start, start := start + games))
+            self._planners.append(PlannerSeats(self.games, self.seats[-1], RED, new_player))
+        self.seats.append(slice(start, count))
+        self._learner = PolicySeats(self.games, slice(None), BLUE)
+        self._selves = PolicySeats(self.games, self.seats[-1], RED)
+        self._whims = Whims(self.games, self.seats[-1], RED, _WHIMS_PER_S, rng)
+        self._opponents, self._befores = [first] * _GROUPS, np.zeros(count, _BEFORE)
+        self._befores["serves"] = 1
+        self.features = self._learner.look(0.0)
+
+    def draw_opponents(self, newest: Network) -> None:
+        """The first self, the newest, and others from the pool with a leaning to the recent."""
+        ages = (len(self.pool) * self._rng.random(_GROUPS - 3) ** 2).astype(int)
+        self._opponents = [self.pool[0], self.pool[0], newest, *(self.pool[-1 - age] for age in ages)]
+
+    def play(self, shares: Floats, done: float) -> tuple[Floats, Floats]:
+        """Holds a decision. Returns each game's reward and whether its rally goes on, and sets `features`."""
+        games = self.games
+        groups = np.array_split(self._selves.look(games.hold_s), _GROUPS, axis=1)
+        self._selves.steer(
+            np.hstack([network(seen.copy()) for network, seen in zip(self._opponents, groups, strict=True)])
+        )
+        self._whims.intrude(games.hold_s)
+        self._learner.steer(shares)
+        for _ in range(games.frames_per_hold):
+            for which, planner in zip(self.seats, self._planners, strict=False):
+                games.actions[which, RED] = planner.decide(games.dt)
+            games.step()
+        self.features = self._learner.look(games.hold_s)
+        rewards, going_on = np.empty((2, len(self._befores)), np.float32)
+        _referee(games.simulations, self._befores, _PACE_REWARD * (1 - done) ** 2, rewards, going_on)
+        return rewards, going_on

@@ -1,0 +1,130 @@
+"""What every game's `match` shares: seeds, players, and many games at once."""
+
+import contextlib
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import joblib
+import numpy as np
+
+from quadgame.config.loading import Overrides, amend
+from quadgame.config.schema import Config
+from quadgame.errors import InputError
+from quadgame.games.api import SIDES, Action, Array, Rules
+from quadgame.games.registry import find_game
+from quadgame.lab.figures import Drawing
+from quadgame.lab.progress import with_progress
+from quadgame.planners.budget import Budget
+from quadgame.planners.player import PlannerSpec, Player
+from quadgame.planners.resources import Resources
+
+Result = TypeVar("Result")
+
+_MATCH_STREAM = 1  # a seed's second word; training uses others, so no match replays a training game
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+class Report(NamedTuple):
+    data: dict[str, Any]  # for --json
+    tables: Sequence[Table]
+    draw: Drawing  # for --plot
+
+
+class Contestant:
+    """A planner that gets exactly its work cap. Its failure ends the match: there is no fallback here."""
+
+    def __init__(self, config: Config, side: str, seed: list[int], resources: Resources) -> None:
+        spec = config.planners[side]
+        self._name = f"{side}'s planner {spec.name}"
+        try:
+            self.player = Player(
+                find_game(config.game), config.rules, side, spec, seed, config.folder, resources
+            )
+        except Exception as error:
+            raise self._failure(error) from error
+
+    def decide(self, state: Array, executed: Action | None, dt: float) -> Action:
+        try:
+            return self.player.decide(state, executed, dt, Budget(self.player.work_cap))
+        except Exception as error:
+            raise self._failure(error) from error
+
+    def _failure(self, error: Exception) -> InputError:
+        reason = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        return InputError(f"{self._name} failed: {reason}")
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """One game. All its randomness comes from the match's seed and its own number."""
+
+    config: Config
+    seed: int
+    number: int
+    stream: int = _MATCH_STREAM
+    resources: Resources = field(default_factory=Resources)
+
+    def rng(self, purpose: int = 0) -> np.random.Generator:
+        """The world's randomness, which is the same whoever plays."""
+        return np.random.default_rng([self.seed, self.stream, self.number, len(SIDES) + purpose])
+
+    def contestant(self, side: str) -> Contestant:
+        """A new planner for each game, so that no game depends on which came before it in its worker."""
+        seed = [self.seed, self.stream, self.number, SIDES.index(side)]
+        return Contestant(self.config, side, seed, self.resources)
+
+
+@dataclass(frozen=True)
+class Match:
+    configs: Sequence[Config]  # the one asked for, then one for each further planner in blue's place
+    games: int
+    seconds: float | None = None  # None: the game's own length
+    seed: int = 0
+    workers: int = -1  # one for each core
+    options: Mapping[str, Any] = field(default_factory=dict)  # the game's own flags, where given
+
+    @property
+    def config(self) -> Config:
+        return self.configs[0]
+
+    def plant(self) -> Rules:
+        """The rules that the simulation follows: with `--plant`, not those that the planners are told."""
+        changes = [f"rules.{change}" for change in self.options.get("plant", ())]
+        return (amend(self.config, Overrides({}, changes)) if changes else self.config).rules
+
+    def play(self, game: Callable[[Fixture], Result]) -> list[list[Result]]:
+        """The results by configuration and game. `game` runs in worker processes."""
+        fixtures = [
+            Fixture(config, self.seed, number) for config in self.configs for number in range(self.games)
+        ]
+        with contextlib.redirect_stdout(sys.stderr):
+            for first in fixtures[:: self.games]:  # complain here, and only once
+                for side in first.config.planners:
+                    first.contestant(side)
+        parallel = joblib.Parallel(min(self.workers, len(fixtures)), return_as="generator")
+        played = parallel(joblib.delayed(quietly)(game, fixture) for fixture in fixtures)
+        results = list(with_progress(played, len(fixtures), "playing"))
+        return [results[start : start + self.games] for start in range(0, len(results), self.games)]
+
+
+def quietly(work: Callable[..., Result], *arguments: Any) -> Result:
+    """Keeps planners' prints out of the results, and warnings already given from being repeated."""
+    with (
+        contextlib.redirect_stdout(sys.stderr),
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):
+        return work(*arguments)
+
+
+def label_of(spec: PlannerSpec) -> str:
+    options = spec.model_dump(exclude={"name"}, exclude_none=True)
+    name = spec.name.rpartition("/")[2]
+    return f"{name} ({', '.join(f'{key}={value}' for key, value in options.items())})" if options else name

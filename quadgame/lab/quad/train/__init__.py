@@ -1,0 +1,1 @@
+"""Training for the quadrotor game's planners."""

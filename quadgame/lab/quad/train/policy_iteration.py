@@ -1,0 +1,134 @@
+"""Batch policy iteration: play, evaluate with LSPE, act greedily on the result, and again."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+import joblib
+import numpy as np
+
+from quadgame.config.schema import Config
+from quadgame.errors import InputError
+from quadgame.games.api import Action, Array
+from quadgame.games.quad.constants import Constants
+from quadgame.games.quad.cost import stage_cost
+from quadgame.games.quad.dynamics import nearest_legal, swapped
+from quadgame.games.quad.starts import draw_start
+from quadgame.lab.match.runner import Contestant, Fixture, quietly
+from quadgame.lab.quad.train.lspe_logs import Flights
+from quadgame.planners.quad.disturbances import Disturbances
+from quadgame.planners.quad.evaluation import UPDATES, Evaluation, Traces
+from quadgame.planners.quad.policy import Actions
+from quadgame.planners.quad.sparring import EXPLORATION, Opponent, episode_steps, practise, short_sighted
+from quadgame.planners.quad.value_model import ValueModel
+
+_GAMES_IN_BATCH = 256  # played side by side, by one worker
+_TRIAL_GAMES, _TRIAL_STEPS = 256, 240
+_RAMP = 0.5  # the discount's distance from its final value shrinks by this in each iteration
+_TRAINING_STREAM, _TRIAL_STREAM = 2, 3
+
+
+class Iteration(NamedTuple):
+    model: ValueModel
+    cost: float  # the mean over the trial games, which are the same each time and are not learned from
+
+
+@dataclass(frozen=True)
+class Course:
+    """What stays the same through a training."""
+
+    config: Config
+    opponent_side: str | None  # whose configured planner to play against; None is the sparring partner
+    disturbances: Disturbances
+    flights: Flights | None
+    games: int  # for each iteration
+    discount: float
+    regularisation: float
+    seed: int
+
+
+def iterate(model: ValueModel, course: Course, workers: int) -> Iterator[Iteration]:
+    """The model given, then its improvements, without end."""
+    evaluation, numbers = Evaluation(len(model.weights)), itertools.count()
+    sizes = [min(_GAMES_IN_BATCH, course.games - done) for done in range(0, course.games, _GAMES_IN_BATCH)]
+    with joblib.Parallel(min(workers, len(sizes) + 1), return_as="generator") as parallel:
+        while True:
+            discount = course.discount - _RAMP * (course.discount - model.discount)
+            trial = joblib.delayed(quietly)(_trial, model, course)
+            batches = [
+                joblib.delayed(quietly)(_sample, model, course, next(numbers), size, discount)
+                for size in sizes
+            ]
+            results = parallel([trial, *batches])
+            cost = next(results)
+            evaluation.fade()
+            for batch in results:
+                evaluation.merge(batch)
+            yield Iteration(model, cost)
+            if course.flights:
+                _add_flights(course.flights, model, discount, evaluation)
+            try:
+                updates = evaluation.updates(model.weights, regularisation=course.regularisation)
+                *_, weights = itertools.islice(updates, UPDATES)
+            except np.linalg.LinAlgError:
+                raise InputError(
+                    "the features are too large or too alike to fit; "
+                    "scale them to about 1, or raise --regularisation"
+                ) from None
+            model = model.changed(weights=weights, discount=discount)
+
+
+def _sample(model: ValueModel, course: Course, number: int, games: int, discount: float) -> Evaluation:
+    fixture = Fixture(course.config, course.seed, number, _TRAINING_STREAM)
+    policy, starts = model.policy(), _starts(model, course, fixture, games)
+    evaluation, traces = Evaluation(len(model.weights)), Traces(policy.features, starts)
+    play = practise(
+        policy, starts, course.disturbances, fixture.rng(1), EXPLORATION, _opponent(course, fixture, games)
+    )
+    for states, costs in itertools.islice(play, episode_steps(course.discount)):
+        traces.advance(states, costs, discount, evaluation)
+    return evaluation
+
+
+def _trial(model: ValueModel, course: Course) -> float:
+    fixture = Fixture(course.config, course.seed, 0, _TRIAL_STREAM)
+    games = min(course.games, _TRIAL_GAMES)
+    starts, opponent = _starts(model, course, fixture, games), _opponent(course, fixture, games)
+    play = practise(model.policy(), starts, course.disturbances, fixture.rng(1), 0.0, opponent)
+    return float(np.mean([costs.mean() for _, costs in itertools.islice(play, _TRIAL_STEPS)]))
+
+
+def _starts(model: ValueModel, course: Course, fixture: Fixture, games: int) -> Array:
+    """Random ones; with logs, every other one is a state that was flown through."""
+    rng = fixture.rng(0)
+    starts = np.array([draw_start("random", model.rules, rng) for _ in range(games)])
+    if course.flights:
+        constants = model.policy().constants
+        for game in range(0, games, 2):
+            starts[game] = nearest_legal(rng.choice(course.flights.before), constants)
+    return starts
+
+
+def _opponent(course: Course, fixture: Fixture, games: int) -> Opponent:
+    if course.opponent_side is None:
+        return short_sighted
+    seeds = ([fixture.seed, fixture.stream, fixture.number, 0, game + 1] for game in range(games))
+    contestants = [Contestant(course.config, course.opponent_side, seed, fixture.resources) for seed in seeds]
+    executed: list[Action | None] = [None] * games
+
+    def decide(states: Array, constants: Constants) -> Actions:
+        for game, state in enumerate(swapped(states)):
+            executed[game] = contestants[game].decide(state, executed[game], float(constants.step_s))
+        return cast(Actions, np.array(executed))
+
+    return decide
+
+
+def _add_flights(flights: Flights, model: ValueModel, discount: float, evaluation: Evaluation) -> None:
+    """A real step is a sample of this policy wherever it would have acted as the drone did."""
+    policy = model.policy()
+    agrees = policy.actions(flights.before) == flights.actions
+    before, after = flights.before[agrees], flights.after[agrees]
+    costs = np.array([stage_cost(state, policy.constants) for state in after])
+    evaluation.add_steps(policy.features, before, after, costs, discount)

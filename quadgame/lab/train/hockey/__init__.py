@@ -1,1 +1,0 @@
-"""Air hockey's trainers: dynamics models, cloning and self-play."""

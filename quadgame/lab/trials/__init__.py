@@ -1,0 +1,1 @@
+"""Planned series of games."""

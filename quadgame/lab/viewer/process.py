@@ -1,0 +1,44 @@
+"""`run --view`: a viewer in a process of its own, which ends when the daemon does."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from quadgame.daemon.operator.client import NoDaemonError
+
+
+@contextlib.contextmanager
+def viewer_for(socket: Path) -> Iterator[None]:
+    """Enter it before the daemon takes real-time priority. A session of its own lets it show the landing."""
+    argv = [sys.executable, "-P", "-m", __name__, str(socket)]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=sys.stderr, start_new_session=True) as viewer:
+        try:
+            yield
+        finally:
+            viewer.kill()
+
+
+def main() -> None:
+    threading.Thread(target=_end_with_daemon, daemon=True).start()
+    from quadgame.lab.viewer.live import Live
+    from quadgame.lab.viewer.server import serving
+
+    while True:
+        with contextlib.suppress(NoDaemonError), serving(Live([Path(sys.argv[1])]), 0) as server:
+            print(f"\nviewer: {server.url}", flush=True)
+            server.show()
+        time.sleep(0.2)
+
+
+def _end_with_daemon() -> None:
+    os.read(0, 1)  # returns once the daemon's end of the pipe has closed, however it died
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,184 @@
+"""An emulated air-hockey table: the game's own physics, with a robot or a person behind each mallet."""
+
+import math
+from collections import deque
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import msgpack
+
+from quadgame.drivers.api import RobotSettings
+from quadgame.drivers.evo.driver import EvoSettings
+from quadgame.drivers.evo.emulator import EmulatedEvo
+from quadgame.drivers.gantry.driver import Point
+from quadgame.drivers.gantry.emulator import EmulatedGantry
+from quadgame.drivers.grbl.emulator import EmulatedGrbl
+from quadgame.drivers.grbl.settings import GrblSettings
+from quadgame.errors import InputError
+from quadgame.games.api import SIDES, Mode, Pose
+from quadgame.games.hockey.layout import TURN, VX, VY, X, Y
+from quadgame.games.hockey.rules import HockeyRules
+from quadgame.games.hockey.table import Table
+from quadgame.sim.table_settings import Fault, TableSettings
+
+FIRMWARE_STEP_S = 0.001
+REACTION_S = 0.15  # a person's
+HAND_LAG_S = 0.02  # smooths a pointer, which moves in jumps
+HAND_SPEED = 4.0  # m/s
+_BRAKE = (0.0, 0.0)
+
+
+class ZmqMallet:
+    """An ideal gantry behind the `zmq` driver: it does what the rules say, after their lag."""
+
+    wire: Literal["tcp", "pty", "zmq"] = "zmq"
+    plugged = True
+
+    def __init__(self, table: Table, side: str) -> None:
+        self._table, self._side, self._jammed = table, side, False
+
+    def opened(self, now: float) -> None: ...
+
+    def receive(self, now: float, data: bytes) -> None:
+        message = msgpack.unpackb(data)
+        if not self._jammed:
+            driven = message["mode"] in (Mode.RUN, Mode.LAND)
+            self._table.follow(self._side, message["target"], message["speed"] if driven else _BRAKE)
+
+    def transmit(self, now: float) -> bytes:
+        return b""
+
+    def suffer(self, now: float, fault: str, begins: bool) -> None:
+        if fault == "jam":
+            self._jammed = begins
+            self._table.place(self._side, self._table.mallets[self._side][:2].tolist())
+
+
+class Person:
+    """A casual player, who looks a few times a second: shadows the puck, and swipes at a slow one."""
+
+    def __init__(self, table: Table, side: str, rules: HockeyRules) -> None:
+        self._table, self._side, self._rules, self._looks_at = table, side, rules, 0.0
+
+    def advance(self, now: float) -> None:
+        if now < self._looks_at:
+            return
+        self._looks_at = now + REACTION_S
+        turn, rules = TURN[SIDES.index(self._side)], self._rules
+        puck, own_x = turn * self._table.puck, turn * self._table.mallets[self._side][X]
+        back, front, across = rules.reach
+        x, y = puck[X] + puck[VX] * REACTION_S, puck[Y] + puck[VY] * REACTION_S
+        if not (own_x < x < front and math.hypot(puck[VX], puck[VY]) < rules.length):
+            x, y = rules.home[X], min(max(y, -rules.mouth / 2), rules.mouth / 2)
+        self._table.follow(self._side, (turn * max(x, back), turn * min(max(y, -across), across)))
+
+
+class Hand:
+    """Takes a mallet to where a real person points, anywhere in its own half."""
+
+    def __init__(self, table: Table, side: str, rules: HockeyRules) -> None:
+        self._table, self._side, self._rules, self._now = table, side, rules, 0.0
+        self._target = table.mallets[side][:2].copy()
+
+    def point(self, x: float, y: float) -> None:
+        turn, radius = TURN[SIDES.index(self._side)], self._rules.mallet_radius
+        end, edge = self._rules.length / 2 - radius, self._rules.width / 2 - radius
+        self._target[:] = turn * min(max(turn * x, -end), -radius), min(max(y, -edge), edge)
+
+    def advance(self, now: float) -> None:
+        duration, self._now = now - self._now, now
+        position = self._table.mallets[self._side][:2]
+        gap = self._target - position
+        share = min(duration / max(HAND_LAG_S, math.hypot(*gap) / HAND_SPEED), 1.0)
+        self._table.place(self._side, (position + share * gap).tolist())
+
+
+class TableWorld:
+    def __init__(
+        self, settings: TableSettings, rules: HockeyRules, robots: Mapping[str, RobotSettings | None]
+    ) -> None:
+        truth = rules.model_copy(update=settings.plant.model_dump(exclude_none=True))
+        self.table = Table(truth, settings.seed, tuple(robots))
+        self.devices: dict[str, EmulatedGantry | ZmqMallet] = {}
+        self._people: list[Person | Hand] = []
+        for side, robot in robots.items():
+            if isinstance(robot, GrblSettings):
+                x, y = self.table.mallets[side][:2].tolist()
+                self.devices[side] = EmulatedGrbl(robot, rules.envelope(side), (x, y), settings.grbl)
+            elif isinstance(robot, EvoSettings):
+                self.devices[side] = EmulatedEvo(robot, rules.envelope(side))
+            elif robot and robot.driver == "zmq":
+                self.devices[side] = ZmqMallet(self.table, side)
+            elif robot:
+                raise InputError(
+                    f"the driver '{robot.driver}' has no emulator, so it cannot run in mock mode"
+                )
+            else:
+                self._people.append((Hand if settings.hand else Person)(self.table, side, rules))
+        self._gantries = {
+            side: device for side, device in self.devices.items() if isinstance(device, EmulatedGantry)
+        }
+        for side, gantry in self._gantries.items():
+            self.table.place(side, gantry.position, jump=True)
+        self._now, self._extra_lag_s = 0.0, truth.lag_s - rules.lag_s
+        self._on_the_way: deque[tuple[float, str, Point]] = deque()  # gantries' positions, and when they show
+        self._changes: list[tuple[float, bool, Fault]] = []  # latest first; True where the fault begins
+        self._active: list[Fault] = []
+        for fault in settings.faults:
+            self.schedule(fault)
+        self.table.advance(1e-6)  # compiles now, rather than in the first frames
+        self.poses()
+
+    def move_hand(self, x: float, y: float) -> None:
+        for person in self._people:
+            if isinstance(person, Hand):
+                person.point(x, y)
+
+    def schedule(self, fault: Fault) -> None:
+        self._changes.append((fault.at_s, True, fault))
+        if fault.for_s:
+            self._changes.append((fault.at_s + fault.for_s, False, fault))
+        self._changes.sort(key=lambda change: -change[0])
+
+    def advance(self, now: float) -> None:
+        if (duration := now - self._now) <= 0:
+            return
+        self._now = now
+        while self._changes and self._changes[-1][0] <= now:
+            self._change(*self._changes.pop()[1:])
+        steps = math.ceil(duration / FIRMWARE_STEP_S - 0.01) or 1
+        for side, gantry in self._gantries.items():
+            for left in reversed(range(steps)):
+                gantry.advance(now - duration * left / steps, duration / steps)
+            self._on_the_way.append((now + self._extra_lag_s, side, gantry.position))
+        while self._on_the_way and self._on_the_way[0][0] <= now + duration / 2:
+            self.table.place(*self._on_the_way.popleft()[1:])
+        for person in self._people:
+            person.advance(now)
+        self.table.advance(duration)
+
+    def poses(self) -> dict[str, Pose]:
+        poses: dict[str, Pose] = dict(self.table.poses())
+        for fault in self._active:
+            if fault.kind in ("hide_puck", "hide_mallet"):
+                poses.pop("puck" if fault.kind == "hide_puck" else fault.side, None)
+        return poses
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "goals": self.table.goals,
+            "serves": int(self.table.record["serves"]),
+            "overflowed_bytes": {side: gantry.overflows for side, gantry in self._gantries.items()},
+        }
+
+    def _change(self, begins: bool, fault: Fault) -> None:
+        if begins:
+            self._active.append(fault)
+        else:
+            self._active.remove(fault)
+        if fault.kind == "stall_puck":
+            self.table.serving = not begins
+            if begins:
+                self.table.put_puck(0.0, 0.0)
+        elif fault.side in self.devices:
+            self.devices[fault.side].suffer(self._now, fault.kind, begins)
