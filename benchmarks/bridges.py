@@ -14,7 +14,7 @@ import msgpack
 import numpy as np
 import zmq
 
-from quadgame.drivers.mocap.registry import find_source
+from quadgame.plugins import SOURCES
 
 ROWS = ["direct", "vicon", "vicon_udp", "natnet", "file", "zmq"]
 SECONDS = 3.0
@@ -31,7 +31,7 @@ def recording(folder, rate_hz, count):
     poses = ",".join(str(value) for pose in crowd(count).values() for value in pose)
     rows = [f"{number / rate_hz},{poses}" for number in range(int(SECONDS * rate_hz))]
     (folder / "take.csv").write_text("\n".join([",".join(["time_s", *headings]), *rows]))
-    return find_source("file")(path="take.csv", units="m")
+    return SOURCES.load("file")(path="take.csv", units="m")
 
 
 @contextlib.contextmanager
@@ -88,10 +88,10 @@ def delays_ms(row, rate_hz, count):
             with subscribed(recording(folder, rate_hz, count), folder) as socket:
                 return 1000 * np.array(played(socket))
         if row == "zmq":  # an origin puts a bridge in between
-            settings = find_source(row)(driver=row, connect=f"ipc://{folder}/source", origin=(0, 0, 0.07))
+            settings = SOURCES.load(row)(driver=row, connect=f"ipc://{folder}/source", origin=(0, 0, 0.07))
         else:
             driver = "zmq" if row == "direct" else row
-            settings = find_source(driver)(driver=driver).mocked(folder)
+            settings = SOURCES.load(driver)(driver=driver).mocked(folder)
             if settings.driver != driver:
                 raise SystemExit("install the clients first: pip install motioncapture natnet")
         with (

@@ -4,11 +4,11 @@ import sys
 
 from quadgame.config.loading import load_config
 from quadgame.planners.player import PlannerSpec
-from quadgame.planners.registry import BUILT_IN
+from quadgame.plugins import find_game
 from quadgame.sim.rig import Rig
 
 if __name__ == "__main__":
     rig = Rig(load_config(sys.argv[1]))
     rig.run(0.1)
-    for name in BUILT_IN[rig.config.game]:
+    for name in find_game(rig.config.game).planners:
         rig.load("blue", PlannerSpec(name=name))

@@ -13,13 +13,13 @@ from quadgame.drivers.mocap.api import MocapSettings
 from quadgame.drivers.mocap.bridge.keys import public_key
 from quadgame.drivers.mocap.bridge.supervisor import Bridge, Job
 from quadgame.drivers.mocap.network import is_loopback
-from quadgame.drivers.mocap.registry import SOURCES, find_source
+from quadgame.plugins import SOURCES, anchored
 
 _DEFAULT_KEY = "~/.config/quadgame/bridge.key"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("driver", choices=SOURCES)
+    parser.add_argument("driver", type=anchored, help=f"{', '.join(SOURCES.installed())}, or file.py:Class")
     parser.add_argument(
         "source", metavar="SOURCE", help="the server's host:port; for vicon_udp, where to listen; or a file"
     )
@@ -47,13 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def source_from(driver: str, source: str, assignments: list[str]) -> MocapSettings:
     """`source` is the value of the first setting that the driver adds to the common ones."""
-    kind, document = find_source(driver), Document(b"{}", "quadgame")
+    kind, document = SOURCES.load(driver), Document(b"{}", "quadgame")
     own_keys = (key for key in kind.model_fields if key not in MocapSettings.model_fields)
     document.assign((next(own_keys, "connect"),), source, source)
     for assignment in assignments:
         document.assign_text(assignment.removeprefix("mocap."))
     try:
-        settings = kind.model_validate(document.data | {"driver": driver})
+        settings: MocapSettings = kind.model_validate(document.data | {"driver": driver})
     except ValidationError as error:
         document.problems += problems_in(error)
     document.raise_problems()

@@ -1,7 +1,6 @@
 """`quadgame match`."""
 
 import argparse
-import importlib
 import json
 import sys
 from pathlib import Path
@@ -17,12 +16,12 @@ from quadgame.cli.arguments import (
 )
 from quadgame.cli.experiments import add_experiment, add_plot, print_report, show_warnings_plainly
 from quadgame.cli.inputs import inputs_of
-from quadgame.config.loading import Overrides, from_here, load_config
+from quadgame.config.loading import Overrides, load_config
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
 from quadgame.lab.figures import check_figure_path, save_figure
-from quadgame.lab.match.registry import MATCHES
 from quadgame.lab.match.runner import Match, Report, Table
+from quadgame.plugins import anchored, find_game
 
 if TYPE_CHECKING:
     from quadgame.sim.rig_log import SavedGame
@@ -72,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     show_warnings_plainly()
     overrides = overrides_from(arguments)
     config = load_config(arguments.config, overrides)
-    game = importlib.import_module(MATCHES[config.game])
+    game = find_game(config.game).part("match")
     options = {flag: value for flag in _GAME_FLAGS if (value := getattr(arguments, flag)) is not None}
     for flag in options.keys() - game.OPTIONS:
         raise InputError(f"--{flag} does not apply to {config.game}; leave it out")
@@ -115,7 +114,7 @@ def _with_saved(report: Report, saved: "SavedGame") -> Report:
 
 
 def _with_blue(name: str, overrides: Overrides, planner: str) -> Config:
-    entry = planner if planner.lstrip().startswith("{") else json.dumps({"name": from_here(planner)})
+    entry = planner if planner.lstrip().startswith("{") else json.dumps({"name": anchored(planner)})
     return load_config(
         name, Overrides(overrides.planners, [*overrides.assignments, f"players.blue.planner={entry}"])
     )

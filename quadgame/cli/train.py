@@ -11,13 +11,17 @@ from quadgame.cli.experiments import add_experiment, show_warnings_plainly
 from quadgame.cli.inputs import inputs_of
 from quadgame.errors import InputError
 from quadgame.files import check_output
-from quadgame.lab.trainers import TRAINERS
+from quadgame.plugins import GAMES, find_game
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(dest="kind", required=True, metavar="KIND")
-    for kind, (_, module, summary) in TRAINERS.items():
+    games = list(map(find_game, GAMES.installed()))
+    for kind, (module, summary) in {
+        kind: each for game in games for kind, each in game.trainers.items()
+    }.items():
         command = kinds.add_parser(kind, help=summary, description=f"Learn {summary}.")
+        command.set_defaults(owner=" or ".join(game.name for game in games if kind in game.trainers))
         add_config(command)
         command.add_argument("--out", type=Path, required=True, metavar="FILE", help="the model to write")
         command.add_argument(
@@ -38,15 +42,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     show_warnings_plainly()
-    game, module, _ = TRAINERS[arguments.kind]
     config = config_from(arguments)
-    if config.game != game:
+    if not (trainer := find_game(config.game).trainers.get(arguments.kind)):
         raise InputError(
-            f"`train {arguments.kind}` is for {game}, but {arguments.config} plays {config.game}"
+            f"`train {arguments.kind}` is for {arguments.owner}, but {arguments.config} plays {config.game}"
         )
     arguments.inputs = inputs_of(arguments, config)
     check_output(arguments.out, arguments.force, arguments.inputs)
-    summary = {"model": str(arguments.out), **importlib.import_module(module).train(config, arguments)}
+    summary = {
+        "model": str(arguments.out),
+        **importlib.import_module(trainer.module).train(config, arguments),
+    }
     print(
         json.dumps(summary)
         if arguments.json

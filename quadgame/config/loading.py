@@ -8,15 +8,13 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from quadgame import configs
-from quadgame.config.schema import Config, driver_settings
+from quadgame.config.schema import Config, Resolver, UnloadedRobot, UnloadedSource, driver_settings
 from quadgame.config.yaml_file import Document, KeyPath, Problem, problems_in, read_document
-from quadgame.drivers.registry import ROBOTS
 from quadgame.errors import InputError, suggest
 from quadgame.files import printable
 from quadgame.games.api import SIDES, Game
-from quadgame.games.registry import GAMES, find_game
-from quadgame.planners.player import PlannerSpec
-from quadgame.planners.registry import BUILT_IN, find_planner, locate, options_model
+from quadgame.planners.player import PlannerSpec, checked_options
+from quadgame.plugins import GAMES, ROBOTS, anchored, find_game, locate_planner
 
 
 class Overrides(NamedTuple):
@@ -36,8 +34,11 @@ def find_config(name: str) -> Path:
 def load_config(name: str, overrides: Overrides | None = None) -> Config:
     path = find_config(name)
     document = read_document(path)
-    config = _resolve(document, overrides or Overrides())
     home = Path() if path.parent == configs.FOLDER else path.parent
+    written = document.data.get("folder", "") if isinstance(document.data, dict) else ""
+    config = _validate(
+        document, overrides or Overrides(), lambda _, name: anchored(name, home / str(written))
+    )
     folder = (home / config.folder).absolute()
     if printable(folder) != str(folder):  # it goes into the log, and to other processes, as text
         raise InputError(f"{printable(folder)}: this folder's name is not UTF-8; rename it")
@@ -45,16 +46,21 @@ def load_config(name: str, overrides: Overrides | None = None) -> Config:
 
 
 def amend(config: Config, overrides: Overrides) -> Config:
-    """A logged configuration with changes. Its planners need not be installed here."""
+    """A logged configuration with changes. What was not loaded stays so, and need not be installed here."""
     document = Document(b"", "the log's configuration")
     document.data = config.as_data()
-    amended = _resolve(document, overrides, [spec.name for spec in config.planners.values()])
+    drivers = (config.mocap, *config.robots.values())
+    unloaded = [each.driver for each in drivers if isinstance(each, UnloadedRobot | UnloadedSource)]
+    planners = [spec.name for spec in config.planners.values()]
+    amended = _validate(document, overrides, lambda _, name: None if name in unloaded else name, planners)
     if (amended.game, amended.lineup) != (config.game, config.lineup):
         raise InputError("a replay cannot change the game, who plays in it, or `mock`")
     return amended
 
 
-def _resolve(document: Document, overrides: Overrides, known_planners: Sequence[str] = ()) -> Config:
+def _validate(
+    document: Document, overrides: Overrides, resolve: Resolver, known_planners: Sequence[str] = ()
+) -> Config:
     if not isinstance(document.data, dict):
         raise InputError(
             f"{document.source}: holds no keys, but needs game, mocap and players; "
@@ -65,19 +71,19 @@ def _resolve(document: Document, overrides: Overrides, known_planners: Sequence[
             player["planner"] = {"name": player["planner"]}
         if side in overrides.planners:
             name = overrides.planners[side]
-            document.assign(("players", side, "planner"), {"name": from_here(name)}, f"--{side} {name}")
+            document.assign(("players", side, "planner"), {"name": anchored(name)}, f"--{side} {name}")
     for side in overrides.planners.keys() - _players(document.data).keys():
         document.problems.append(Problem(("players", side), f"is missing, so --{side} has no one to play"))
     for assignment in overrides.assignments:
         document.assign_text(assignment)
 
     try:
-        config = Config.model_validate(document.data)
+        config = Config.model_validate(document.data, context=resolve)
     except ValidationError as error:
         document.problems += problems_in(error)
-    if (name := str(document.data.get("game"))) in GAMES:
-        game, players = find_game(name), _players(document.data)
-        document.problems += _lineup_problems(game, players)
+    if not any(problem.key == ("game",) for problem in document.problems):
+        game, players = find_game(resolve(GAMES, str(document.data["game"])) or ""), _players(document.data)
+        document.problems += _lineup_problems(game, players, resolve)
         for side, player in players.items():
             here = ("players", side, "planner")
             document.problems += _planner_problems(game, player.get("planner"), here, known_planners)
@@ -85,18 +91,12 @@ def _resolve(document: Document, overrides: Overrides, known_planners: Sequence[
     return config
 
 
-def from_here(planner: str) -> str:
-    """A file on the command line is relative to the working directory, not to the configuration."""
-    file, _, attribute = planner.rpartition(":")
-    return f"{Path(file).absolute()}:{attribute}" if file.endswith(".py") else planner
-
-
 def _players(data: dict[str, Any]) -> dict[str, dict[str, Any]]:
     players = data["players"] if isinstance(data.get("players"), dict) else {}
     return {str(side): player for side, player in players.items() if isinstance(player, dict)}
 
 
-def _lineup_problems(game: Game, players: dict[str, dict[str, Any]]) -> Iterator[Problem]:
+def _lineup_problems(game: Game, players: dict[str, dict[str, Any]], resolve: Resolver) -> Iterator[Problem]:
     """What no single entry shows. It reads the raw values, so that it also runs when pydantic has failed."""
     for side in SIDES:
         if players and side not in players and side not in game.optional_sides:
@@ -108,10 +108,11 @@ def _lineup_problems(game: Game, players: dict[str, dict[str, Any]]) -> Iterator
             yield Problem(here, f"unknown side; {suggest(side, SIDES)}")
         claims: dict[KeyPath, str] = {("body",): f"the body '{player['body']}'"} if "body" in player else {}
         with contextlib.suppress(ValueError):  # already reported
-            robot = driver_settings(player.get("robot"), ROBOTS)
-            claims |= {("robot", key): claim for key, claim in robot.claims().items()}
-            if game.name not in robot.games:
-                yield Problem((*here, "robot", "driver"), f"'{robot.driver}' cannot play {game.name}")
+            robot = driver_settings(player.get("robot"), ROBOTS, resolve)
+            if not isinstance(robot, UnloadedRobot):
+                claims |= {("robot", key): claim for key, claim in robot.claims().items()}
+                if game.name not in robot.games:
+                    yield Problem((*here, "robot", "driver"), f"'{robot.driver}' cannot play {game.name}")
         for key, claim in claims.items():
             if owners.setdefault(claim, side) != side:
                 yield Problem((*here, *key), f"{claim} is also used by {owners[claim]}; give each its own")
@@ -129,9 +130,9 @@ def _planner_problems(game: Game, entry: Any, here: KeyPath, known: Sequence[str
         return  # absent, or already reported
     try:
         if spec.name not in known:
-            locate(game.name, spec.name)
-        if spec.options and spec.name in BUILT_IN[game.name]:
-            options_model(find_planner(game.name, spec.name)).model_validate(spec.options)
+            locate_planner(game, spec.name)
+        if spec.options and spec.name in game.planners:
+            checked_options(game, spec)
     except InputError as error:
         yield Problem((*here, "name"), str(error))
     except ValidationError as error:

@@ -1,33 +1,65 @@
-"""A resolved configuration. config_file.py makes one from YAML."""
+"""A validated configuration. loading.py makes one from YAML, and `Config.from_log` from a log's header."""
 
-import pkgutil
-from collections.abc import Mapping
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator
+from pydantic import ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator
 
 from quadgame.drivers.api import RobotSettings
-from quadgame.drivers.emulation.api import WORLDS, WorldSettings
+from quadgame.drivers.emulation.api import WorldSettings
 from quadgame.drivers.mocap.api import MocapSettings
-from quadgame.drivers.mocap.registry import SOURCES
-from quadgame.drivers.registry import ROBOTS
-from quadgame.errors import suggest
-from quadgame.games.api import SIDES, Lineup, Rules
-from quadgame.games.registry import GAMES, find_game
+from quadgame.errors import InputError
+from quadgame.games.api import SIDES, Game, Lineup, Rules
 from quadgame.planners.player import PlannerSpec
+from quadgame.plugins import GAMES, ROBOTS, SOURCES, Plugins, anchored, find_game, same_code
 from quadgame.settings import Positive, Settings
 
+# Pydantic's validation context. It gives the name under which to load a plugin, or None to leave it unloaded.
+Resolver = Callable[[Plugins, str], str | None]
 
-def driver_settings(values: Any, drivers: Mapping[str, str]) -> Any:
-    """Validate an entry as the settings of the driver that it names."""
+
+class UnloadedRobot(RobotSettings):
+    """Keeps the logged settings of a robot whose driver is not installed or not trusted here."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class UnloadedSource(MocapSettings):
+    """The same for a pose source."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def installed_or_trusted(plugins: Plugins, name: str) -> str | None:
+    """The resolver for a log, which must not choose code to run: only the user's QUADGAME_TRUST may."""
+    if ":" not in name:
+        return name if name in plugins.built_in or name in plugins.installed() else None
+    trusted = filter(None, os.environ.get("QUADGAME_TRUST", "").split(","))
+    return next((anchored(ours) for ours in trusted if same_code(ours, name)), None)
+
+
+def driver_settings(values: Any, plugins: Plugins, resolve: Resolver | None) -> Any:
+    """Validates a `robot:` or `mocap:` entry as the settings of the driver that it names."""
     if isinstance(values, Settings):
         return values
     if not isinstance(values, dict) or "driver" not in values:
-        raise ValueError(f"needs a `driver`; choose from: {', '.join(drivers)}")
-    if (name := str(values["driver"])) not in drivers:
-        raise ValueError(f"there is no driver '{name}'; {suggest(name, drivers)}")
-    return pkgutil.resolve_name(drivers[name]).model_validate(values)
+        raise ValueError(f"needs a `driver`; choose from: {', '.join(plugins.installed())}")
+    base, unloaded = (RobotSettings, UnloadedRobot) if plugins is ROBOTS else (MocapSettings, UnloadedSource)
+    if (name := resolve(plugins, str(values["driver"])) if resolve else str(values["driver"])) is None:
+        return unloaded.model_validate(values)
+    if not (isinstance(settings := _load(plugins, name), type) and issubclass(settings, base)):
+        raise ValueError(f"'{name}' is no {plugins.kind}; name a subclass of {base.__name__}")
+    return settings.model_validate(values | {"driver": name})
+
+
+def _load(plugins: Plugins, name: str) -> Any:
+    """Raises ValueError, which pydantic reports with the key."""
+    try:
+        return plugins.load(name)
+    except InputError as error:
+        raise ValueError(str(error)) from None
 
 
 class PlayerConfig(Settings):
@@ -37,8 +69,8 @@ class PlayerConfig(Settings):
 
     @field_validator("robot", mode="before")
     @classmethod
-    def _robot(cls, values: Any) -> Any:
-        return None if values is None else driver_settings(values, ROBOTS)
+    def _robot(cls, values: Any, info: ValidationInfo) -> Any:
+        return None if values is None else driver_settings(values, ROBOTS, info.context)
 
 
 class Watchdog(Settings):
@@ -73,9 +105,14 @@ class Config(Settings):
 
     @field_validator("game")
     @classmethod
-    def _game(cls, name: str) -> str:
-        if name not in GAMES:
-            raise ValueError(f"there is no game '{name}'; {suggest(name, GAMES)}")
+    def _game(cls, written: str, info: ValidationInfo) -> str:
+        if (name := info.context(GAMES, written) if info.context else written) is None:
+            raise InputError(
+                f"the log's game, {written!r}, is not installed, and a log may not name code to run; "
+                "install its package, or name its code in the variable QUADGAME_TRUST"
+            )
+        if not isinstance(_load(GAMES, name), Game):
+            raise ValueError(f"'{name}' is no game; name an instance of quadgame.games.api.Game")
         return name
 
     @field_validator("rules", mode="before")
@@ -94,8 +131,8 @@ class Config(Settings):
 
     @field_validator("mocap", mode="before")
     @classmethod
-    def _mocap(cls, values: Any) -> Any:
-        return driver_settings(values, SOURCES)
+    def _mocap(cls, values: Any, info: ValidationInfo) -> Any:
+        return driver_settings(values, SOURCES, info.context)
 
     @field_validator("players", mode="before")
     @classmethod
@@ -110,7 +147,12 @@ class Config(Settings):
     def _emulator(cls, values: Any, info: ValidationInfo) -> Any:
         if values is None or "game" not in info.data:
             return None
-        return pkgutil.resolve_name(WORLDS[info.data["game"]]).model_validate(values)
+        return find_game(info.data["game"]).part("world").model_validate(values)
+
+    @classmethod
+    def from_log(cls, data: Any) -> Self:
+        """Validates a configuration without importing any path or module that it names."""
+        return cls.model_validate(data, context=installed_or_trusted)
 
     @property
     def planners(self) -> dict[str, PlannerSpec]:
@@ -137,7 +179,7 @@ class Config(Settings):
 
     @property
     def world_settings(self) -> WorldSettings:
-        settings: WorldSettings = self.emulator or pkgutil.resolve_name(WORLDS[self.game])()
+        settings: WorldSettings = self.emulator or find_game(self.game).part("world")()
         return settings
 
     def mocked(self, folder: Path) -> Self:

@@ -1,13 +1,16 @@
 """What the daemon needs from a game. It sees every game through these types alone."""
 
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import Any, NamedTuple, Protocol, Self
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quadgame.errors import InputError
 from quadgame.settings import Settings
 
 SIDES = ("blue", "red")
@@ -183,9 +186,24 @@ class Arena(Protocol):
         """Figures by side, for `status` and the summary."""
 
 
+class Trainer(NamedTuple):
+    """One kind of `quadgame train`.
+
+    Its module has `add_arguments(parser)`, and `train(config, arguments)`, which writes `arguments.out`
+    and returns a summary of plain values.
+    """
+
+    module: str
+    learns: str  # for the command's help
+
+
 @dataclass(frozen=True)
 class Game:
-    """A game's entry in the registry. Its module imports no numba, so that `check` stays quick."""
+    """All that the daemon and the lab know of a game.
+
+    Parts that are slow to import are given as references ("module" or "module:Name"), and are loaded
+    only when `part` is called. The game's own module imports no numba, so that `check` stays quick.
+    """
 
     name: str
     rules: type[Rules]
@@ -193,7 +211,23 @@ class Game:
     waits_for_plan: bool  # a frame is answered with its own plan, rather than forwarded at once
     bodies: Mapping[str, Body]  # by role; a role that is no side is also the body's name
     optional_sides: tuple[str, ...]
-    arena: str  # "module:Class", built with (rules, lineup)
     check_action: Callable[[object], Action]  # plain Python numbers, or ValueError
     example_state: Callable[[Any], Array]  # from the rules; warms planners up
+    arena: str  # an `Arena` class, built with (rules, lineup)
+    planners: Mapping[str, str] = field(default_factory=dict)  # the built-in ones, by name
     action_names: tuple[str, ...] = ()  # where actions are ints
+    target_columns: tuple[str, ...] = ("_x", "_y")  # how the names of a target's columns end in `read_log`
+    action_columns: tuple[str, ...] = ("_x", "_y")  # and those of an action's
+    # The rest is optional. A command that needs a missing part says so.
+    world: str = ""  # the `WorldSettings` class of mock mode
+    columns: str = ""  # a class built with the configuration; called with a log's columns, it returns more
+    match: str = ""  # a module with `OPTIONS` (its flags), `GAMES` (the default count) and `report(match)`
+    compare: str = ""  # a module with FIGURES, COMPARED, CURVE, `figures`, `is_won`, `estimates` and `draw`
+    environment: str = ""  # a Gymnasium environment's class
+    viewer_script: Path | None = None  # JavaScript that defines `GAME`, which draws the field
+    trainers: Mapping[str, Trainer] = field(default_factory=dict)  # by kind
+
+    def part(self, name: Literal["arena", "world", "columns", "match", "compare"]) -> Any:
+        if not (reference := getattr(self, name)):
+            raise InputError(f"the game {self.name} has no `{name}`, which this needs; add it to its Game")
+        return pkgutil.resolve_name(reference)

@@ -1,15 +1,3 @@
-"""The games, by name."""
+from quadgame.plugins import find_game
 
-import pkgutil
-
-from quadgame.games.api import Game
-
-GAMES = {
-    "quad": "quadgame.games.quad.game:GAME",
-    "hockey": "quadgame.games.hockey.game:GAME",
-}
-
-
-def find_game(name: str) -> Game:
-    game: Game = pkgutil.resolve_name(GAMES[name])
-    return game
+__all__ = ["find_game"]

@@ -23,9 +23,9 @@ from quadgame.games.quad.cost import on_tail, stage_cost
 from quadgame.games.quad.layout import ACTION_COUNT
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.starts import STARTS, draw_gusts, draw_start
-from quadgame.games.registry import find_game
 from quadgame.lab.match.runner import Contestant
 from quadgame.planners.resources import Resources
+from quadgame.plugins import find_game
 
 try:
     import gymnasium

@@ -77,7 +77,7 @@ def logged_config(reader: LogReader) -> Config:
             f"{reader.path}: {reader.damage or 'it ends'} before its first record; it holds nothing"
         )
     try:
-        return Config.model_validate(with_lists(reader.header["config"]))
+        return Config.from_log(with_lists(reader.header["config"]))
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"{reader.path}: its configuration is not one that quadgame wrote: {error}"

@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadgame.config.loading import Overrides, from_here
+from quadgame.config.loading import Overrides
 from quadgame.config.schema import Config
 from quadgame.daemon.core.events import Ask, Dismiss, Plan, Tell, WorkerReady
 from quadgame.errors import InputError
 from quadgame.games.api import Action
-from quadgame.games.registry import find_game
 from quadgame.lab.logs import with_lists
 from quadgame.planners.budget import Budget
 from quadgame.planners.player import PlannerSpec, Player, describe_failure
-from quadgame.planners.registry import BUILT_IN, locate
-from quadgame.planners.resources import Resources, UntrustedCodeError, same_code
+from quadgame.planners.resources import Resources, UntrustedCodeError
+from quadgame.plugins import anchored, find_game, locate_planner, same_code
 
 
 class _Worker(NamedTuple):
@@ -31,7 +30,7 @@ class Reruns:
         self.notes: dict[str, None] = {}  # on planners that were not run again as they ran, in order
         self._config, self._game = config, find_game(config.game)
         self._workers: dict[int, _Worker] = {}
-        self._named = {side: from_here(name) for side, name in overrides.planners.items()}
+        self._named = {side: anchored(name) for side, name in overrides.planners.items()}
         self._others = {
             side: spec for side, spec in config.planners.items() if spec != logged.planners.get(side)
         }
@@ -40,16 +39,16 @@ class Reruns:
         }
         values = [text.partition("=")[2] for text in overrides.assignments]
         self._allowed = [
-            locate(config.game, from_here(name)) for name in (*overrides.planners.values(), *trusted)
+            locate_planner(self._game, anchored(name)) for name in (*overrides.planners.values(), *trusted)
         ]
-        self._allowed += [from_here(value) for value in values if ":" in value]
+        self._allowed += [anchored(value) for value in values if ":" in value]
 
     def start(self, ready: WorkerReady) -> None:
         logged = PlannerSpec.model_validate(with_lists(ready.planner))
         spec = self._spec_for(ready.side, logged)
         resources = Resources(dict(ready.models), from_log=spec is logged, allowed=self._allowed)
         try:
-            if spec is logged and spec.name not in BUILT_IN[self._game.name] and ":" not in spec.name:
+            if spec is logged and spec.name not in self._game.planners and ":" not in spec.name:
                 self._require_installed(spec.name)
             player = Player(self._game, self._config.rules, ready.side, spec, ready.seed, resources=resources)
             player.warm_up()
@@ -105,6 +104,6 @@ class Reruns:
 
     def _require_installed(self, entry_point: str) -> None:
         try:
-            locate(self._game.name, entry_point)
+            locate_planner(self._game, entry_point)
         except InputError:
             raise UntrustedCodeError(f"{entry_point!r} is not installed") from None

@@ -14,9 +14,9 @@ from quadgame.daemon.log_format import LogReader, Record
 from quadgame.daemon.log_writer import build_info
 from quadgame.drivers.api import Command
 from quadgame.errors import InputError
-from quadgame.games.registry import find_game
 from quadgame.lab.logs import logged_config
 from quadgame.lab.planner_rerun import Reruns
+from quadgame.plugins import find_game
 
 _DIFFERENCES_KEPT = 20
 

@@ -1,1 +1,1 @@
-"""The planner API, the registry and the built-in planners."""
+"""The planner API and the built-in planners."""

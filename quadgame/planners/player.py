@@ -1,18 +1,20 @@
 """A planner as the daemon's workers, `match` and `replay` all call it."""
 
 import contextlib
+import inspect
+import pkgutil
 import traceback
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 import numpy as np
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, create_model, model_validator
 
 from quadgame.errors import InputError
 from quadgame.games.api import Action, Array, Game, Rules
 from quadgame.planners.budget import DEFAULT_WORK_CAP, Budget
-from quadgame.planners.registry import BUILT_IN, find_planner, options_model
-from quadgame.planners.resources import Resources
+from quadgame.planners.resources import Resources, import_named
+from quadgame.plugins import locate_planner
 from quadgame.settings import Settings
 
 _WARM_UP_CALLS = 2
@@ -58,9 +60,13 @@ class Player:
         self._rules = rules.seen_by(side)
         self.resources = resources or Resources()
         with self.resources.in_use(), contextlib.chdir(folder):
-            planner_class, options = find_planner(game.name, spec.name), spec.options
-            if spec.name in BUILT_IN[game.name]:
-                options = dict(options_model(planner_class).model_validate(options))
+            if spec.name in game.planners:
+                planner_class, options = (
+                    pkgutil.resolve_name(game.planners[spec.name]),
+                    checked_options(game, spec),
+                )
+            else:
+                planner_class, options = import_named(locate_planner(game, spec.name)), spec.options
             self.planner = planner_class(self._rules, np.random.default_rng(seed), **options)
         own_cap = getattr(self.planner, "work_cap", DEFAULT_WORK_CAP)
         self.work_cap: int = own_cap if spec.work_cap is None else spec.work_cap
@@ -94,6 +100,15 @@ class Player:
     def save(self) -> None:
         if self.saves:
             self.planner.save()
+
+
+def checked_options(game: Game, spec: PlannerSpec) -> dict[str, Any]:
+    """Validates a built-in planner's options against its constructor's parameters after `rules` and `rng`."""
+    planner = pkgutil.resolve_name(game.planners[spec.name])
+    hints = get_type_hints(planner.__init__, include_extras=True)
+    parameters = list(inspect.signature(planner).parameters.values())[2:]
+    fields: dict[str, Any] = {option.name: (hints[option.name], option.default) for option in parameters}
+    return dict(create_model(planner.__name__, __base__=Settings, **fields).model_validate(spec.options))
 
 
 def describe_failure(error: BaseException) -> str:

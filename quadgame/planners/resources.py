@@ -16,6 +16,7 @@ from typing import Any
 
 from quadgame.errors import InputError
 from quadgame.planners.sources import note_imports, note_module, read_source
+from quadgame.plugins import add_to_import_path, attribute_of, same_code
 
 
 class UntrustedCodeError(InputError):
@@ -73,21 +74,13 @@ def import_named(reference: str) -> Any:
     else:
         note_module(location, resources.sources)
         module = pkgutil.resolve_name(location)
-    if not hasattr(module, attribute):
-        raise InputError(f"{location} has no '{attribute}'; check the name after the colon")
-    return getattr(module, attribute)
-
-
-def same_code(reference: str, other: str) -> bool:
-    """Whether two references agree but for the file's folder."""
-    return Path(reference).name == Path(other).name
+    return attribute_of(module, location, attribute)
 
 
 def _run_file(location: str, resources: Resources) -> types.ModuleType:
     """Runs the text that is noted, so that a worker's replacement ignores edits that were never reloaded."""
     path = Path(location).absolute()
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # so that it can import the files beside it
+    add_to_import_path(path.parent)
     is_new = location not in resources.sources
     if is_new:
         resources.sources[location] = read_source(path)

@@ -17,9 +17,9 @@ from quadgame.cli.bridge import default_key, source_from
 from quadgame.drivers.mocap import network
 from quadgame.drivers.mocap.emulators.object_stream import datagrams
 from quadgame.drivers.mocap.playback import FileSettings
-from quadgame.drivers.mocap.registry import find_source
 from quadgame.drivers.mocap.sources.zmq_source import ZmqSettings
 from quadgame.errors import InputError
+from quadgame.plugins import SOURCES
 from tests.commands import run_here
 from tests.mocap.harness import RunningBridge
 from tests.running import PATIENCE_S, is_running, wait_for
@@ -48,7 +48,7 @@ def sees(*names):
 
 @pytest.mark.parametrize("driver", ["vicon", "vicon_udp", "natnet"])
 def test_poses_cross_the_wire_and_come_back_after_a_restart(folder, driver):
-    configured = find_source(driver)(driver=driver, origin=(9, 9, 9), axes=("y", "z", "x"), units="cm")
+    configured = SOURCES.load(driver)(driver=driver, origin=(9, 9, 9), axes=("y", "z", "x"), units="cm")
     settings = configured.mocked(folder)
     assert settings.driver == driver
     assert configured.mocked(folder) == settings
@@ -71,7 +71,7 @@ def test_poses_cross_the_wire_and_come_back_after_a_restart(folder, driver):
 
 
 def test_a_burst_of_old_frames_does_not_pass_the_real_vicon_client(folder):
-    settings = find_source("vicon")(driver="vicon").mocked(folder)
+    settings = SOURCES.load("vicon")(driver="vicon").mocked(folder)
     with (
         RunningBridge.for_daemon(settings, folder) as bridge,
         contextlib.closing(settings.emulator(folder)) as server,
@@ -87,7 +87,7 @@ def test_a_burst_of_old_frames_does_not_pass_the_real_vicon_client(folder):
 
 
 def test_a_silent_server_is_sat_out_and_a_frozen_or_dead_reader_is_replaced(folder):
-    settings = find_source("vicon")(driver="vicon").mocked(folder)
+    settings = SOURCES.load("vicon")(driver="vicon").mocked(folder)
     with (
         RunningBridge.for_daemon(settings, folder) as bridge,
         contextlib.closing(settings.emulator(folder)) as server,
@@ -126,7 +126,7 @@ def test_under_the_daemon_it_outlasts_signals_and_leaves_no_child(folder, record
 
 
 def test_a_dead_bridges_reader_goes_on_until_the_next_bridge_takes_its_port(folder):
-    settings = find_source("vicon_udp")(driver="vicon_udp").mocked(folder)
+    settings = SOURCES.load("vicon_udp")(driver="vicon_udp").mocked(folder)
     with (
         RunningBridge.for_daemon(settings, folder) as first,
         contextlib.closing(settings.emulator(folder)) as tracker,
@@ -258,7 +258,7 @@ def test_the_commands_source_is_the_drivers_address(driver, key):
 
 def test_settings_load_without_heavy_packages():
     code = (
-        "import sys; from quadgame.drivers.mocap.registry import *; list(map(find_source, SOURCES));"
+        "import sys; from quadgame.plugins import SOURCES; list(map(SOURCES.load, SOURCES.built_in));"
         "assert not {'numpy', 'natnet', 'motioncapture'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -13,13 +13,13 @@ from natnet.packet_buffer import PacketBuffer
 from quadgame.drivers.mocap import network
 from quadgame.drivers.mocap.emulators.motive import MotiveServer
 from quadgame.drivers.mocap.emulators.object_stream import datagrams
-from quadgame.drivers.mocap.registry import find_source
 from quadgame.drivers.mocap.sources import natnet_client
 from quadgame.drivers.mocap.sources.optitrack import NatNetSettings
 from quadgame.drivers.mocap.sources.vicon import ViconSettings
 from quadgame.drivers.mocap.sources.vicon_udp import ITEM, FrameAssembler
 from quadgame.drivers.mocap.transform import Transform
 from quadgame.errors import InputError
+from quadgame.plugins import SOURCES
 
 
 class DataStreamException(Exception):
@@ -105,7 +105,7 @@ def test_vicon_dssdk_gives_capture_times_and_ends_on_silence(monkeypatch):
 def test_a_missing_package_is_named_and_mock_mode_does_without(monkeypatch, tmp_path, driver, package):
     for name in (package, "vicon_dssdk"):
         monkeypatch.setitem(sys.modules, name, None)
-    settings = find_source(driver)(driver=driver)
+    settings = SOURCES.load(driver)(driver=driver)
     with pytest.raises(InputError, match=f"pip install {package}"):
         settings.bridge_command(tmp_path, tmp_path)
     assert settings.mocked(tmp_path).bridge_command(tmp_path, tmp_path) is None

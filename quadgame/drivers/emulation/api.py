@@ -59,9 +59,3 @@ class WorldSettings(Settings):
     def world(self, rules: Any, robots: Mapping[str, RobotSettings | None]) -> World:
         """`robots` has every side that is in the game; None where it is only tracked."""
         raise NotImplementedError
-
-
-WORLDS = {
-    "quad": "quadgame.sim.flight_room:FlightRoomSettings",
-    "hockey": "quadgame.sim.table_settings:TableSettings",
-}

@@ -1,12 +1,13 @@
-"""Air hockey's entry in the registry."""
+"""Air hockey, as the daemon and the lab find it."""
 
 import math
 import reprlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from quadgame.games.api import Array, Body, Game
+from quadgame.games.api import Array, Body, Game, Trainer
 from quadgame.games.hockey.rules import HockeyRules
 
 _NUMBERS = frozenset(
@@ -43,4 +44,29 @@ GAME = Game(
     arena="quadgame.games.hockey.arena:HockeyArena",
     check_action=check_action,
     example_state=incoming_puck,
+    planners={
+        "scripted": "quadgame.planners.hockey.scripted:Scripted",
+        "mpc": "quadgame.planners.hockey.mpc:Mpc",
+        "learned_mpc": "quadgame.planners.hockey.learned_mpc:LearnedMpc",
+        "bc": "quadgame.planners.hockey.policy:Bc",
+        "selfplay": "quadgame.planners.hockey.policy:Selfplay",
+        "scripted_banker": "quadgame.planners.hockey.held_out:Banker",
+        "scripted_forward": "quadgame.planners.hockey.held_out:Forward",
+        "scripted_rusher": "quadgame.planners.hockey.held_out:Rusher",
+        "demo": "quadgame.planners.hockey.demo:Demo",
+        "still": "quadgame.planners.hockey.still:Still",
+    },
+    world="quadgame.sim.table_settings:TableSettings",
+    columns="quadgame.lab.hockey.columns:PuckWatcher",
+    match="quadgame.lab.hockey.match",
+    compare="quadgame.lab.hockey.compare",
+    environment="quadgame.lab.envs:HockeyEnv",
+    viewer_script=Path(__file__).parents[2] / "lab/viewer/page/hockey.js",
+    trainers={
+        "dynamics": Trainer("quadgame.lab.hockey.train.dynamics", "a model of the table, for learned_mpc"),
+        "bc": Trainer("quadgame.lab.hockey.train.bc", "a clone of a planner or a log, for bc"),
+        "selfplay": Trainer(
+            "quadgame.lab.hockey.train.selfplay", "a policy from its own games, for selfplay"
+        ),
+    },
 )

@@ -1,11 +1,12 @@
-"""The quadrotor game's entry in the registry."""
+"""The quadrotor game, as the daemon and the lab find it."""
 
 import math
 import reprlib
+from pathlib import Path
 
 import numpy as np
 
-from quadgame.games.api import SIDES, Array, Body, Game
+from quadgame.games.api import SIDES, Array, Body, Game, Trainer
 from quadgame.games.quad.layout import ACTION_COUNT
 from quadgame.games.quad.rules import QuadRules
 
@@ -31,4 +32,22 @@ GAME = Game(
     check_action=check_action,
     example_state=paper_start,
     action_names=("+u", "-u", "+v", "-v", "+w", "-w", "+yaw", "-yaw", "hover"),
+    target_columns=("_x", "_y", "_z", "_yaw"),
+    action_columns=("",),
+    planners={
+        "lspe": "quadgame.planners.quad.lspe:Lspe",
+        "star_minimax": "quadgame.planners.quad.star_minimax:StarMinimax",
+        "rollout": "quadgame.planners.quad.rollout:Rollout",
+        "greedy": "quadgame.planners.quad.greedy:Greedy",
+        "hover": "quadgame.planners.quad.hover:Hover",
+    },
+    world="quadgame.sim.flight_room:FlightRoomSettings",
+    columns="quadgame.lab.quad.columns:Costs",
+    match="quadgame.lab.quad.match",
+    compare="quadgame.lab.quad.compare",
+    environment="quadgame.lab.envs:QuadEnv",
+    viewer_script=Path(__file__).parents[2] / "lab/viewer/page/quad.js",
+    trainers={
+        "lspe": Trainer("quadgame.lab.quad.train.lspe", "a value function for the planners lspe and rollout"),
+    },
 )

@@ -17,8 +17,8 @@ from quadgame.drivers.mocap.playback import FileSettings
 from quadgame.drivers.mocap.recording import read_runs
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Array, Mode, RobotPhase
-from quadgame.games.registry import find_game
 from quadgame.lab.logs import logged_config
+from quadgame.plugins import find_game
 
 _BETWEEN_RUNS_S = 2.0  # longer than the tracker remembers a puck
 

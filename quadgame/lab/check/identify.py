@@ -9,7 +9,7 @@ from quadgame.daemon.core.preflight import Check, Verdict
 from quadgame.drivers.mocap.quaternions import rotate
 from quadgame.drivers.mocap.transform import Offset
 from quadgame.games.api import Pose
-from quadgame.games.registry import find_game
+from quadgame.plugins import find_game
 
 PATIENCE_S = 60.0
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from quadgame.config.schema import Config
 from quadgame.daemon.core.safe_limits import unsafe_settings
 from quadgame.errors import InputError, suggest
-from quadgame.games.registry import find_game
 from quadgame.planners.player import Player, describe_failure
+from quadgame.plugins import find_game
 
 
 def check_parts(config: Config) -> list[str]:

@@ -1,6 +1,5 @@
 """The games in a log: who played, how it went, and whether it counts."""
 
-import importlib
 import itertools
 import math
 from dataclasses import dataclass
@@ -21,9 +20,8 @@ from quadgame.lab.logs import Log, read_log
 from quadgame.lab.match.runner import label_of
 from quadgame.lab.trials_label import TrialLabel
 from quadgame.planners.player import PlannerSpec
+from quadgame.plugins import find_game
 
-# A module has `FIGURES`, `COMPARED`, `CURVE`, `figures`, `is_won`, `estimates` and `draw`.
-_SCORERS = {"quad": "quadgame.lab.quad.compare", "hockey": "quadgame.lab.hockey.compare"}
 SHARES = ("fallback_share", "shield_share")
 NO_PLANNER = "(none)"
 
@@ -75,7 +73,8 @@ class _Course(NamedTuple):
 
 
 def scorer(game: str) -> ModuleType:
-    return importlib.import_module(_SCORERS[game])
+    module: ModuleType = find_game(game).part("compare")
+    return module
 
 
 def read_games(path: Path) -> list[Played]:

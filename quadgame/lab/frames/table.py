@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import pkgutil
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -14,9 +13,8 @@ from quadgame.daemon.core.events import Begin, Correction, Notice, Plan, Refusal
 from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
 from quadgame.games.api import SIDES, Array, Phase
-from quadgame.games.registry import find_game
 from quadgame.lab.frames.decoding import decode_record
-from quadgame.lab.frames.registry import LAYOUTS
+from quadgame.plugins import find_game
 
 BLOCK_ROWS = 2000
 PHASES: list[str] = [phase.value for phase in Phase]
@@ -53,12 +51,12 @@ class Tabulator:
         self.planners = [""]
         # What the numbers in the columns of text stand for.
         self.texts = {"state": PHASES}
-        self._config, self._layout, self._replayed = config, LAYOUTS[config.game], replayed
+        self._config, self._game, self._replayed = config, find_game(config.game), replayed
         self._analyst: Any = None
         self._names = ["time", "frame", "capture_time", "source_latency", "state", "game"]
         self._poses = {
             role: self._reserve(role, "x", "y", "z", *_QUATERNION * (body.max_turn_rate is not None))
-            for role, body in find_game(config.game).bodies.items()
+            for role, body in self._game.bodies.items()
         }
         self._commands, self._plans, self._others, self._paths, self._planner = {}, {}, {}, {}, {}
         for side in config.planners:
@@ -120,8 +118,9 @@ class Tabulator:
 
     def analysed(self, columns: Columns) -> Columns:
         """With the game's own columns. Blocks must come in order. The first call loads compiled code."""
-        self._analyst = self._analyst or pkgutil.resolve_name(self._layout.analyst)(self._config)
-        added: Columns = self._analyst(columns)
+        if self._game.columns and not self._analyst:
+            self._analyst = self._game.part("columns")(self._config)
+        added: Columns = self._analyst(columns) if self._analyst else {}
         return {name: column for name, column in columns.items() if not name.endswith("_corrections")} | added
 
     def enter(self, time: float, text: str) -> None:
@@ -135,7 +134,7 @@ class Tabulator:
         self.planners.append(planner)
 
     def _endings(self) -> dict[str, tuple[str, ...]]:
-        return {"target": self._layout.target, "action": self._layout.action}
+        return {"target": self._game.target_columns, "action": self._game.action_columns}
 
     def _reserve(self, owner: str, *names: str) -> slice:
         self._names += [f"{owner}_{name}" for name in names]

@@ -14,12 +14,12 @@ from quadgame.config.loading import Overrides, amend
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Action, Array, Rules
-from quadgame.games.registry import find_game
 from quadgame.lab.figures import Drawing
 from quadgame.lab.progress import with_progress
 from quadgame.planners.budget import Budget
 from quadgame.planners.player import PlannerSpec, Player
 from quadgame.planners.resources import Resources
+from quadgame.plugins import find_game
 
 Result = TypeVar("Result")
 

@@ -21,7 +21,6 @@ from quadgame.daemon.operator.client import Call, NoDaemonError, own_socket
 from quadgame.daemon.processes.children import python_module
 from quadgame.errors import InputError
 from quadgame.games.api import Phase
-from quadgame.games.registry import find_game
 from quadgame.lab.compare.conditions import VERSION, Files, files_of, logged_version
 from quadgame.lab.compare.games import read_games
 from quadgame.lab.logs import logged_config
@@ -30,6 +29,7 @@ from quadgame.lab.trials.plan import Series, Trial
 from quadgame.lab.trials_label import TrialLabel
 from quadgame.orphans import end_with_parent
 from quadgame.planners.player import Player
+from quadgame.plugins import find_game
 
 _POLL_S = 0.25
 

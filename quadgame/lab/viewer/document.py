@@ -8,12 +8,18 @@ from typing import Any
 
 import msgspec
 
+from quadgame.errors import InputError
+from quadgame.plugins import find_game
+
 _PAGE = Path(__file__).with_name("page")
-_SCRIPTS = ("drawing", "tape", "quad", "hockey", "charts", "timeline", "panel", "main")
+_SCRIPTS = ("drawing", "tape"), ("charts", "timeline", "panel", "main")  # before and after the game's
 
 
 def document(data: dict[str, Any]) -> str:
-    script = "\n".join((_PAGE / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    if not (game := find_game(data["about"]["game"])).viewer_script:
+        raise InputError(f"the game {game.name} has no `viewer_script`, so it cannot be drawn; use `export`")
+    before, after = ([_PAGE / f"{name}.js" for name in names] for names in _SCRIPTS)
+    script = "\n".join(path.read_text("utf-8") for path in (*before, game.viewer_script, *after))
     return Template((_PAGE / "index.html").read_text("utf-8")).substitute(
         style=(_PAGE / "style.css").read_text("utf-8"),
         script=script,

@@ -10,8 +10,8 @@ import numpy as np
 
 from quadgame.config.schema import Config
 from quadgame.games.api import SIDES
-from quadgame.games.registry import find_game
 from quadgame.lab.frames.table import PHASES, SOURCES, Columns, Mark
+from quadgame.plugins import find_game
 
 _UNSHOWN = ("capture_time", "game", "_planner", "_qx", "_qy", "_qz", "_qw", "_vx", "_vy", "_plan_ms")
 _STEP = 2.0**-12  # a quarter of a millimetre, or millisecond: finer is noise, which does not compress

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from quadgame.drivers.mocap.api import SILENCE_S, MocapSettings
-from quadgame.drivers.mocap.registry import find_source
+from quadgame.plugins import SOURCES
 from quadgame.settings import Settings
 
 LOADED, STREAMING, WAITING = "+", ".", "?"  # signs of life
@@ -47,7 +47,8 @@ class Job(Settings):
         return cls(source=source.model_dump(mode="json"), bind=bind, **options)
 
     def settings(self) -> MocapSettings:
-        return find_source(self.source["driver"]).model_validate(self.source)
+        settings: MocapSettings = SOURCES.load(self.source["driver"]).model_validate(self.source)
+        return settings
 
 
 class Reader:

@@ -1,6 +1,6 @@
 // The table, with each mallet's plan, and the puck's forecast beside what it really did.
 
-const HOCKEY = {
+const GAME = {
   scoreKind: "goals",
   score: (row, side) => fixed(row?.[`${side}_goals`], 0),
   chartTitle: "Prediction error, mm",
@@ -28,7 +28,7 @@ const HOCKEY = {
       if (`${side}_source` in (rows[0] ?? {})) {
         sheet.box([turn * reach[0], turn * reach[1]], [-reach[2], reach[2]], { stroke: faded(COLOR[side], 0.3), dash: [4, 7] });
       }
-      HOCKEY.drawMallet(sheet, rows, side, turn, actions);
+      GAME.drawMallet(sheet, rows, side, turn, actions);
     });
 
     const [row, past, pixels] = [rows.at(-1), since(rows, 0.6), Math.max(sheet.scale / 280, 2)];

@@ -1,6 +1,5 @@
 // All that is words and figures. Whatever comes from a log goes in as text, never as markup.
 
-const GAME = { quad: QUAD, hockey: HOCKEY }[ABOUT.game];
 const LISTED_EVENTS = 2000; // the newest, besides every fault
 
 function say(element, words, color = "") {

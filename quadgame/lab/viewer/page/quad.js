@@ -1,6 +1,6 @@
 // The flying field from above, and the drones' heights beside it.
 
-const QUAD = {
+const GAME = {
   scoreKind: "mean cost",
   score: (row, side) => fixed(row?.[`${side}_mean_cost`], 2),
   chartTitle: "Cost",
@@ -12,7 +12,7 @@ const QUAD = {
   figures(rows, side) {
     const row = rows.at(-1) ?? {};
     return {
-      action: QUAD.actionName(rows, `${side}_action`) ?? "–",
+      action: GAME.actionName(rows, `${side}_action`) ?? "–",
       "angle cost": fixed(row[`${side}_angle_cost`], 2),
       "range cost": fixed(row[`${side}_range_cost`], 2),
       "height cost": fixed(row[`${side}_height_cost`], 2),
@@ -37,8 +37,8 @@ const QUAD = {
     sheet.box(extent(0), extent(1), { fill: COLOR.faint, radius: 2 });
     const pixels = Math.max(sheet.scale / 45, 2);
     for (const side of SIDES) sheet.trail(rows.filter((row) => row.frame % 4 === 0).map((row) => place(row, side)), COLOR[side], pixels);
-    for (const side of SIDES) QUAD.drawDrone(sheet, rows, side, `${side}_${actions}`);
-    QUAD.drawHeights(sheet, rows, sheet.pixel([xs[1], ys[1]]), sheet.pixel([xs[1], ys[0]])[1]);
+    for (const side of SIDES) GAME.drawDrone(sheet, rows, side, `${side}_${actions}`);
+    GAME.drawHeights(sheet, rows, sheet.pixel([xs[1], ys[1]]), sheet.pixel([xs[1], ys[0]])[1]);
     sheet.legend([["grid 0.5 m", COLOR.faint], ["■ obstacle", COLOR.faint], ["┅ keep out, below its safe height", COLOR.warning], ["× reference", COLOR.faint]]);
   },
 
@@ -57,7 +57,7 @@ const QUAD = {
     }
     sheet.line([at(0.14, 0), at(0.08, 2.4), at(0.08, -2.4)], { fill: color });
     sheet.cross(place(rows.at(-1), `${side}_target`), COLOR.text);
-    const words = tracked ? [fixed(row[`${side}_z`], 2, " m"), QUAD.actionName(rows, action)] : ["not tracked"];
+    const words = tracked ? [fixed(row[`${side}_z`], 2, " m"), GAME.actionName(rows, action)] : ["not tracked"];
     sheet.text(words.filter(Boolean).join("  "), sheet.pixel([x, y + (y > 0 ? -0.31 : 0.31)]), color, "center", Math.max(sheet.scale / 12, 12));
   },
 
