@@ -9,9 +9,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from quadgame.config.yaml_file import Document, problems_in
-from quadgame.drivers.mocap.api import MocapSettings
+from quadgame.drivers.mocap.api import Job, MocapSettings
 from quadgame.drivers.mocap.bridge.keys import public_key
-from quadgame.drivers.mocap.bridge.supervisor import Bridge, Job
+from quadgame.drivers.mocap.bridge.supervisor import Bridge
 from quadgame.drivers.mocap.network import is_loopback
 from quadgame.plugins import SOURCES, anchored
 

@@ -5,11 +5,13 @@ import importlib.util
 import sys
 from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from pydantic import Field
 
 from quadgame.drivers.mocap.transform import Placement
+from quadgame.plugins import SOURCES
+from quadgame.settings import Settings
 
 if TYPE_CHECKING:
     import zmq
@@ -57,16 +59,13 @@ class MocapSettings(Placement):
 
         Relative paths start at `base`. It reads files, and raises InputError where the source cannot work.
         """
-        from quadgame.drivers.mocap.bridge.supervisor import Job
-
         job = Job.of(self.prepared(base), self.endpoint(folder), outlive_bridge=True)
         return [sys.executable, "-P", "-m", "quadgame.drivers.mocap.bridge.supervisor", job.model_dump_json()]
 
     def mocked(self, folder: Path) -> "MocapSettings":
         """A source that reads `emulator(folder)` and nothing else. The same for the same folder."""
-        from quadgame.drivers.mocap.sources.zmq_source import ZmqSettings
-
-        return ZmqSettings(driver="zmq", connect=f"ipc://{folder}/poses")
+        mocked: MocapSettings = SOURCES.load("zmq")(driver="zmq", connect=f"ipc://{folder}/poses")
+        return mocked
 
     def emulator(self, folder: Path) -> Emulator:
         """Called on what `mocked` returned. The poses that it is given come out at `endpoint`, synthetic."""
@@ -85,6 +84,24 @@ class MocapSettings(Placement):
         It may also block or spin, as the bridge then replaces the process.
         """
         raise NotImplementedError
+
+
+class Job(Settings):
+    """All that a bridge is told."""
+
+    source: dict[str, Any]
+    bind: str
+    key: Path | None = None  # a file with the secret CURVE key
+    report_gaps: bool = False
+    outlive_bridge: bool = False  # the reader goes on, as a daemon will start another bridge
+
+    @classmethod
+    def of(cls, source: MocapSettings, bind: str, **options: Any) -> Self:
+        return cls(source=source.model_dump(mode="json"), bind=bind, **options)
+
+    def settings(self) -> MocapSettings:
+        settings: MocapSettings = SOURCES.load(self.source["driver"]).model_validate(self.source)
+        return settings
 
 
 def installed(package: str) -> bool:

@@ -14,8 +14,8 @@ from quadgame.drivers.mocap.formats.layouts import (
     Layout,
     find_layout,
 )
-from quadgame.drivers.mocap.formats.text_table import Cells, Table
-from quadgame.drivers.mocap.playback import FileSettings
+from quadgame.drivers.mocap.formats.settings import RecordingSettings
+from quadgame.drivers.mocap.formats.text_table import Cells, TextTable
 from quadgame.drivers.mocap.quaternions import from_euler_xyz
 from quadgame.drivers.mocap.transform import UNIT_LENGTH_TOLERANCE, Transform
 from quadgame.errors import InputError, suggest
@@ -38,7 +38,7 @@ class Run(NamedTuple):
             yield [(name, poses[index].tolist()) for name, poses in self.poses.items()]
 
 
-def read_runs(settings: FileSettings) -> list[Run]:
+def read_runs(settings: RecordingSettings) -> list[Run]:
     """The poses that a bridge would publish: in metres, in the field's frame. A 2-D table lies at z = 0."""
     settings, runs = read_raw(settings)
     place = Transform(settings)
@@ -50,9 +50,9 @@ def read_runs(settings: FileSettings) -> list[Run]:
     return runs
 
 
-def read_raw(settings: FileSettings) -> tuple[FileSettings, list[Run]]:
+def read_raw(settings: RecordingSettings) -> tuple[RecordingSettings, list[Run]]:
     """The settings completed with the file's axes and units, and its runs in those. Raises InputError."""
-    table = Table(settings.path)
+    table = TextTable(settings.path)
     layout = find_layout(table, settings.columns)
     clock = next((key for key in ("time", "dt", "frame") if key in layout.general), None)
     numeric = {key: layout.general[key] for key in (clock, "visible", "occluded") if key in layout.general}
@@ -84,7 +84,7 @@ def read_raw(settings: FileSettings) -> tuple[FileSettings, list[Run]]:
     return completed, [run._replace(times=run.times * seconds) for run in runs]
 
 
-def _poses(settings: FileSettings, layout: Layout, name: str, values: dict[int, Floats]) -> Floats:
+def _poses(settings: RecordingSettings, layout: Layout, name: str, values: dict[int, Floats]) -> Floats:
     body = layout.bodies[name]
     if "x" not in body or "y" not in body:
         raise InputError(f"{settings.path}: {name or 'the body'} has no position; export positions too")
@@ -122,7 +122,7 @@ def _poses(settings: FileSettings, layout: Layout, name: str, values: dict[int, 
 
 
 def _rows_by_run(
-    settings: FileSettings, layout: Layout, cells: Cells, usable: NDArray[np.bool_]
+    settings: RecordingSettings, layout: Layout, cells: Cells, usable: NDArray[np.bool_]
 ) -> dict[str, list[int]]:
     labels = cells.texts[layout.general["run"]] if "run" in layout.general else [""] * len(usable)
     rows: dict[str, list[int]] = {}
@@ -136,7 +136,7 @@ def _rows_by_run(
 
 
 def _run(
-    settings: FileSettings,
+    settings: RecordingSettings,
     layout: Layout,
     cells: Cells,
     label: str,
@@ -169,7 +169,9 @@ def _run(
     return Run(label, times - times[0], framed)
 
 
-def _check_order(settings: FileSettings, layout: Layout, stamps: Floats, lines: NDArray[np.int64]) -> None:
+def _check_order(
+    settings: RecordingSettings, layout: Layout, stamps: Floats, lines: NDArray[np.int64]
+) -> None:
     steps = np.diff(stamps)
     if (steps < 0).any():
         advice = (
@@ -185,7 +187,9 @@ def _check_order(settings: FileSettings, layout: Layout, stamps: Floats, lines: 
         )
 
 
-def _seconds_per_stamp(settings: FileSettings, layout: Layout, clock: str | None, runs: list[Run]) -> float:
+def _seconds_per_stamp(
+    settings: RecordingSettings, layout: Layout, clock: str | None, runs: list[Run]
+) -> float:
     steps = [np.diff(run.times) for run in runs if len(run.times) > 1]
     if not steps:
         raise InputError(
@@ -206,7 +210,7 @@ def _seconds_per_stamp(settings: FileSettings, layout: Layout, clock: str | None
     return 1.0
 
 
-def _metres_if_plausible(settings: FileSettings, poses: dict[str, Floats]) -> str:
+def _metres_if_plausible(settings: RecordingSettings, poses: dict[str, Floats]) -> str:
     reach = np.concatenate([abs(pose[:, :3]).max(axis=1) for pose in poses.values()])
     if np.count_nonzero(reach > PLAUSIBLE_METRES) > 0.01 * np.count_nonzero(reach > 0):
         raise InputError(

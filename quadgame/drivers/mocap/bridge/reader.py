@@ -9,7 +9,7 @@ from pathlib import Path
 
 import zmq
 
-from quadgame.drivers.mocap.api import SILENCE_S, Capture, MocapSettings, complain
+from quadgame.drivers.mocap.api import SILENCE_S, Capture, Job, MocapSettings, complain
 from quadgame.drivers.mocap.bridge.gaps import GapReport
 from quadgame.drivers.mocap.bridge.keys import read_secret_key
 from quadgame.drivers.mocap.bridge.supervisor import (
@@ -21,7 +21,6 @@ from quadgame.drivers.mocap.bridge.supervisor import (
     RETRY_S,
     STREAMING,
     WAITING,
-    Job,
 )
 from quadgame.drivers.mocap.message import encode
 from quadgame.drivers.mocap.transform import Transform

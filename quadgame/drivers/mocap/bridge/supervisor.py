@@ -16,11 +16,8 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, Self
 
-from quadgame.drivers.mocap.api import SILENCE_S, MocapSettings
-from quadgame.plugins import SOURCES
-from quadgame.settings import Settings
+from quadgame.drivers.mocap.api import SILENCE_S, Job
 
 LOADED, STREAMING, WAITING = "+", ".", "?"  # signs of life
 NEWS = "!"  # starts a line that is no repeat
@@ -31,24 +28,6 @@ LOOK_EVERY_S = 0.01
 RETRY_S = 0.25
 REPEAT_S = 30.0  # before the same complaint is passed on again
 FINISHED, REFUSED = 0, 2  # the reader's exit statuses that a restart would not change
-
-
-class Job(Settings):
-    """All that a bridge is told."""
-
-    source: dict[str, Any]
-    bind: str
-    key: Path | None = None  # a file with the secret CURVE key
-    report_gaps: bool = False
-    outlive_bridge: bool = False  # the reader goes on, as a daemon will start another bridge
-
-    @classmethod
-    def of(cls, source: MocapSettings, bind: str, **options: Any) -> Self:
-        return cls(source=source.model_dump(mode="json"), bind=bind, **options)
-
-    def settings(self) -> MocapSettings:
-        settings: MocapSettings = SOURCES.load(self.source["driver"]).model_validate(self.source)
-        return settings
 
 
 class Reader:

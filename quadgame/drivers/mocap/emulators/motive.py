@@ -5,18 +5,7 @@ import socket
 import struct
 from collections.abc import Mapping, Sequence
 
-from quadgame.drivers.mocap.sources.natnet_client import (
-    BODY,
-    CONNECT,
-    CONNECTION,
-    FRAME,
-    HEADER,
-    MODELS,
-    REQUEST_MODELS,
-    SERVER_INFO,
-    TIMES,
-)
-
+CONNECT, SERVER_INFO, REQUEST_MODELS, MODELS, FRAME = 0, 1, 4, 5, 7  # NatNet's message ids
 CLOCK_HZ = 10_000_000
 
 
@@ -49,7 +38,9 @@ class MotiveServer:
                 if kind == CONNECT:
                     self._client = sender
                     versions = struct.pack("256s8B", b"Motive", 2, 2, 0, 0, 3, 1, 0, 0)
-                    self._send(SERVER_INFO, versions + CONNECTION.pack(CLOCK_HZ, 1511, False, b""), sender)
+                    self._send(
+                        SERVER_INFO, versions + struct.pack("<QH?4s", CLOCK_HZ, 1511, False, b""), sender
+                    )
                 elif kind == REQUEST_MODELS:
                     self._send(MODELS, self._models(), sender)
 
@@ -63,13 +54,15 @@ class MotiveServer:
         parts = [struct.pack("<4I", number % 2**32, 0, 0, len(self._ids))]  # no marker sets or loose markers
         for name, body in self._ids.items():
             pose = bodies.get(name, (1.0, 1.0, 1.0))  # a lost body keeps a plausible pose
-            parts.append(BODY.pack(body, *pose[:3], *(pose[3:] or (0, 0, 0, 1)), 0.0, name in bodies))
+            parts.append(
+                struct.pack("<I8fH", body, *pose[:3], *(pose[3:] or (0, 0, 0, 1)), 0.0, name in bodies)
+            )
         exposed = round(time * CLOCK_HZ) + 1
         parts.append(bytes(16))  # no skeletons, labelled markers, force plates or devices
-        parts.append(TIMES.pack(0, 0, time, exposed, exposed, exposed + self._latency))
+        parts.append(struct.pack("<IId3Q", 0, 0, time, exposed, exposed, exposed + self._latency))
         parts.append(bytes(6))  # flags, and the end mark
         return b"".join(parts)
 
     def _send(self, kind: int, body: bytes, address: tuple[str, int]) -> None:
         with contextlib.suppress(BlockingIOError):
-            self._socket.sendto(HEADER.pack(kind, len(body)) + body, address)
+            self._socket.sendto(struct.pack("<HH", kind, len(body)) + body, address)

@@ -3,10 +3,13 @@
 import contextlib
 import math
 import socket
+import struct
 from collections.abc import Mapping, Sequence
 
 from quadgame.drivers.mocap.quaternions import to_matrix
-from quadgame.drivers.mocap.sources.vicon_udp import HEADER, ITEM, OBJECT
+
+HEADER = struct.Struct("<IB")  # frame number, items
+ITEM = struct.Struct("<BH24s6d")  # kind, bytes that follow, name, position in mm, Euler angles
 
 
 class ObjectStream:
@@ -39,4 +42,4 @@ def _item(name: str, pose: Sequence[float]) -> bytes:
     matrix = to_matrix(pose[3:] or (0.0, 0.0, 0.0, 1.0))
     about_y = math.atan2(matrix[2], math.hypot(matrix[0], matrix[1]))
     angles = (math.atan2(-matrix[5], matrix[8]), about_y, math.atan2(-matrix[1], matrix[0]))
-    return ITEM.pack(*OBJECT, name.encode(), pose[0] * 1000, pose[1] * 1000, pose[2] * 1000, *angles)
+    return ITEM.pack(0, 72, name.encode(), pose[0] * 1000, pose[1] * 1000, pose[2] * 1000, *angles)

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from quadgame.drivers.mocap.formats.text_table import NUMBER, WORDS, Table, count_numbers
-from quadgame.drivers.mocap.playback import Quantity, TimeUnit
+from quadgame.drivers.mocap.formats.settings import Quantity, TimeUnit
+from quadgame.drivers.mocap.formats.text_table import NUMBER, WORDS, TextTable, count_numbers
 from quadgame.drivers.mocap.transform import Y_UP, Axes, Unit
 from quadgame.errors import InputError, suggest
 
@@ -69,7 +69,7 @@ class Layout:
     assumed_tum: bool = False
 
 
-def find_layout(table: Table, columns: Mapping[Quantity, int | str | None]) -> Layout:
+def find_layout(table: TextTable, columns: Mapping[Quantity, int | str | None]) -> Layout:
     for row, cells in enumerate(table.top):
         start = [cell.lower() for cell in cells[:2]]
         if start[0] == "frame" and row > 2 and "position" in map(str.lower, table.top[row - 1]):
@@ -86,7 +86,7 @@ def find_layout(table: Table, columns: Mapping[Quantity, int | str | None]) -> L
     return _plain(table, columns)
 
 
-def _motive(table: Table, header: int) -> Layout:
+def _motive(table: TextTable, header: int) -> Layout:
     """A line of keys and values; rows for type, name, ID, and Position or Rotation; then the axes."""
     layout = Layout(header + 1, len(table.top[header]), {"time": 1}, time_unit="s", axes=Y_UP)
     facts = {key.lower(): value for cells in table.top[:header] for key, value in itertools.pairwise(cells)}
@@ -106,7 +106,7 @@ def _motive(table: Table, header: int) -> Layout:
     return layout
 
 
-def _tracker(table: Table, header: int) -> Layout:
+def _tracker(table: TextTable, header: int) -> Layout:
     """Objects; the rate; each name above its first column; Frame, Sub Frame, RX ... TZ; the units."""
     headings, units = table.top[header], _units_row(table, header)
     layout = Layout(header + 1 + bool(units), len(headings), {"frame": 0}, units="mm")
@@ -136,7 +136,7 @@ def _tracker(table: Table, header: int) -> Layout:
     return layout
 
 
-def _plain(table: Table, columns: Mapping[Quantity, int | str | None]) -> Layout:
+def _plain(table: TextTable, columns: Mapping[Quantity, int | str | None]) -> Layout:
     data = _first_data_row(table)
     header = _header_row(table, data, columns)
     if header is not None:
@@ -185,7 +185,9 @@ def _plain(table: Table, columns: Mapping[Quantity, int | str | None]) -> Layout
     return layout
 
 
-def _header_row(table: Table, data: int | None, columns: Mapping[Quantity, int | str | None]) -> int | None:
+def _header_row(
+    table: TextTable, data: int | None, columns: Mapping[Quantity, int | str | None]
+) -> int | None:
     """The last row that names a position, or else a row of words just above them."""
     wanted = {choice.lower() for choice in columns.values() if isinstance(choice, str)}
     for row in reversed(range(len(table.top))):
@@ -199,20 +201,20 @@ def _header_row(table: Table, data: int | None, columns: Mapping[Quantity, int |
     return None
 
 
-def _first_data_row(table: Table) -> int | None:
+def _first_data_row(table: TextTable) -> int | None:
     """A title may hold numbers too, but seldom as many as the rows below."""
     widths = {row: len(cells) for row, cells in enumerate(table.top) if _is_data(table, row)}
     usual = statistics.mode(widths.values()) if len(widths) > 1 else None
     return next((row for row, width in widths.items() if width == usual), None)
 
 
-def _is_data(table: Table, row: int) -> bool:
+def _is_data(table: TextTable, row: int) -> bool:
     cells = table.top[row]
     numbers, empty = count_numbers(cells), sum(cell.lower() in WORDS for cell in cells)
     return not table.is_comment(row) and len(cells) > 1 and numbers > 0 and 2 * (numbers + empty) > len(cells)
 
 
-def _units_row(table: Table, header: int) -> dict[int, str]:
+def _units_row(table: TextTable, header: int) -> dict[int, str]:
     cells = [cell.strip("()[]") for row in table.top[header + 1 : header + 2] for cell in row]
     has_units = not count_numbers(cells) and any(re.fullmatch(_UNIT, cell, re.IGNORECASE) for cell in cells)
     return dict(enumerate(cells)) if has_units else {}
@@ -236,7 +238,7 @@ def _meaning(heading: str) -> tuple[str | None, str] | None:
     return match["body"] or UNNAMED, ("q" if match["turn"] or axis == "w" else "") + axis
 
 
-def _claim(table: Table, columns: dict[str, int], quantity: str, column: int) -> None:
+def _claim(table: TextTable, columns: dict[str, int], quantity: str, column: int) -> None:
     if columns.setdefault(quantity, column) != column:
         raise InputError(
             f"{table.path}: columns {columns[quantity] + 1} and {column + 1} could both be {quantity}; "
@@ -244,7 +246,7 @@ def _claim(table: Table, columns: dict[str, int], quantity: str, column: int) ->
         )
 
 
-def _column_of(table: Table, quantity: str, choice: int | str, headings: list[str], width: int) -> int:
+def _column_of(table: TextTable, quantity: str, choice: int | str, headings: list[str], width: int) -> int:
     if isinstance(choice, int):
         if choice > width:
             raise InputError(f"{table.path}: columns.{quantity} is {choice}, but there are {width} columns")
@@ -256,7 +258,7 @@ def _column_of(table: Table, quantity: str, choice: int | str, headings: list[st
     raise InputError(f"{table.path}: columns.{quantity}: no one column is headed '{choice}'; {advice}")
 
 
-def _read_units(table: Table, layout: Layout, stated: Mapping[int, str]) -> None:
+def _read_units(table: TextTable, layout: Layout, stated: Mapping[int, str]) -> None:
     positions = [column for body in layout.bodies.values() for key, column in body.items() if key in POSITION]
     lengths = {unit for column in positions if (unit := _length_unit(stated.get(column, "")))}
     if len(lengths) > 1:

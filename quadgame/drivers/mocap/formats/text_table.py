@@ -18,7 +18,7 @@ THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 WORDS = dict.fromkeys(["", "-", "na", "n/a", "#n/a", "null", "none"], "nan") | {"true": "1", "false": "0"}
 
 
-class Table:
+class TextTable:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
