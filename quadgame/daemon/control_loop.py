@@ -19,6 +19,7 @@ from quadgame.config.schema import Config
 from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.events import (
     Ask,
+    CallHook,
     Correction,
     Dismiss,
     Event,
@@ -27,7 +28,6 @@ from quadgame.daemon.core.events import (
     Output,
     Refusal,
     RobotChanged,
-    Tell,
     Timer,
 )
 from quadgame.daemon.latency import Latencies
@@ -42,7 +42,7 @@ LAST_WORDS_S = 0.2  # for the last commands to reach the robots, before the loop
 
 _AWAKE_S = 0.00015
 _MOST_UNRECORDED = 4
-_WORKER_CALLS = (Ask, Tell, Dismiss)
+_WORKER_CALLS = (Ask, CallHook, Dismiss)
 
 log = structlog.get_logger()
 
@@ -59,7 +59,7 @@ class ControlLoop:
         config: Config,
         core: Core,
         record: Callable[[bytes], None],
-        call_worker: Callable[[Ask | Tell | Dismiss], None],
+        call_worker: Callable[[Ask | CallHook | Dismiss], None],
     ) -> None:
         self.core = core
         self.robots: dict[str, Robot] = {}
@@ -159,7 +159,7 @@ class ControlLoop:
 
     def _on_message(self, arrived: float, data: bytes) -> None:
         for worker in self.core.workers_to_wake():  # they wake while the frame is being read
-            self._call_worker(Tell(worker, "wake"))
+            self._call_worker(CallHook(worker, "wake"))
         try:
             frame = decode(data, self._bodies)
         except ValueError as error:

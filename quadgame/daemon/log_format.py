@@ -4,11 +4,11 @@ import functools
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 import msgpack
 
-from quadgame.daemon.core.events import Event, Output
+from quadgame.daemon.core.events import Event, Output, Record
 from quadgame.errors import InputError
 
 FORMAT_VERSION = 1
@@ -21,13 +21,6 @@ _TYPES = {kind.__name__: kind for kind in (*get_args(Event), *get_args(Output))}
 _MARK = 0x92  # how an array of two begins; a record has five
 _packer = msgpack.Packer()
 _unpack = functools.partial(msgpack.unpackb, use_list=False, strict_map_key=False)
-
-
-class Record(NamedTuple):
-    time: float
-    event: Event
-    outputs: list[Output]
-    took: float  # s from the event until its commands were written
 
 
 def pack_record(time: float, event: Event, outputs: list[Output], took: float) -> bytes:

@@ -22,6 +22,7 @@ from quadgame.daemon.control_loop import LAST_WORDS_S, ControlLoop, precise_runn
 from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.events import Trouble, WorkerReady
 from quadgame.daemon.core.safe_limits import unsafe_settings
+from quadgame.daemon.core.supervisor import Trigger
 from quadgame.daemon.operator import keys
 from quadgame.daemon.operator.commands import OperatorCommands, RunOptions
 from quadgame.daemon.operator.server import ControlSocket
@@ -199,7 +200,7 @@ class Session:
     def _count_play(self, seconds: float) -> None:
         """After a fault or a stop the time runs on, so that a timed run always ends."""
         supervisor = self._control.core.supervisor
-        if supervisor.phase is Phase.STARTING or supervisor.cause == "pause":
+        if supervisor.phase is Phase.STARTING or supervisor.trigger is Trigger.PAUSE:
             return
         if self._played_s is not None:
             self._played_s += seconds

@@ -71,6 +71,7 @@ class Hazard(StrEnum):
 class Alarm(NamedTuple):
     hazard: Hazard
     cause: str
+    role: str = ""  # the body, where tracking is lost; the core then adds the reason and the remedy
 
 
 class Setpoint(NamedTuple):

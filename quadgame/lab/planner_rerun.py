@@ -9,7 +9,7 @@ import numpy as np
 
 from quadgame.config.loading import Overrides
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import Ask, Dismiss, Plan, Tell, WorkerReady
+from quadgame.daemon.core.events import Ask, CallHook, Dismiss, Plan, WorkerReady
 from quadgame.errors import InputError
 from quadgame.games.api import Action
 from quadgame.lab.logs import with_lists
@@ -22,7 +22,7 @@ from quadgame.plugins import anchored, find_game, locate_planner, same_code
 class _Worker(NamedTuple):
     player: Player
     is_logged: bool  # rather than another planner in its place
-    calls: deque[Ask | Tell]  # not answered yet
+    calls: deque[Ask | CallHook]  # not answered yet
 
 
 class Reruns:
@@ -65,7 +65,7 @@ class Reruns:
             if spec is logged:
                 self._note_edits(ready, resources)
 
-    def call(self, output: Ask | Tell | Dismiss) -> None:
+    def call(self, output: Ask | CallHook | Dismiss) -> None:
         if isinstance(output, Dismiss):
             self._workers.pop(output.worker, None)
         elif worker := self._workers.get(output.worker):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from quadgame.config.loading import Overrides, amend
 from quadgame.daemon.core.core import Core
-from quadgame.daemon.core.events import Ask, Begin, Dismiss, Output, Plan, Tell, WorkerReady
-from quadgame.daemon.log_format import LogReader, Record
+from quadgame.daemon.core.events import Ask, Begin, CallHook, Dismiss, Output, Plan, Record, WorkerReady
+from quadgame.daemon.log_format import LogReader
 from quadgame.daemon.log_writer import build_info
 from quadgame.drivers.api import Command
 from quadgame.errors import InputError
@@ -70,7 +70,7 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
                 found.append((event.side, "plan", was, now))
         outputs = _handle(core, record)
         for output in outputs:
-            if isinstance(output, Ask | Tell | Dismiss):
+            if isinstance(output, Ask | CallHook | Dismiss):
                 reruns.call(output)
         if reader.idle_gaps == gaps_before_game:  # after a gap, the estimates lack frames until `arm`
             found += _compare(_commands(record.outputs), _commands(outputs))

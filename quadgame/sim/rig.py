@@ -14,6 +14,7 @@ from quadgame.config.schema import Config
 from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.events import (
     Ask,
+    CallHook,
     Dismiss,
     Event,
     Order,
@@ -22,7 +23,6 @@ from quadgame.daemon.core.events import (
     Refusal,
     RobotChanged,
     TakeOver,
-    Tell,
     Timer,
     WorkerFailed,
     WorkerReady,
@@ -150,7 +150,7 @@ class Rig:
                 self._send(output.side, self.codecs[output.side].command(self.now, output))
             elif isinstance(output, Ask):
                 self._ask(output)
-            elif isinstance(output, Tell) and output.hook == "reset":
+            elif isinstance(output, CallHook) and output.hook == "reset":
                 self._workers[output.worker].reset()
             elif isinstance(output, Dismiss):
                 del self._workers[output.worker]

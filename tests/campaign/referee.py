@@ -3,7 +3,7 @@
 import math
 
 from quadgame.daemon.core.core import SILENCE_S
-from quadgame.daemon.core.events import Notice, Order, Refusal
+from quadgame.daemon.core.events import Fault, Order, Refusal
 from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
 from quadgame.games.api import ARMED, SIDES, Mode
@@ -73,9 +73,9 @@ class Referee:
                 if not math.isfinite(sum(output.target) + sum(output.velocity) + sum(output.pose or ())):
                     self.problems.add("a command is not finite")
                 self._watch_command(now, output)
-            elif type(output) is Notice and output.text.startswith("fault: "):
-                self.fault = self.fault or output.text.removeprefix("fault: ")
-                if self._paused and "planner" in output.text:
+            elif type(output) is Fault:
+                self.fault = self.fault or output.cause
+                if self._paused and "planner" in output.cause:
                     self.problems.add("a planner's hold became a fault after `pause`")
 
     def verdict(self):

@@ -10,17 +10,24 @@ from typing import Any
 from quadgame.config.schema import Config
 from quadgame.daemon.core.events import (
     Begin,
+    CallHook,
     Correction,
     Event,
+    Fault,
     HandoverState,
+    LatePlan,
     Notice,
     Order,
     Output,
     Plan,
+    PlanDropped,
     Refusal,
+    Rejected,
     RobotChanged,
+    ScoreChanged,
+    StateChanged,
     TakeOver,
-    Tell,
+    Telemetry,
     Timer,
     Trouble,
     WorkerFailed,
@@ -45,6 +52,8 @@ _PERIOD_GAIN = 0.1  # of the running mean
 _NO_FRAMES_S = 0.1  # of silence, before lost tracking is put down to that
 _LEAD_IN_FRAMES = 32  # enough for a new game's estimator to settle
 _NO_PAST = HandoverState((), {}, {})
+
+Scores = dict[str, dict[str, float]]  # figures by side
 
 ORDERS = {name: Trigger[name.upper()] for name in ("pause", "resume", "stop", "estop", "reset")}
 
@@ -71,9 +80,10 @@ class Core:
             Frame: self._on_frame,
             Timer: self._on_timer,
             Plan: self._on_plan,
-            WorkerReady: lambda now, ready: self._outputs.extend(self.slots[ready.side].welcome(ready)),
+            WorkerReady: lambda now, ready: self._outputs.extend(self.slots[ready.side].add_worker(ready)),
             WorkerFailed: self._on_worker_failed,
             RobotChanged: self._on_robot_changed,
+            Telemetry: lambda now, report: self.slots[report.side].telemetry.update(report.values),
             Begin: self._on_begin,
             Order: self._on_order,
             Correction: self._on_correction,
@@ -96,13 +106,13 @@ class Core:
         return wake_at
 
     def workers_to_wake(self) -> list[int]:
-        """Those whose plan the next frame will wait for."""
+        """The workers whose plans the next frame will wait for."""
         if not self._waits_for_plan or self.supervisor.phase is not Phase.PLAYING:
             return []
         return [slot.worker for slot in self.slots.values() if slot.worker and slot.hung_at == math.inf]
 
     def objection(self, trigger: Trigger) -> list[str]:
-        """Why the present phase does not allow it."""
+        """Why the present phase does not allow the trigger; empty if it does."""
         if self.supervisor.allows(trigger):
             return []
         if self.supervisor.phase is Phase.FAULT:
@@ -115,6 +125,8 @@ class Core:
             players.setdefault(side, {"planner": None}).update(score)
         for side, slot in self.slots.items():
             players[side] |= {"planner": slot.planner, "robot": slot.robot, **asdict(slot.tally)}
+            if slot.telemetry:
+                players[side]["telemetry"] = dict(slot.telemetry)
         return {
             "game": self._config.game,
             "state": self.supervisor.phase,
@@ -139,15 +151,18 @@ class Core:
         self.arena.inherit(past.arena)
         self._period, self._captured_at = 0.0, -math.inf  # the mean time between frames, and the last one
         self._silent_at = -math.inf  # from then on, the timer ticks with no poses
+        self._score = self.arena.score()
 
     def _on_frame(self, now: float, frame: Frame) -> None:
         self._answer_pending_frames(now)
         self.ticks += 1
         if self._see(now, frame):
             self._tick(now)
-        else:  # it says nothing new, so the orders stand. If no better one comes, the timer takes over
-            for slot in self.slots.values():
-                self._answer(now, slot)
+            if self.gate.doubts:
+                self._outputs += map(Rejected._make, self.gate.doubts.items())
+        else:  # the frame is not new, so the commands stand. If no new one comes, the timer takes over
+            self._answer_all(now)
+            self._outputs += [Rejected(role, self.clock.doubt) for role in frame.poses]
 
     def _see(self, now: float, frame: Frame) -> bool:
         self.frame_at, self._frame_number, self._synthetic = now, frame.number, frame.synthetic
@@ -169,15 +184,16 @@ class Core:
         if now < self._keep_alive_at:
             return
         self._keep_alive_at = now + KEEP_ALIVE_S
-        if now < self._silent_at:  # the next frame is not overdue yet, so the orders stand
-            for slot in self.slots.values():
-                self._answer(now, slot)
+        if now < self._silent_at:  # the next frame is not overdue yet, so the commands stand
+            self._answer_all(now)
         else:
             self._answer_pending_frames(now)  # there are any only with a very long deadline
             self.arena.see(now, now, {})
             self._tick(now)
 
     def _tick(self, now: float) -> None:
+        if self.supervisor.phase is Phase.PLAYING:
+            self._note_score(corrected=False)
         if self.supervisor.phase in ARMED:
             self._supervise(now)
         if self.supervisor.phase is Phase.PLAYING:
@@ -194,6 +210,15 @@ class Core:
                 slot.owes_answer = True
             else:
                 self._answer(now, slot)
+
+    def _answer_all(self, now: float) -> None:
+        for slot in self.slots.values():
+            self._answer(now, slot)
+
+    def _note_score(self, corrected: bool) -> None:
+        if (score := self.arena.score()) != self._score:
+            self._outputs += score_changes(self._score, score, corrected)
+            self._score = score
 
     def _answer_pending_frames(self, now: float) -> None:
         """Every frame gets one command, even if its plan is still awaited when the next one comes."""
@@ -222,36 +247,34 @@ class Core:
             self._fire(now, Trigger.SETTLED, "")
 
     def _cause(self, now: float, alarm: Alarm) -> str:
-        """A game knows only that it gets no pose of a body. The clock and the gate may know why."""
+        """The alarm's cause. Where tracking is lost, adds what the clock or the gate knows of why."""
         if alarm.hazard is not Hazard.TRACKING_LOST:
             return alarm.cause
         if now - self.frame_at > _NO_FRAMES_S:
-            reason = "no pose frames arrive; check the mocap and its network"
-        else:
-            doubts = (doubt for role, doubt in self.gate.doubts.items() if alarm.cause.startswith(role))
-            reason = self.clock.doubt or next(doubts, "")
-        return f"{alarm.cause.partition(';')[0]}: {reason}" if reason else alarm.cause
+            return f"{alarm.cause}: no pose frames arrive; check the mocap and its network"
+        reason = self.clock.doubt or self.gate.doubts.get(alarm.role)
+        return f"{alarm.cause}: {reason}" if reason else f"{alarm.cause}; check its markers and the mocap"
 
     def _fire(self, now: float, trigger: Trigger, cause: str) -> None:
         supervisor = self.supervisor
-        before, fault_before = supervisor.phase, supervisor.fault
+        before, trigger_before, fault_before = supervisor.phase, supervisor.trigger, supervisor.fault
         changed = supervisor.fire(trigger, cause)
         if supervisor.fault and not fault_before:
-            self._outputs.append(Notice("error", f"fault: {supervisor.fault}"))
+            self._outputs += (fault := Fault(supervisor.fault)), fault.notice
+        if changed or supervisor.trigger is not trigger_before:
+            self._outputs += (change := StateChanged(supervisor.phase, trigger, cause)), change.notice
         if not changed:
             return
         phase, self._give_up_at = supervisor.phase, math.inf
         self.arena.enter(now, phase)
-        level = "warning" if trigger is Trigger.HOLD else "info"
-        self._outputs.append(Notice(level, f"{phase}: {cause}" if cause else phase))
         for slot in self.slots.values():
-            self._outputs += slot.start_afresh(now)
+            self._outputs += slot.enter_phase(now)
             if phase is Phase.PLAYING:
                 self.arena.choose(slot.side, None)
             if slot.owes_answer:
                 self._answer(now, slot)
             if slot.worker is not None and (before in ARMED) != (phase in ARMED):
-                self._outputs.append(Tell(slot.worker, "reset" if phase in ARMED else "save"))
+                self._outputs.append(CallHook(slot.worker, "reset" if phase in ARMED else "save"))
 
     def _ask(self, now: float, slot: PlayerSlot) -> None:
         if slot.due < math.inf:  # the last request still has time, and its plan will serve this tick
@@ -269,6 +292,7 @@ class Core:
         if action is None:
             slot.source = "fallback"
             slot.tally.late_plans += 1
+            self._outputs.append(LatePlan(slot.side))
         else:
             slot.source, slot.served_at = "planner", now
         if slot.owes_answer:
@@ -303,8 +327,10 @@ class Core:
         slot = self.slots[plan.side]
         if plan.worker == slot.worker:
             slot.hung_at = math.inf
-            if slot.due < math.inf:  # otherwise the fallback has gone out in its place
-                self._decide(now, slot, plan.action)
+        if plan.worker == slot.worker and slot.due < math.inf:
+            self._decide(now, slot, plan.action)
+        else:
+            self._outputs.append(PlanDropped(plan.side))
 
     def _on_worker_failed(self, now: float, failure: WorkerFailed) -> None:
         slot = self.slots[failure.side]
@@ -340,7 +366,7 @@ class Core:
             slot.tally = Tally()
             self.arena.robot_changed(now, slot.side, slot.robot)
         for arrived, frame in begin.frames:
-            self._see(arrived, Frame(*frame))  # a log holds plain tuples
+            self._see(arrived, Frame(*frame))
         self.recent_frames.clear()
         self._before_frames.clear()
         self._fire(now, Trigger.ARM, "arm")
@@ -355,8 +381,8 @@ class Core:
         trigger = ORDERS[order.name]
         reasons = self.objection(trigger)
         if trigger is Trigger.RESUME and not reasons:
-            reasons = [alarm.cause for alarm in self.arena.alarms(now)]
-            reasons += [reason for slot in self.slots.values() for reason in slot.hindrances()]
+            reasons = [self._cause(now, alarm) for alarm in self.arena.alarms(now)]
+            reasons += [reason for slot in self.slots.values() for reason in slot.resume_refusals()]
         if trigger is Trigger.RESET and not reasons and not self.supervisor.estopped:
             reasons = [
                 f"{side} may still be in the air, and would fall; bring it down, or `estop` first"
@@ -369,9 +395,17 @@ class Core:
         if trigger is Trigger.PAUSE:  # a planner's hold is the operator's from now on, and has no time limit
             self._give_up_at = math.inf
         if trigger is Trigger.ESTOP:
-            for slot in self.slots.values():
-                self._answer(now, slot)
+            self._answer_all(now)
 
     def _on_correction(self, now: float, correction: Correction) -> None:
         if reason := self.arena.correct(now, *correction):
             self._outputs.append(Refusal([reason]))
+        self._note_score(corrected=True)
+
+
+def score_changes(before: Scores, after: Scores, corrected: bool) -> list[Output]:
+    return [
+        ScoreChanged(side, int(figures["goals"]), int(change), corrected)
+        for side, figures in after.items()
+        if (change := figures.get("goals", 0) - before[side].get("goals", 0))
+    ]

@@ -1,11 +1,12 @@
-"""All that goes into the control core, and all that comes out."""
+"""The core's events and outputs. These types are also the log's schema: see docs/log-format.md."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from quadgame.daemon.core.supervisor import Trigger
 from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
-from quadgame.games.api import Action, RobotPhase
+from quadgame.games.api import Action, Phase, RobotPhase
 
 
 class Timer(NamedTuple):
@@ -16,7 +17,7 @@ class Plan(NamedTuple):
     side: str
     worker: int
     action: Action
-    granted: int  # how often the budget said yes
+    granted: int  # the rounds of work that its budget allowed
     seconds: float  # spent in the planner
     diagnostics: bytes | None  # the planner's dict, as msgpack; the daemon never opens it
 
@@ -44,11 +45,26 @@ class RobotChanged(NamedTuple):
     reason: str
 
 
+class Telemetry(NamedTuple):
+    """What a robot reports of itself, such as its battery's volts."""
+
+    side: str
+    values: dict[str, float | str]
+
+
+class HandoverState(NamedTuple):
+    """What a core believes of the poses, as plain data for the guardian's core to go on from."""
+
+    clock: Sequence[Any]
+    gate: Mapping[str, Sequence[Any]]  # by role
+    arena: Mapping[str, Sequence[float]]
+
+
 class Begin(NamedTuple):
     """Arm: the preflight checks have passed. A game depends on nothing earlier, so a log may start here."""
 
     frames: Sequence[tuple[float, Frame]]  # the last few, each with its arrival
-    past: "HandoverState | None" = None  # from before those frames; older logs have none
+    past: HandoverState | None = None  # from before those frames; None in format 1
 
 
 class Order(NamedTuple):
@@ -68,14 +84,6 @@ class Trouble(NamedTuple):
     cause: str
 
 
-class HandoverState(NamedTuple):
-    """What a core believes of the poses, as plain data for the guardian's core to go on from."""
-
-    clock: Sequence[Any]
-    gate: Mapping[str, Sequence[Any]]  # by role
-    arena: Mapping[str, Sequence[float]]
-
-
 class TakeOver(NamedTuple):
     """The guardian's first event: the robots are armed, and must be landed from wherever they are."""
 
@@ -90,6 +98,7 @@ Event = (
     | WorkerReady
     | WorkerFailed
     | RobotChanged
+    | Telemetry
     | Begin
     | Order
     | Correction
@@ -109,7 +118,7 @@ class Ask(NamedTuple):
     until: float  # when its budget ends
 
 
-class Tell(NamedTuple):
+class CallHook(NamedTuple):
     """Have a worker call its planner's `reset` or `save`, or `wake` it for a coming request."""
 
     worker: int
@@ -125,6 +134,8 @@ class Dismiss(NamedTuple):
 
 
 class Notice(NamedTuple):
+    """A sentence for the console. No program should parse it."""
+
     level: str  # info, warning or error
     text: str
 
@@ -135,4 +146,70 @@ class Refusal(NamedTuple):
     reasons: list[str]
 
 
-Output = Command | Ask | Tell | Dismiss | Notice | Refusal
+class StateChanged(NamedTuple):
+    """The supervisor entered a state, or the operator paused a game that was holding already."""
+
+    state: Phase
+    trigger: Trigger
+    cause: str
+
+    @property
+    def notice(self) -> Notice:
+        text = f"{self.state}: {self.cause}" if self.cause else str(self.state)
+        return Notice("warning" if self.trigger is Trigger.HOLD else "info", text)
+
+
+class Fault(NamedTuple):
+    """A fault was latched. It stands until `reset`."""
+
+    cause: str
+
+    @property
+    def notice(self) -> Notice:
+        return Notice("error", f"fault: {self.cause}")
+
+
+class ScoreChanged(NamedTuple):
+    side: str
+    goals: int  # the new total
+    change: int
+    corrected: bool  # rather than scored in play
+
+
+class Swap(NamedTuple):
+    """Another worker plans for this side from now on."""
+
+    side: str
+    worker: int
+    reloaded: bool  # rather than restarted after a failure
+
+
+class Rejected(NamedTuple):
+    """A pose of this frame was not believed."""
+
+    role: str
+    reason: str
+
+
+class LatePlan(NamedTuple):
+    """A decision had no plan of its own in time."""
+
+    side: str
+
+
+class PlanDropped(NamedTuple):
+    """This record's plan came too late to be used."""
+
+    side: str
+
+
+WorkerCall = Ask | CallHook | Dismiss
+Outcome = StateChanged | Fault | ScoreChanged | Swap | Rejected | LatePlan | PlanDropped
+Output = Command | WorkerCall | Notice | Refusal | Outcome
+
+
+class Record(NamedTuple):
+    time: float
+    event: Event
+    outputs: list[Output]
+    took: float  # s from the event until its commands were written

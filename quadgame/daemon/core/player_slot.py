@@ -1,11 +1,11 @@
-"""One driven side's dealings with its planner: who is asked, what is due, and how often it has failed."""
+"""One driven side's planner: which worker is asked, when its plan is due, and how often it has failed."""
 
 import math
 from collections import deque
 from dataclasses import dataclass
 
 from quadgame.config.schema import Watchdog
-from quadgame.daemon.core.events import Ask, Dismiss, Notice, Output, WorkerReady
+from quadgame.daemon.core.events import Ask, Dismiss, LatePlan, Notice, Output, Swap, WorkerReady
 from quadgame.games.api import Arena, RobotPhase
 
 PLAN_SHARE = 0.8  # of the deadline; the rest is the margin for sending the fallback
@@ -25,12 +25,13 @@ class PlayerSlot:
         self.side = side
         self.planner = planner
         self.robot, self.robot_reason = RobotPhase.NOT_READY, "not connected"
+        self.telemetry: dict[str, float | str] = {}
         self.tally = Tally()
         self.worker: int | None = None
         self.successor: int | None = None  # takes over once no plan is awaited
         self.due = math.inf  # when the awaited plan gives way to the fallback
         self.hung_at = math.inf  # finite while the worker is busy
-        self.asked_at: float | None = None  # None: the planner's next decision has no past
+        self.asked_at: float | None = None  # None: the next request has no previous step
         self.source = "fallback"
         self.shielded = False  # in the present decision
         self.owes_answer = False  # the last frame waits for the plan
@@ -38,7 +39,8 @@ class PlayerSlot:
         self._failures: deque[float] = deque(maxlen=watchdog.failures)
         self._last_failure = ""
         self._missed_a_step = False
-        self.served_at = 0.0  # by a usable plan
+        self._has_had_worker = False
+        self.served_at = 0.0  # when the last usable plan came
 
     def begin_decision(self) -> None:
         self.tally.decisions += 1
@@ -51,13 +53,13 @@ class PlayerSlot:
         self.tally.decisions += 1
         self.tally.late_plans += 1
         if self._missed_a_step:
-            return []
+            return [LatePlan(self.side)]
         self._missed_a_step = True
         text = (
             f"{self.side}'s planner {self.planner} took longer than a step of the game, so its last action "
             "stood. Each such step counts in late_plans; lower its work_cap if there are many"
         )
-        return [Notice("warning", text)]
+        return [LatePlan(self.side), Notice("warning", text)]
 
     def ask(self, now: float, worker: int, arena: Arena) -> Ask:
         side, asked_at, deadline = self.side, self.asked_at, self._deadline
@@ -66,7 +68,7 @@ class PlayerSlot:
         executed, dt = (None, 0.0) if asked_at is None else (arena.executed(side), now - asked_at)
         return Ask(side, worker, arena.state(side).tolist(), executed, dt, now + BUDGET_SHARE * deadline)
 
-    def welcome(self, ready: WorkerReady) -> list[Output]:
+    def add_worker(self, ready: WorkerReady) -> list[Output]:
         outputs = self._dismiss(self.successor)
         self.successor, self.planner = ready.worker, ready.planner["name"]
         return [*outputs, Notice("info", f"{self.side}'s planner {self.planner} is ready"), *self.hand_over()]
@@ -75,7 +77,9 @@ class PlayerSlot:
         if self.successor is None or self.due < math.inf:
             return []
         outputs = self._dismiss(self.worker)
-        self.worker, self.successor = self.successor, None
+        if self._has_had_worker:
+            outputs.append(Swap(self.side, self.successor, reloaded=self.worker is not None))
+        self.worker, self.successor, self._has_had_worker = self.successor, None, True
         self.hung_at, self.asked_at = math.inf, None
         return outputs
 
@@ -87,14 +91,14 @@ class PlayerSlot:
         self._last_failure = cause
         return [*outputs, Notice("warning", f"{self.side}'s planner {self.planner} is replaced: {cause}")]
 
-    def start_afresh(self, now: float) -> list[Output]:
-        """In a new phase no plan is awaited, and past failures are forgiven."""
+    def enter_phase(self, now: float) -> list[Output]:
+        """Stops waiting for a plan, and forgets past failures."""
         self.due, self.asked_at, self.source = math.inf, None, "fallback"
         self._failures.clear()
         self._last_failure, self.served_at, self._missed_a_step = "", now, False
         return self.hand_over()
 
-    def hindrances(self) -> list[str]:
+    def resume_refusals(self) -> list[str]:
         """Why play cannot resume."""
         reasons = [f"{self.side}'s planner is not loaded yet"] if self.worker is None else []
         return [*reasons, self.robot_reason] if self.robot is RobotPhase.BLOCKED else reasons

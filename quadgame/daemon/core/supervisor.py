@@ -1,11 +1,11 @@
 """The state machine. Checks raise triggers; this table alone decides what follows."""
 
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 from quadgame.games.api import ARMED, Hazard, Phase
 
 
-class Trigger(Enum):
+class Trigger(StrEnum):
     ARM = auto()
     SETTLED = auto()  # in position, or down
     PAUSE = auto()
@@ -44,7 +44,7 @@ CONSEQUENCES = {
 class Supervisor:
     def __init__(self) -> None:
         self.phase = Phase.IDLE
-        self.cause = ""  # of the present phase
+        self.trigger, self.cause = Trigger.RESET, ""  # of the present phase
         self.fault = ""  # the first, latched until `reset`
         self.estopped = False
 
@@ -52,7 +52,7 @@ class Supervisor:
         return self.phase in _TRANSITIONS[trigger]
 
     def fire(self, trigger: Trigger, cause: str) -> bool:
-        """Returns whether the phase changed. A trigger that the phase does not allow is ignored."""
+        """Returns whether the phase changed. Ignores a trigger that the phase does not allow."""
         if not self.allows(trigger):
             return False
         following = _TRANSITIONS[trigger][self.phase]
@@ -65,10 +65,8 @@ class Supervisor:
             following = Phase.FAULT
         if following is self.phase:
             if trigger is Trigger.PAUSE:  # the operator takes over a hold that something else began
-                self.cause = cause
+                self.trigger, self.cause = trigger, cause
             return False
-        self.phase, self.cause = (
-            following,
-            self.fault or cause or (self.cause if following is Phase.STOPPED else ""),
-        )
+        self.phase, self.trigger = following, trigger
+        self.cause = self.fault or cause or (self.cause if following is Phase.STOPPED else "")
         return True

@@ -10,7 +10,7 @@ from typing import Any
 import structlog
 
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import Ask, Dismiss, Event, Plan, Tell, WorkerFailed, WorkerReady
+from quadgame.daemon.core.events import Ask, CallHook, Dismiss, Event, Plan, WorkerFailed, WorkerReady
 from quadgame.daemon.processes.children import Child, python_module
 from quadgame.daemon.processes.saves import Saves
 from quadgame.errors import InputError
@@ -81,7 +81,7 @@ class Workers:
             self._seat(ready)
         return changed
 
-    def carry_out(self, output: Ask | Tell | Dismiss) -> None:
+    def carry_out(self, output: Ask | CallHook | Dismiss) -> None:
         if (
             isinstance(output, Dismiss)
             and output.broken
@@ -92,7 +92,7 @@ class Workers:
             return
         if isinstance(output, Ask):
             child.send(("plan", *output[2:]))
-        elif isinstance(output, Tell):
+        elif isinstance(output, CallHook):
             if output.hook == "save":
                 self._save(output.worker)
             else:

@@ -193,9 +193,7 @@ class HockeyArena:
     def _mallet_alarm(self, now: float, side: str) -> Alarm | None:
         gantry = self._gantries[side]
         if self._amiss & (MALLET_LOST << gantry.index):
-            alarm = Alarm(
-                Hazard.TRACKING_LOST, f"{side}'s mallet is not tracked; check its markers and the mocap"
-            )
+            alarm = Alarm(Hazard.TRACKING_LOST, f"{side}'s mallet is not tracked", side)
         elif self._amiss & (MALLET_ASTRAY << gantry.index):
             cause = f"{side}'s mallet is not following its commands"
             if self._lineup.real and self._phase is Phase.PLAYING and not gantry.warned:

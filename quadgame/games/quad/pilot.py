@@ -175,7 +175,7 @@ class Pilot:
     def _diagnose(self, now: float) -> Alarm | None:
         stage, wanted = self.stage, self.reference.values
         if self.track.pose is None:
-            return Alarm(Hazard.TRACKING_LOST, f"{self.side} is not tracked; check its markers and the mocap")
+            return Alarm(Hazard.TRACKING_LOST, f"{self.side} is not tracked", self.side)
         if stage is Stage.DOWN:
             return None
         if self.robot is RobotPhase.BLOCKED:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from quadgame.config.loading import Overrides, amend
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import Ask, Dismiss, Plan, Tell, WorkerReady
+from quadgame.daemon.core.events import Ask, CallHook, Dismiss, Plan, WorkerReady
 from quadgame.daemon.log_format import LogReader
 from quadgame.files import printable
 from quadgame.games.api import Action
@@ -54,6 +54,6 @@ class Recorded:
             elif isinstance(record.event, Plan):
                 yield reruns.answer(record.event)
             for output in record.outputs:
-                if isinstance(output, Ask | Tell | Dismiss):
+                if isinstance(output, Ask | CallHook | Dismiss):
                     reruns.call(output)
         yield from itertools.repeat(None)
