@@ -1,7 +1,6 @@
 """The control core: timestamped events in, outputs out. It reads no clock and opens nothing."""
 
 import math
-import pkgutil
 from collections import deque
 from collections.abc import Callable
 from dataclasses import asdict
@@ -40,7 +39,7 @@ from quadgame.daemon.core.supervisor import CONSEQUENCES, Supervisor, Trigger
 from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
 from quadgame.games.api import ARMED, Action, Alarm, Arena, Hazard, Mode, Phase, RobotPhase
-from quadgame.games.registry import find_game
+from quadgame.plugins import find_game
 
 SILENCE_S = 0.03  # without a frame, before the timer keeps packets flowing ...
 KEEP_ALIVE_S = 0.01  # ... at this interval
@@ -146,7 +145,7 @@ class Core:
         return Begin(tuple(self.recent_frames), self._before_frames[0])
 
     def _start_game(self, past: HandoverState) -> None:
-        self.arena: Arena = pkgutil.resolve_name(self._game.arena)(self._config.rules, self._config.lineup)
+        self.arena: Arena = self._game.part("arena")(self._config.rules, self._config.lineup)
         self.clock, self.gate = FrameClock(*past.clock), PoseGate(self._game.bodies, past.gate)
         self.arena.inherit(past.arena)
         self._period, self._captured_at = 0.0, -math.inf  # the mean time between frames, and the last one
