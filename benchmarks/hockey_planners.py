@@ -101,7 +101,7 @@ def planner_rows():
 
 
 def arena_rows():
-    arena, table, times = HockeyArena(RULES, Lineup(("blue",), ("blue", "red"), (), False)), Table(RULES), []
+    arena, table, times = HockeyArena(RULES, Lineup(("blue",), ("blue", "red"), {}, False)), Table(RULES), []
     arena.see(0.0, 0.0, table.poses())
     arena.robot_changed(0.0, "blue", RobotPhase.ACTIVE)
     arena.enter(0.0, Phase.PLAYING)

@@ -173,7 +173,7 @@ class Config(Settings):
         return Lineup(
             driven=tuple(self.robots),
             tracked=tuple(side for side, _ in self._in_order()),
-            self_flying=tuple(side for side, robot in self.robots.items() if robot.self_flying),
+            profiles={side: robot.profile for side, robot in self.robots.items()},
             real=not self.mock,
         )
 

@@ -66,7 +66,7 @@ class ControlLoop:
         self.ticked_at = time.monotonic()  # without an exception
         self._config, self._record, self._call_worker = config, record, call_worker
         self._bodies = config.bodies
-        self._dependent = [side for side, robot in config.robots.items() if not robot.self_flying]
+        self._dependent = [side for side, robot in config.robots.items() if robot.profile.needs_poses]
         self._loop = asyncio.get_running_loop()
         self._latencies = Latencies(config.deadline_ms / 1000)
         self._unanswered: dict[str, deque[float]] = {side: deque() for side in config.robots}  # arrivals

@@ -1,15 +1,16 @@
-"""A robot driver is an I/O-free codec, which a simulated clock can run, and a link that carries its bytes."""
+"""What a robot's driver provides: settings, a profile, an I/O-free codec, a link and an emulator."""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
-from quadgame.games.api import Envelope, Mode, Phase, RobotPhase
+from quadgame.games.api import DroneSetpoint, Envelope, MalletSetpoint, Mode, Phase, Profile, RobotPhase
 from quadgame.settings import Settings
 
 
 class Command(NamedTuple):
-    """The core's orders for one robot. See `Setpoint` for the last five."""
+    """A setpoint as the log stores it, with its origin. A codec reads it as `drone` or as `mallet`."""
 
     side: str
     frame: int  # the pose frame that it answers
@@ -20,6 +21,15 @@ class Command(NamedTuple):
     velocity: tuple[float, ...]
     pose: tuple[float, ...] | None
     shielded: bool
+    measured: bool = False
+
+    @property
+    def drone(self) -> DroneSetpoint:
+        return DroneSetpoint(*self[4:])
+
+    @property
+    def mallet(self) -> MalletSetpoint:
+        return MalletSetpoint(*self[4:-1])
 
 
 class RobotStatus(NamedTuple):
@@ -28,25 +38,30 @@ class RobotStatus(NamedTuple):
 
 
 class Codec(Protocol):
-    """A device's protocol. It reads no clock; calls return the bytes to send, often none.
+    """A device's protocol. It reads no clock, and its calls return the bytes to send, often none.
 
     LOST lasts until a command with the mode OFF, which says that the game is over. After an e-stop the mode
-    stays ESTOP until the operator's `reset`.
+    stays ESTOP until the operator's `reset`. A subclass needs only `status` and `command`.
     """
 
     status: RobotStatus
-    wake_at: float  # when `poll` is next due; infinity if never
+    wake_at: float = math.inf  # when `poll` is next due
+    telemetry: Mapping[str, float | str] = {}  # for `status` and the log, such as {"battery_v": 15.2}
 
-    def opened(self, now: float) -> None: ...
+    def opened(self, now: float) -> None:
+        return
 
-    def closed(self, now: float, reason: str) -> None: ...
+    def closed(self, now: float, reason: str) -> None:
+        return
 
-    def receive(self, now: float, data: bytes) -> bytes: ...
+    def receive(self, now: float, data: bytes) -> bytes:
+        return b""
 
     def command(self, now: float, command: Command) -> bytes:
         """Called on every tick, in every state: at least every 30 ms."""
 
-    def poll(self, now: float) -> bytes: ...
+    def poll(self, now: float) -> bytes:
+        return b""
 
 
 class LinkListener(Protocol):
@@ -83,15 +98,18 @@ class RobotSettings(Settings):
     driver: str
 
     games: ClassVar[tuple[str, ...]]
-    self_flying: ClassVar[bool] = False  # it closes its own position loop
-    longest_freeze_s: ClassVar[float] = math.inf  # of the daemon, after which the guardian can still save it
+
+    @property
+    def profile(self) -> Profile:
+        """A drone gives a `DroneProfile`."""
+        return Profile(name=f"{self.driver} robot")
 
     def claims(self) -> dict[str, str]:
         """What it needs for itself, by key: {"listen": "TCP port 18001"}. No two robots may share one."""
         raise NotImplementedError
 
-    def unsafe_settings(self, rules: Any, side: str) -> list[str]:
-        """What in the rules its size and limits do not allow."""
+    def unsafe_settings(self) -> list[str]:
+        """Values of its own keys that would harm it, each as "key: why"."""
         return []
 
     def mocked(self, folder: Path, side: str) -> Self:

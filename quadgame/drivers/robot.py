@@ -63,9 +63,9 @@ class Robot:
         codec = self.codec
         if self._telemetry:
             self._telemetry.cancel()
-        if connected and isinstance(codec, ReadsTelemetry) and codec.telemetry:
+        if connected and isinstance(codec, ReadsTelemetry) and codec.telemetry_port:
             reading = follow(
-                codec.telemetry, lambda packet: codec.receive_telemetry(time.monotonic(), packet)
+                codec.telemetry_port, lambda packet: codec.receive_telemetry(time.monotonic(), packet)
             )
             self._telemetry = self._loop.create_task(reading)
 

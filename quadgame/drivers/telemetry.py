@@ -22,7 +22,7 @@ class TelemetryPort(NamedTuple):
 class ReadsTelemetry(Protocol):
     """A codec whose robot may serve telemetry."""
 
-    telemetry: TelemetryPort | None
+    telemetry_port: TelemetryPort | None
 
     def receive_telemetry(self, now: float, packet: bytes) -> None: ...
 

@@ -1,5 +1,6 @@
 """What the daemon needs from a game. It sees every game through these types alone."""
 
+import math
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -74,14 +75,35 @@ class Alarm(NamedTuple):
     role: str = ""  # the body, where tracking is lost; the core then adds the reason and the remedy
 
 
-class Setpoint(NamedTuple):
-    """One robot's orders, after the shield, in the mocap's frame. All numbers are Python floats."""
+class DroneSetpoint(NamedTuple):
+    """What a drone must do in this tick, after the shield. It holds Python floats, in the mocap's frame."""
 
     mode: Mode
-    target: tuple[float, ...]  # a drone's x, y, z, yaw; a mallet's x, y
-    velocity: tuple[float, ...]  # a drone's: of the target. A mallet's: the speed limit on each axis
-    pose: tuple[float, ...] | None  # measured: x, y, z, roll, pitch, yaw, or x, y. None: not tracked
-    shielded: bool  # the shield changed what was asked for
+    target: tuple[float, ...]  # x, y, z, yaw
+    velocity: tuple[float, ...]  # of the target
+    pose: tuple[float, ...] | None  # x, y, z, roll, pitch, yaw; None if it is not tracked
+    shielded: bool = False  # the shield changed what was asked for
+    measured: bool = False  # `pose` is new. Otherwise it is repeated or predicted, and no filter may fuse it
+
+
+class MalletSetpoint(NamedTuple):
+    """What a table robot must do in this tick, after the shield."""
+
+    mode: Mode
+    target: tuple[float, ...]  # x, y
+    speed: tuple[float, ...]  # the limit on each axis
+    pose: tuple[float, ...] | None  # x, y as measured; None if it is not tracked
+    shielded: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """What a driver states about its robot. A game may ask for more, in a subclass."""
+
+    name: str  # for messages
+    needs_poses: bool = True  # False if it knows its own position without the mocap
+    command_timeout_s: float = math.inf  # it gives up after so long without a command
+    checks_limits: bool = False  # its driver reads the machine's limits, so `calibrate` fits only its lag
 
 
 class Envelope(NamedTuple):
@@ -91,6 +113,10 @@ class Envelope(NamedTuple):
     high: tuple[float, ...]
     speed: tuple[float, ...]
     acceleration: tuple[float, ...]
+
+
+class DroneEnvelope(Envelope):
+    """The envelope of a robot that is sent `DroneSetpoint`s."""
 
 
 class Body(NamedTuple):
@@ -110,8 +136,8 @@ class Rules(Settings):
     def envelope(self, side: str) -> Envelope:
         raise NotImplementedError
 
-    def unsafe_settings(self) -> list[str]:
-        """What a simulation may use, but no robot of any make."""
+    def unsafe_settings(self, profiles: Mapping[str, Profile]) -> list[str]:
+        """What a simulation may use, but the robots with these profiles, by side, may not."""
         return []
 
 
@@ -121,7 +147,7 @@ class Lineup:
 
     driven: tuple[str, ...]  # sides with a planner and a robot
     tracked: tuple[str, ...]  # sides with a body in the mocap, driven or not
-    self_flying: tuple[str, ...]  # driven sides whose robot closes its own position loop
+    profiles: Mapping[str, Profile]  # of the driven sides
     real: bool  # False in mock mode and in simulation
 
 
@@ -177,7 +203,7 @@ class Arena(Protocol):
     def choose(self, side: str, action: Action | None) -> None:
         """Set the action that stands until the next call. None is the fallback."""
 
-    def setpoint(self, now: float, side: str) -> Setpoint:
+    def setpoint(self, now: float, side: str) -> DroneSetpoint | MalletSetpoint:
         """The orders for this tick, in every phase. The core itself turns the mode into ESTOP."""
 
     def correct(self, now: float, side: str, points: int) -> str:

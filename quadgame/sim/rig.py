@@ -61,7 +61,7 @@ class Rig:
         self._with_telemetry = {
             side
             for side, codec in self.codecs.items()
-            if isinstance(codec, ReadsTelemetry) and codec.telemetry
+            if isinstance(codec, ReadsTelemetry) and codec.telemetry_port
         }
         self.now = 0.0
         self.commands: dict[str, Command] = {}  # the last to each side

@@ -8,6 +8,7 @@ from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
 from quadgame.games.api import ARMED, SIDES, Mode
 from quadgame.games.quad.estimator import BRIDGE_S
+from tests.campaign.faults import self_flying_sides
 
 # The least outage after which a QDrone may give up, each less a few frames.
 BLIND_S, SILENT_S, UNPLUGGED_S = BRIDGE_S + 0.2 - 0.04, 0.5 - SILENCE_S - 0.02, 0.1 - 0.02
@@ -155,7 +156,7 @@ class FlightReferee(Referee):
             blind = self._blind_s(side, self.outages[side]["silent"])
         unseen = self.outages[side]["blind"] * self.guarded  # the guardian is silent until it has a pose
         silent = longest(self.outages[side]["silent"] + self.stalls + unseen)
-        self_flying = side in self._rig.config.lineup.self_flying
+        self_flying = side in self_flying_sides(self._rig)
         return {
             "landed": True,
             "e-stop": self.estopped,

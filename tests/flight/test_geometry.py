@@ -11,12 +11,14 @@ from hypothesis import strategies as st
 from quadgame.drivers.emulation.airframe import quaternion
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.landing import footprint_gap, free_floor
+from quadgame.games.quad.profile import drone_profile
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import bounds_for
 
 RULES = QuadRules()
-BOUNDS = bounds_for(RULES)
+DRONE = drone_profile(None)
+BOUNDS = bounds_for(RULES, DRONE)
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)
 places = st.tuples(st.floats(-1.45, 1.45), st.floats(-1.45, 1.45), st.floats(0.22, 0.98))
 
@@ -51,7 +53,7 @@ def test_a_gap_is_bridged_for_a_quarter_of_a_second():
 def test_no_wishes_take_two_references_past_a_limit(blue, red, seed):
     assume(math.dist(blue[:2], red[:2]) > 0.75)
     assume(all(footprint_gap(x, y, BOUNDS) > 0 or z > 0.72 for x, y, z in (blue, red)))
-    rng, pair = np.random.default_rng(seed), (Reference(RULES), Reference(RULES))
+    rng, pair = np.random.default_rng(seed), (Reference(RULES, DRONE), Reference(RULES, DRONE))
     for reference, place in zip(pair, (blue, red), strict=True):
         reference.place(*place, 0.0)
         reference.sweep[:] = place
@@ -71,7 +73,7 @@ def test_no_wishes_take_two_references_past_a_limit(blue, red, seed):
 
 
 def test_the_shield_leaves_a_safe_wish_alone_and_mends_a_broken_limit():
-    reference, far = Reference(RULES), np.full((2, 3), -1.0)
+    reference, far = Reference(RULES, DRONE), np.full((2, 3), -1.0)
     reference.place(1.0, 1.0, 0.5, 0.0)
     assert not reference.advance((0.001, 0.0, 0.0), 0.0, 0.01, reference.array.copy(), far)
     reference.place(1.55, 1.0, 0.5, 0.0)

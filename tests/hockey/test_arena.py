@@ -15,7 +15,7 @@ class Bench:
     """An arena that drives blue on a true table. `spoil` edits each frame."""
 
     def __init__(self, rules=RULES, real=True, tracked=("blue",), sides=("blue",), rate_hz=200, side="blue"):
-        self.arena = HockeyArena(rules, Lineup((side,), tracked, (), real))
+        self.arena = HockeyArena(rules, Lineup((side,), tracked, {}, real))
         self.table, self.dt, self.now, self.side = Table(rules, 1, sides), 1 / rate_hz, 100.0, side
         self.table.serving = False
         self.table.put_puck(-0.2, 0.1)
@@ -30,7 +30,7 @@ class Bench:
         self.arena.choose(self.side, self.action)
         self.setpoint = self.arena.setpoint(self.now, self.side)
         if not self.jammed:
-            self.table.follow(self.side, self.setpoint.target, self.setpoint.velocity)
+            self.table.follow(self.side, self.setpoint.target, self.setpoint.speed)
 
     def run(self, seconds, until=lambda: False):
         """Returns how long it ran."""
@@ -148,7 +148,7 @@ def test_wild_actions_stay_within_reach_and_the_cap_and_raise_no_alarm(lag_s):
             bench.tick()
             mallet = bench.table.mallets["blue"]
             assert (mallet[:2] > np.subtract(low, 1e-4)).all() and (mallet[:2] < np.add(high, 1e-4)).all()
-            assert 0 <= min(bench.setpoint.velocity) <= max(bench.setpoint.velocity) <= 1
+            assert 0 <= min(bench.setpoint.speed) <= max(bench.setpoint.speed) <= 1
             assert bench.setpoint.shielded and not bench.hazards()
 
 
@@ -157,7 +157,7 @@ def test_the_speed_limit_falls_towards_the_end_of_the_reach():
     bench.run(1.1)
     bench.action = (RULES.reach[1], 0.0)
     bench.run(1, lambda: bench.table.mallets["blue"][0] > RULES.reach[1] - 0.02)
-    assert bench.setpoint.velocity[0] < math.sqrt(2 * RULES.acceleration * 0.02)
+    assert bench.setpoint.speed[0] < math.sqrt(2 * RULES.acceleration * 0.02)
     assert not bench.setpoint.shielded
 
 
@@ -175,10 +175,10 @@ def test_first_moves_are_slow_after_arm_and_after_resume():
     bench = Bench().play()
     bench.action = (-0.45, -0.14)
     for _ in range(2):
-        assert bench.run(2, lambda: max(bench.setpoint.velocity) > 0.2) == pytest.approx(1, abs=0.01)
+        assert bench.run(2, lambda: max(bench.setpoint.speed) > 0.2) == pytest.approx(1, abs=0.01)
         bench.arena.enter(bench.now, Phase.HOLDING)
         bench.run(0.2)
-        assert (bench.setpoint.mode, bench.setpoint.velocity) == (Mode.HALT, (0, 0))
+        assert (bench.setpoint.mode, bench.setpoint.speed) == (Mode.HALT, (0, 0))
         bench.arena.enter(bench.now, Phase.PLAYING)
         bench.action = (-0.45, 0.14)
 
@@ -235,7 +235,7 @@ def test_stop_parks_slowly_unless_hands_may_be_on_the_table(held):
     if held:
         bench.arena.enter(bench.now, Phase.HOLDING)
     bench.arena.enter(bench.now, Phase.LANDING)
-    assert bench.run(3, lambda: max(bench.setpoint.velocity) > 0.2 or bench.settled()) < 2
+    assert bench.run(3, lambda: max(bench.setpoint.speed) > 0.2 or bench.settled()) < 2
     assert bench.settled()
     assert bench.table.mallets["blue"][:2] == pytest.approx((-0.2, -0.1) if held else RULES.home, abs=0.002)
 

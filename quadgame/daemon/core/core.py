@@ -301,19 +301,17 @@ class Core:
 
     def _answer(self, now: float, slot: PlayerSlot) -> None:
         slot.owes_answer = False
-        mode, target, velocity, pose, shielded = self.arena.setpoint(now, slot.side)
+        setpoint = self.arena.setpoint(now, slot.side)
         phase = self.supervisor.phase
         source = slot.source if phase is Phase.PLAYING else "safety"
-        if shielded and not slot.shielded and phase is Phase.PLAYING:
+        if setpoint.shielded and not slot.shielded and phase is Phase.PLAYING:
             slot.shielded = True
             slot.tally.shield_overrides += 1
         if self.supervisor.estopped:
-            mode = Mode.ESTOP
-        elif not target:  # the guardian has not seen this robot yet, so any target would be a guess
+            setpoint = setpoint._replace(mode=Mode.ESTOP)
+        elif not setpoint.target:  # the guardian has not seen this robot yet, so any target would be a guess
             return
-        self._outputs.append(
-            Command(slot.side, self._frame_number, phase, source, mode, target, velocity, pose, shielded)
-        )
+        self._outputs.append(Command(slot.side, self._frame_number, phase, source, *setpoint))
 
     def _expire_plans(self, now: float) -> None:
         for slot in self.slots.values():

@@ -8,24 +8,26 @@ from quadgame.config.schema import Config
 from quadgame.daemon.core.core import SILENCE_S
 
 _LEAST_FROZEN_S = round(3 * SILENCE_S, 2)  # a healthy daemon may go SILENCE_S without a tick
+_TAKE_OVER_S = 0.2  # allowed for the guardian to notice a freeze, get a pose and send it
 
 
 def unsafe_settings(config: Config) -> list[str]:
-    """Each with its key, its bound, and the reason for it."""
+    """One message for each unsafe setting, with its key, its bound, and the reason for it."""
     if not config.robots:
         return []
-    problems = config.rules.unsafe_settings()
+    problems = config.rules.unsafe_settings(config.lineup.profiles)
     frozen_s = config.watchdog.frozen_s if config.watchdog.guardian else None
     if frozen_s and frozen_s < _LEAST_FROZEN_S:
         problems.append(
             f"watchdog.frozen_s: must be at least {_LEAST_FROZEN_S:g}, or the guardian kills a healthy daemon"
         )
     for side, robot in config.robots.items():
-        problems += robot.unsafe_settings(config.rules, side)
+        problems += [f"players.{side}.robot.{problem}" for problem in robot.unsafe_settings()]
+        longest = round(robot.profile.command_timeout_s - _TAKE_OVER_S, 3)
         # In mock mode a long wait harms nothing, and keeps a busy computer from ending the flight.
-        if frozen_s and frozen_s > robot.longest_freeze_s and not config.mock:
+        if frozen_s and frozen_s > longest and not config.mock:
             problems.append(
-                f"watchdog.frozen_s: must be at most {robot.longest_freeze_s:g}, or a {robot.driver} "
+                f"watchdog.frozen_s: must be at most {longest:g}, or a {robot.profile.name} "
                 "gives up before the guardian takes over"
             )
     return list(dict.fromkeys(problems))

@@ -61,7 +61,7 @@ class EvoSettings(GantrySettings):
         return Mount(axes, self.origin_mm or TABLE_CENTRE_MM)
 
 
-class EvoCodec:
+class EvoCodec(Codec):
     def __init__(self, envelope: Envelope, mount: Mount, period: float) -> None:
         self._path, self._mount, self._period = MalletPath(envelope), mount, period
         self._limits = list(zip(envelope.low, envelope.high, strict=True))
@@ -70,7 +70,6 @@ class EvoCodec:
         self._following = False  # the firmware has the mallet on the path
         self._stepped_at = self._due = 0.0
         self.status = RobotStatus(RobotPhase.NOT_READY, self._problem)
-        self.wake_at = math.inf
 
     def opened(self, now: float) -> None:
         self._set_problem("")
@@ -79,7 +78,7 @@ class EvoCodec:
         self._set_problem(reason)
 
     def receive(self, now: float, data: bytes) -> bytes:
-        """It speaks only as it starts, and then takes its position afresh from wherever it stands."""
+        """Any bytes mean a restart, since the firmware sends nothing at other times."""
         self._set_problem(_RESTARTED)
         self.wake_at = now + BOOT_SILENCE_S
         return b""
@@ -90,10 +89,11 @@ class EvoCodec:
         return b""
 
     def command(self, now: float, command: Command) -> bytes:
-        mode, phase = command.mode, self.status.phase
+        setpoint = command.mallet
+        mode, phase = setpoint.mode, self.status.phase
         if mode is Mode.RUN:
             if phase is not RobotPhase.ACTIVE and phase is not RobotPhase.LOST:
-                self._start(now, command.pose)
+                self._start(now, setpoint.pose)
         elif mode is Mode.OFF or (mode is Mode.ESTOP and phase is not RobotPhase.LOST):
             self._disarm()
         if not self._following:
@@ -101,7 +101,7 @@ class EvoCodec:
         driven = self.status is _ACTIVE and mode is not Mode.HALT
         elapsed, self._stepped_at = min(now - self._stepped_at, MAX_STEP_S), now
         if elapsed > 0:
-            self._path.step(command.target, command.velocity if driven else _BRAKE, elapsed)
+            self._path.step(setpoint.target, setpoint.speed if driven else _BRAKE, elapsed)
         if now < self._due:
             return b""
         self._due = max(self._due + self._period, now + self._period / 2)
@@ -110,7 +110,7 @@ class EvoCodec:
         return self._packet()
 
     def _start(self, now: float, pose: tuple[float, ...] | None) -> None:
-        """It cannot home or report, so the path begins where the mocap sees the mallet."""
+        """Begin the path where the mocap sees the mallet, since the EVO can neither home nor report."""
         if self._problem:
             self.status = RobotStatus(RobotPhase.LOST, self._problem)
         elif pose is None:

@@ -1,15 +1,15 @@
-"""The conversation with GRBL: greeting, homing, flow control, stopping, and every way in which it fails."""
+"""GRBL's protocol: start-up, homing, flow control, stopping, and its failures."""
 
 import math
 from collections import deque
 from enum import Enum, auto
 
-from quadgame.drivers.api import Command, RobotStatus
+from quadgame.drivers.api import Codec, Command, RobotStatus
 from quadgame.drivers.gantry.driver import Point
 from quadgame.drivers.grbl import replies
 from quadgame.drivers.grbl.jogs import LONGEST_JOG_BYTES, JogStream
 from quadgame.drivers.grbl.machine import Machine
-from quadgame.games.api import Mode, RobotPhase
+from quadgame.games.api import MalletSetpoint, Mode, RobotPhase
 
 # These act at once, and take no room in the receive buffer.
 ASK_STATUS, CANCEL_JOG, RESET = b"?", b"\x85", b"\x18"
@@ -40,8 +40,8 @@ class Stage(Enum):
     STREAMING = auto()
 
 
-class GrblCodec:
-    _command: Command  # the newest
+class GrblCodec(Codec):
+    _setpoint: MalletSetpoint  # the newest
 
     def __init__(self, machine: Machine, stream: JogStream, timeout_s: float, inherited: bool) -> None:
         """`inherited`: the port was open already, so the board may be homing or have jogs left."""
@@ -88,12 +88,12 @@ class GrblCodec:
         return answer
 
     def command(self, now: float, command: Command) -> bytes:
-        self._command, self._commanded_at = command, now
+        self._setpoint, self._commanded_at = command.mallet, now
         if self._stage is Stage.STREAMING and command.mode is self._mode:
             return self._jog(now)
         answer = self._change_mode(now, command.mode) if command.mode is not self._mode else b""
         if self._armed and self._stage is Stage.RESTING and not self._guard:
-            answer += self._set_off(now, command)
+            answer += self._prepare(now, self._setpoint)
         self._update_status()
         return answer
 
@@ -140,28 +140,28 @@ class GrblCodec:
             return CANCEL_JOG + self._settle(now)
         return b""
 
-    def _set_off(self, now: float, command: Command) -> bytes:
-        """The next step from rest towards following targets."""
+    def _prepare(self, now: float, setpoint: MalletSetpoint) -> bytes:
+        """Take the next step towards following targets: home, check the position, then stream."""
         if not self._homed:
-            if command.mode is not Mode.RUN:
+            if setpoint.mode is not Mode.RUN:
                 return b""
             self._stage, self.wake_at = Stage.HOMING, now + HOMING_S
             return self._send(now, b"$H\n")
         if not self._located:
-            if command.pose is None:
+            if setpoint.pose is None:
                 return b""
-            if misplaced := self._machine.misplaced(self._position, command.pose):
+            if misplaced := self._machine.misplaced(self._position, setpoint.pose):
                 return self._fail(now, misplaced)
             self._located = True
-        if command.mode is not Mode.HALT:
+        if setpoint.mode is not Mode.HALT:
             self._stage = Stage.STREAMING
             self._stream.start(now, self._machine.mount, self._position, self._machine.work_offset)
         return b""
 
     def _jog(self, now: float) -> bytes:
-        command = self._command
+        setpoint = self._setpoint
         free = min(self._machine.receive_bytes, MAX_IN_FLIGHT_BYTES) - sum(map(len, self._unanswered))
-        lines = self._stream.jogs(now, command.target, command.velocity, free // LONGEST_JOG_BYTES)
+        lines = self._stream.jogs(now, setpoint.target, setpoint.speed, free // LONGEST_JOG_BYTES)
         return self._send(now, *lines)
 
     def _send(self, now: float, *lines: bytes) -> bytes:

@@ -8,22 +8,19 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from quadgame.drivers.api import Command, RobotSettings, RobotStatus
+from quadgame.drivers.api import Codec, Command, RobotSettings, RobotStatus
 from quadgame.drivers.links.tcp import TcpLink, split_address
 from quadgame.drivers.qdrone import battery as qdrone_battery
 from quadgame.drivers.qdrone.lead import Lead
-from quadgame.drivers.qdrone.limits import broken_bounds
 from quadgame.drivers.qdrone.models import (
     BOOT_S,
     GROUND_CHECK_HEIGHT,
     MODELS,
-    REACH,
     TIMESTAMP_TIMEOUT_S,
     TRACKING_TIMEOUT_S,
 )
 from quadgame.drivers.telemetry import TelemetryPort
-from quadgame.errors import InputError
-from quadgame.games.api import Envelope, Mode, RobotPhase
+from quadgame.games.api import DroneSetpoint, Envelope, Mode, Profile, RobotPhase
 from quadgame.settings import NonNegative, Positive
 
 # arm, takeoff, e-stop, joystick issue, isTracking; measured pose; desired x, y, z, yaw; timestamp
@@ -38,7 +35,6 @@ _SAME_FLIGHT_S = 1.6  # a model that hears nothing ends within this time, and no
 _SHUTDOWN_S = 0.2  # on the floor with takeoff = 0, for the model to end by itself, before arm falls
 _MOST_YAW = 1.25 * math.pi  # its yaw reference starts from 0, and gets no further before lift-off
 _SPARE_VOLTS = 0.4  # above the voltage at which it lands by itself
-_TAKE_OVER_S = 0.2  # allowed for the guardian to notice a freeze, get a pose and send it
 _AT_REST = (0.0, 0.0, 0.0)
 
 
@@ -48,13 +44,10 @@ class QDroneSettings(RobotSettings):
     peer: IPv4Address
     lead_s: NonNegative  # the onboard loop trails a moving reference by this much ...
     lead_z_s: NonNegative  # ... and by this much in height
-    telemetry: bool | str = (
-        True  # where to read the battery: at the stock port of `peer`, nowhere, or an address
-    )
+    telemetry: bool | str = True  # where to read the battery: at `peer`'s stock port, nowhere, or an address
     land_volts: Positive  # with telemetry, the flight ends at this voltage
 
     games: ClassVar[tuple[str, ...]] = ("quad",)
-    longest_freeze_s: ClassVar[float] = TIMESTAMP_TIMEOUT_S - _TAKE_OVER_S
 
     @model_validator(mode="before")
     @classmethod
@@ -81,22 +74,20 @@ class QDroneSettings(RobotSettings):
         if self.telemetry is not True:
             return self.telemetry or None
         port = MODELS[self.driver].telemetry_port
-        return (
-            f"{self.peer}:{port}" if port and not self.peer.is_loopback else None
-        )  # no drone is at loopback
+        return f"{self.peer}:{port}" if port and not self.peer.is_loopback else None
+
+    @property
+    def profile(self) -> Profile:
+        return MODELS[self.driver].profile
 
     def claims(self) -> dict[str, str]:
         port = split_address(self.listen)[1]
         claims = {"listen": f"TCP port {port}"} if port else {}
         return claims | ({"telemetry": self.telemetry} if isinstance(self.telemetry, str) else {})
 
-    def unsafe_settings(self, rules: Any, side: str) -> list[str]:
-        problems = list(broken_bounds(model := MODELS[self.driver], rules, side))
-        if self.land_volts <= model.low_volts:
-            problems.append(
-                f"players.{side}.robot.land_volts: must be over {model.low_volts:g}, its own limit"
-            )
-        return problems
+    def unsafe_settings(self) -> list[str]:
+        least = MODELS[self.driver].low_volts
+        return [f"land_volts: must be over {least:g}, its own limit"] if self.land_volts <= least else []
 
     def mocked(self, folder: Path, side: str) -> Self:
         served = self.telemetry and MODELS[self.driver].telemetry_port
@@ -106,15 +97,6 @@ class QDroneSettings(RobotSettings):
         )
 
     def codec(self, envelope: Envelope) -> "QDrone":
-        model = MODELS[self.driver]
-        if (
-            max(map(abs, envelope.low[:2] + envelope.high[:2])) > REACH
-            or envelope.high[2] > model.ceiling - 0.2
-        ):
-            raise InputError(
-                f"a {model.name} follows references within {REACH} m of the origin and drops out at "
-                f"{model.ceiling} m; shrink rules.x_range, y_range or z_range"
-            )
         return QDrone(self)
 
     def standby_codec(self, envelope: Envelope) -> "QDrone":
@@ -124,21 +106,19 @@ class QDroneSettings(RobotSettings):
         return TcpLink(self.listen, str(self.peer))
 
 
-class QDrone:
-    """The drone's link carries nothing back but an echo, so its state is inferred from what it was sent.
+class QDrone(Codec):
+    """The codec. The drone sends back only an echo, so its state is inferred from what it was sent.
 
     It lands with takeoff = 1, following the target down, because its own autoland cannot be steered.
     arm = 0 stops its motors at once, so after take-off arm falls only when the drone is seen on the floor.
     """
-
-    wake_at = math.inf
 
     def __init__(self, settings: QDroneSettings) -> None:
         self._settings, self._model = settings, MODELS[settings.driver]
         self._packet = PACKETS[settings.driver]
         self.status = _WAITING
         address = settings.telemetry_address
-        self.telemetry = (
+        self.telemetry_port = (
             TelemetryPort(address, qdrone_battery.REQUEST, qdrone_battery.PACKET.size) if address else None
         )
         self._battery = qdrone_battery.Battery(settings.land_volts)
@@ -164,7 +144,7 @@ class QDrone:
         self._stamp, self._partial_echo = 0.0, b""
 
     def closed(self, now: float, reason: str) -> None:
-        self._connected, blind = False, now - self._tracked_at >= TRACKING_TIMEOUT_S
+        self.telemetry, self._connected, blind = {}, False, now - self._tracked_at >= TRACKING_TIMEOUT_S
         self._absence = _SPENT if self._spent else _ENDED_BLIND if blind else _WAITING
         if self._armed_at is None:
             self.status = self._absence
@@ -187,11 +167,14 @@ class QDrone:
 
     def receive_telemetry(self, now: float, packet: bytes) -> None:
         self._battery.read(now, packet)
+        if self._battery.volts < math.inf:
+            self.telemetry = {"battery_v": round(self._battery.volts, 1)}
 
     def command(self, now: float, command: Command) -> bytes:
-        mode, tracked = command.mode, command.pose is not None
-        if command.pose is not None:
-            self._pose, self._tracked_at = command.pose, now
+        setpoint = command.drone
+        mode, tracked = setpoint.mode, setpoint.pose is not None
+        if setpoint.pose is not None:
+            self._pose, self._tracked_at = setpoint.pose, now
         if now - self._sent_at > _PAUSE_S:
             self._resumed_at = now
         self._sent_at, self._landing = now, mode is Mode.LAND
@@ -201,7 +184,7 @@ class QDrone:
             self._takeoff |= self._arm and mode is Mode.RUN and now - self._armed_at >= _TAKEOFF_DELAY_S
             self._spent |= self._takeoff
             self._aloft_at = now
-            self._watch_flight(now, command)
+            self._watch_flight(now, setpoint)
         elif mode is Mode.RUN and self.status.phase is RobotPhase.READY:
             self._armed_at, self._arm, self.status = now, True, _STARTING
             self._lead = Lead(self._model, self._settings.lead_s, self._settings.lead_z_s)
@@ -212,16 +195,13 @@ class QDrone:
         self._stamp = max(now - self._opened_at + 1.0, math.nextafter(self._stamp, math.inf))
         pose = self._pose
         if tracked:
-            desired = *self._lead.desired(now, pose, command.target, command.velocity), command.target[3]
+            desired = *self._lead.desired(now, pose, setpoint.target, setpoint.velocity), setpoint.target[3]
         else:  # any error would push it on and on, as its pose no longer changes
             desired = *self._lead.desired(now, pose, pose, _AT_REST), pose[5]
         measured = pose if self._settings.driver == "qdrone2" else (*pose[:3], pose[5])
         never_seen = self._tracked_at == -math.inf  # the joystick flag keeps it from steering by zeros
         flags = self._arm, self._takeoff, mode is Mode.ESTOP, never_seen, tracked
         return self._packet.pack(*flags, *measured, *desired, self._stamp)
-
-    def poll(self, now: float) -> bytes:
-        return b""
 
     def _on_floor(self, now: float) -> bool:
         return self._pose[2] <= GROUND_CHECK_HEIGHT and now - self._tracked_at < _PAUSE_S
@@ -247,7 +227,7 @@ class QDrone:
             return _TURNED
         return _SILENT if now - self._echoed_at > TIMESTAMP_TIMEOUT_S else _READY
 
-    def _watch_flight(self, now: float, command: Command) -> None:
+    def _watch_flight(self, now: float, setpoint: DroneSetpoint) -> None:
         if self.status is _SPENT or now - self._echoed_at >= _SAME_FLIGHT_S:
             self.status = _SPENT
         elif now - self._echoed_at > TIMESTAMP_TIMEOUT_S:
@@ -262,7 +242,7 @@ class QDrone:
             elif now - max(self._echoed_at, self._resumed_at) > _STALL_S:
                 self.status = _STALLED
             elif self.status is _STALLED or self._pose[2] > max(
-                command.target[2] - _CLIMB_TOLERANCE, GROUND_CHECK_HEIGHT
+                setpoint.target[2] - _CLIMB_TOLERANCE, GROUND_CHECK_HEIGHT
             ):
                 self.status = _ACTIVE
 
@@ -272,7 +252,7 @@ class QDrone:
 
 
 class QDroneInFlight(QDrone):
-    """For the guardian, whose first connection comes with an armed drone on it. It arms no other."""
+    """The guardian's codec. It takes the drone on its first connection to be armed, and arms no other."""
 
     _began_at = math.inf
 

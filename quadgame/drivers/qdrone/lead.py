@@ -12,7 +12,7 @@ class Lead:
     """The onboard PID loop takes no velocity, so the desired pose is put ahead of the target.
 
     The loop's integrator takes that lead for an error, and would carry the drone past the end of each move:
-    by a sixth of the move, in height. So what it has gathered from the lead is mirrored here, and taken off.
+    by a sixth of the move, in height. So the integrator's share is computed here, and subtracted.
     """
 
     def __init__(self, model: QDroneModel, lead_s: float, lead_z_s: float) -> None:

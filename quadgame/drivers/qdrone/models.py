@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from quadgame.games.quad.profile import DroneProfile
+
 # The same for both.
 BOOT_S = 3.0
 TRACKING_TIMEOUT_S = 0.2
 TIMESTAMP_TIMEOUT_S = 0.5
-REACH = 2.0  # m from the origin, in x and y
-MAX_YAW_RATE = math.radians(100)
 GROUND_CHECK_HEIGHT = 0.15  # m; up to here it gives up if it is sent 0.2 m higher than it is
 
 
@@ -26,9 +26,19 @@ class QDroneModel:
     telemetry_port: int | None  # where one of its stock models serves the battery's voltage
 
     @property
-    def radius(self) -> float:
-        """From its centre to a corner of its frame."""
-        return math.hypot(*self.frame) / 2
+    def profile(self) -> DroneProfile:
+        return DroneProfile(
+            name=self.name,
+            command_timeout_s=TIMESTAMP_TIMEOUT_S,
+            size=self.frame,
+            ceiling=self.ceiling - 0.2,
+            least_height=GROUND_CHECK_HEIGHT,
+            reach=2.0,
+            speed=self.reference_speed,
+            yaw_rate=math.radians(100),
+            no_climb_remedy="check its battery and ESC switch, and relaunch its model",
+            swing_cause="a wrong `lead_z_s`",
+        )
 
 
 MODELS = {

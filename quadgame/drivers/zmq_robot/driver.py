@@ -1,6 +1,5 @@
 """Any robot that has no driver here: its commands are published over ZeroMQ, one per frame."""
 
-import math
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
@@ -8,9 +7,9 @@ import msgpack
 import zmq
 from pydantic import Field
 
-from quadgame.drivers.api import Command, LinkListener, RobotSettings, RobotStatus
+from quadgame.drivers.api import Codec, Command, LinkListener, RobotSettings, RobotStatus
 from quadgame.errors import InputError
-from quadgame.games.api import Envelope, Mode, RobotPhase
+from quadgame.games.api import DroneEnvelope, Envelope, Mode, Profile, RobotPhase
 
 _READY, _ACTIVE = RobotStatus(RobotPhase.READY), RobotStatus(RobotPhase.ACTIVE)
 
@@ -19,7 +18,10 @@ class ZmqRobotSettings(RobotSettings):
     bind: Annotated[str, Field(pattern=r"^(tcp://.+:(\d+|\*)|ipc://.+)$")]
 
     games: ClassVar[tuple[str, ...]] = ("quad", "hockey")
-    self_flying: ClassVar[bool] = True
+
+    @property
+    def profile(self) -> Profile:
+        return Profile(name="zmq robot", needs_poses=False)
 
     def claims(self) -> dict[str, str]:
         if self.bind.startswith("ipc"):
@@ -31,27 +33,15 @@ class ZmqRobotSettings(RobotSettings):
         return self.model_copy(update={"bind": f"ipc://{folder / side}"})
 
     def codec(self, envelope: Envelope) -> "ZmqRobot":
-        # A drone's second vector is its target's velocity; a mallet's is its speed limits.
-        return ZmqRobot("velocity" if len(envelope.low) == 3 else "speed")
+        return ZmqRobot("velocity" if isinstance(envelope, DroneEnvelope) else "speed")
 
     def link(self) -> "PublisherLink":
         return PublisherLink(self.bind)
 
 
-class ZmqRobot:
-    wake_at = math.inf
-
+class ZmqRobot(Codec):
     def __init__(self, velocity_key: str) -> None:
-        self.status = _READY
-        self._velocity_key = velocity_key
-        self._packer = msgpack.Packer()
-
-    def opened(self, now: float) -> None: ...
-
-    def closed(self, now: float, reason: str) -> None: ...
-
-    def receive(self, now: float, data: bytes) -> bytes:
-        return b""
+        self.status, self._velocity_key, self._packer = _READY, velocity_key, msgpack.Packer()
 
     def command(self, now: float, command: Command) -> bytes:
         self.status = _READY if command.mode is Mode.OFF or command.mode is Mode.ESTOP else _ACTIVE
@@ -66,9 +56,6 @@ class ZmqRobot:
             }
         )
         return message
-
-    def poll(self, now: float) -> bytes:
-        return b""
 
 
 class PublisherLink:

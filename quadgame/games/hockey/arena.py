@@ -13,11 +13,11 @@ from quadgame.games.api import (
     Array,
     Hazard,
     Lineup,
+    MalletSetpoint,
     Mode,
     Phase,
     Pose,
     RobotPhase,
-    Setpoint,
 )
 from quadgame.games.hockey.layout import TURN, X, Y
 from quadgame.games.hockey.physics import boxed
@@ -242,12 +242,12 @@ class HockeyArena:
     def choose(self, side: str, action: Action | None) -> None:
         self._gantries[side].action = action
 
-    def setpoint(self, now: float, side: str) -> Setpoint:
+    def setpoint(self, now: float, side: str) -> MalletSetpoint:
         gantry = self._gantries[side]
         seen = self._poses.get(side)
         pose = None if seen is None else (float(seen[X]), float(seen[Y]))
         if gantry.mode is not Mode.RUN:
-            return Setpoint(gantry.mode, self._stopping_place(side, pose), (0.0, 0.0), pose, False)
+            return MalletSetpoint(gantry.mode, self._stopping_place(side, pose), (0.0, 0.0), pose, False)
         slow_speed = self._rules.safety.slow_speed
         if self._phase is not Phase.PLAYING:
             action: tuple[float, ...] = (*self._home, slow_speed, slow_speed)
@@ -258,7 +258,7 @@ class HockeyArena:
         x, y, speed_x, speed_y = action if len(action) == 4 else (*action, FULL_SPEED, FULL_SPEED)
         cap = slow_speed if now < gantry.slow_until else FULL_SPEED
         target, speeds, shielded = order(self._box, gantry.index, now, x, y, speed_x, speed_y, cap)
-        return Setpoint(Mode.RUN, target, speeds, pose, shielded)
+        return MalletSetpoint(Mode.RUN, target, speeds, pose, shielded)
 
     def _stopping_place(self, side: str, pose: tuple[float, float] | None) -> tuple[float, ...]:
         """Fixed once the mallet is seen: a target that followed the noise would make a robot drift."""

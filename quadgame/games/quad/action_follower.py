@@ -1,4 +1,4 @@
-"""Who steers a flying drone, as a wish for the shield: the way to its start, then its planner's actions."""
+"""Gives the shield the velocity that a flying drone wants: on the way to its start, then by its planner."""
 
 import math
 

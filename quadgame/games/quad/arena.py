@@ -10,12 +10,12 @@ from quadgame.games.api import (
     Action,
     Alarm,
     Array,
+    DroneSetpoint,
     Hazard,
     Lineup,
     Phase,
     Pose,
     RobotPhase,
-    Setpoint,
 )
 from quadgame.games.quad.constants import pack
 from quadgame.games.quad.cost import on_tail, stage_cost
@@ -23,6 +23,7 @@ from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.landing import footprint_gap, free_floor
 from quadgame.games.quad.layout import HOVER
 from quadgame.games.quad.pilot import FLOOR_HEIGHT, Pilot, Stage
+from quadgame.games.quad.profile import drone_profile
 from quadgame.games.quad.routes import Router, Turn, Waypoint, length
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import bounds_for, extend_sweep, free_sweep, steer
@@ -36,9 +37,11 @@ _START_SLACK_S = 60.0  # for take-off, turning and waiting, besides the way to t
 class QuadArena:
     def __init__(self, rules: QuadRules, lineup: Lineup) -> None:
         self._rules, self._lineup = rules, lineup
-        self._bounds = bounds_for(rules)
+        self._bounds = bounds_for(rules, drone_profile(None))
         self._constants = {side: pack(rules.seen_by(side)) for side in SIDES}
-        self._pilots = {side: Pilot(side, rules.seen_by(side), side in lineup.self_flying) for side in SIDES}
+        self._pilots = {
+            side: Pilot(side, rules.seen_by(side), drone_profile(lineup.profiles.get(side))) for side in SIDES
+        }
         blue, red = self._pilots.values()
         blue.other, red.other = red, blue
         self._driven = [self._pilots[side] for side in lineup.driven]
@@ -159,7 +162,7 @@ class QuadArena:
         assert not isinstance(action, tuple)
         self._pilots[side].follower.choose(action)
 
-    def setpoint(self, now: float, side: str) -> Setpoint:
+    def setpoint(self, now: float, side: str) -> DroneSetpoint:
         return self._pilots[side].setpoint(now)
 
     def correct(self, now: float, side: str, points: int) -> str:

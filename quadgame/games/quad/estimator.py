@@ -15,8 +15,8 @@ BRIDGE_S = 0.25  # the longest gap that prediction may fill
 _BLIND_S = 0.12  # this far into a gap the drone is told to stop ...
 _BRAKING_S = 0.16  # ... which it does with this time constant
 _LATE_BLIND_S = 0.05  # where poses come late, the gap that counts as blindness begins this long after one
-_FRESH_S = 0.02  # an older pose is brought up to date ...
-# ... but for the drone less and less beyond this delay, and not at all from twice this: its loop would swing.
+_FRESH_S = 0.02  # an older pose is extrapolated to the present
+# A drone's own loop would swing on a pose extrapolated further than this. At twice this it gets the raw pose.
 _MOST_LEAD_S = 0.08
 
 _POSE_VARIANCE = 1e-6  # (1 mm)^2
@@ -40,6 +40,7 @@ class Track:
         self.pose: tuple[float, ...] | None = None  # for the drone: as measured, or predicted in a short gap
         self.motion = self.estimate  # `state` for kernels
         self.blind, self.blind_at = False, -math.inf
+        self.unsent = False  # a measurement has come since the last setpoint
         self.still_since = math.inf
         self.has_attitude = True
         self.jumped_at = -math.inf  # when a believed pose last lay off the track
@@ -64,6 +65,7 @@ class Track:
         if excess > _JUMP:
             self.jumped_at = now
         self._recent.append(pose)
+        self.unsent = True
         if self.pose is None or math.dist(self._rest, (x, y, z)) > _STILL_RADIUS:
             self._rest, self.still_since = (x, y, z), now
         self._captured, self._tilt = captured, (roll, pitch)

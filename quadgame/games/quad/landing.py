@@ -14,10 +14,10 @@ _PATH_CHECKS = 12
 _CROWDING_WEIGHT = 3.0  # a metre too near the other drone is worth this long a flight
 
 _ARRIVED = 0.05  # m
-_RETHINK_S = 0.2
+_REPLAN_S = 0.2
 _WIDE_BERTH = 1.2  # m from a drone in trouble
 _ESCAPE_SPEED, _ESCAPE_ACCELERATION = 0.9, 2.5  # sideways
-_DESCENT_SPEED, _DESCENT_ACCELERATION = 0.2, 0.4
+_DESCENT_ACCELERATION = 0.4
 _BELOW_FLOOR = 0.05  # m under where it stood, since a floor never reads quite level
 
 
@@ -30,7 +30,7 @@ class Approach:
         self._hurried = self._descending = False
 
     def hurry(self) -> None:
-        """A drone is in trouble: the game's gentle limits would not get this one out of harm's way."""
+        """Raise the sideways limits, since the game's own are too gentle to avoid a drone in trouble."""
         if not self._hurried:
             bounds, self._hurried, self._chosen_at = self._bounds, True, -math.inf
             bounds.speed[:Z] = bounds.speed[:Z].clip(min=_ESCAPE_SPEED)
@@ -38,20 +38,20 @@ class Approach:
             bounds.lurch = 0.0
 
     def sink(self, over_obstacle: bool) -> None:
-        """Its height no longer protects it: it may leave the obstacle by any side, but not come back."""
+        """Drop the limits of height. The drone may leave the obstacle by any side, but not come back."""
         self._bounds.z_safe = -math.inf if over_obstacle else math.inf
         self._bounds.field[LOW, Z] = -math.inf
 
-    def descend(self) -> None:
+    def descend(self, speed: float) -> None:
         self._descending = True
-        self._bounds.speed[Z], self._bounds.acceleration[Z] = _DESCENT_SPEED, _DESCENT_ACCELERATION
+        self._bounds.speed[Z], self._bounds.acceleration[Z] = speed, _DESCENT_ACCELERATION
 
     def stay(self) -> None:
         """Come down on the spot."""
         self._spot, self._chosen_at = tuple(self._reference.stopping_point()[:Z].tolist()), math.inf
 
     def look_for_floor(self, now: float, other_sweep: Array, wide: bool) -> None:
-        if now - self._chosen_at > _RETHINK_S:
+        if now - self._chosen_at > _REPLAN_S:
             berth = max(_WIDE_BERTH * wide, self._bounds.separation)
             self._spot = free_floor(self._reference.stopping_point(), other_sweep, berth, self._bounds)
             self._chosen_at = now

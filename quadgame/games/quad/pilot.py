@@ -3,11 +3,12 @@
 import math
 from enum import StrEnum, auto
 
-from quadgame.games.api import Alarm, Hazard, Mode, Pose, RobotPhase, Setpoint
+from quadgame.games.api import Alarm, DroneSetpoint, Hazard, Mode, Pose, RobotPhase
 from quadgame.games.quad.action_follower import ActionFollower
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.landing import Approach, footprint_gap
 from quadgame.games.quad.layout import YAW, W, X, Y, Z
+from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import Vector, extend_sweep, free_sweep
@@ -23,12 +24,10 @@ _TOUCHDOWN_HEIGHT = 0.08  # m above where it stood; one that sinks no further be
 _PROGRESS = 0.01  # m; a descent of less does not count as getting lower
 _FIRST_POSE_S = 0.5  # the guardian waits this long for one, and then says that there is none
 _UNSEEN_TIMEOUT_S = 2.0
-_LONGEST_FAILSAFE_S = 12.0  # by then a drone that flies by our poses has come down without them
 _DESCENT_TIMEOUT_S = 8.0  # without getting lower
-_SETTLE_S = 0.5  # on the floor, before it is disarmed
 _DRIFT_S = 1.0  # how far ahead the other drone allows for one that is out of control
 _LONGEST_STEP_S = 0.05  # after a stall the reference goes on from where it was, rather than catching up
-_NO_ORDERS = Setpoint(Mode.HALT, (), (), None, False)
+_NO_TARGET = DroneSetpoint(Mode.HALT, (), (), None)
 
 
 class Stage(StrEnum):
@@ -48,22 +47,22 @@ _MODES = dict.fromkeys(Stage, Mode.RUN) | {
 
 
 class Pilot:
-    """A drone that is only tracked has one too, which stays DOWN and keeps its sweep."""
+    """Flies one drone. For a drone that is only tracked, it stays DOWN and just updates the sweep."""
 
     other: "Pilot"
 
-    def __init__(self, side: str, rules: QuadRules, self_flying: bool) -> None:
+    def __init__(self, side: str, rules: QuadRules, drone: DroneProfile) -> None:
         self.side = side
         self.track = Track()
         self.stand = Stand()
-        self.reference = Reference(rules)
+        self.reference = Reference(rules, drone)
         self.follower = ActionFollower(rules.blue, self.reference)
         self.robot = RobotPhase.NOT_READY
         self.stage = Stage.DOWN
         self.in_trouble = False  # it may not follow its reference
-        self._flight, self._self_flying = rules.flight, self_flying
+        self._flight, self._drone, self._self_flying = rules.flight, drone, not drone.needs_poses
         self._approach = Approach(self.reference)
-        self._symptoms = Symptoms(side, rules.flight, self.track)
+        self._symptoms = Symptoms(side, rules.flight, drone, self.track)
         self._stage_since = self._steered_at = self._seen_at = 0.0
         self._lowest, self._lowest_at = math.inf, 0.0
         self._adopting = False  # the reference starts at the first pose
@@ -92,7 +91,9 @@ class Pilot:
 
     def in_position(self) -> bool:
         state, height = self.track.state, self.reference.values[Z]
-        steady = abs(state[Z] - height) < 0.1 and abs(state[W]) < 0.02 and not self.track.blind
+        steady = (
+            abs(state[Z] - height) < 0.1 and abs(state[W]) < self._drone.hover_drift and not self.track.blind
+        )
         return steady and self.robot is RobotPhase.ACTIVE and not self.follower.way
 
     def fly(self, now: float) -> None:
@@ -116,12 +117,12 @@ class Pilot:
         self._enter(now, Stage.TRANSIT)
 
     def alarm(self, now: float) -> Alarm | None:
-        """Also notes that the drone is in trouble, which hastens both landings."""
+        """What is wrong with the drone, if anything. It also sets `in_trouble`, which hastens landing."""
         alarm = self._diagnose(now)
         self.in_trouble |= alarm is not None or self.robot is RobotPhase.LOST
         return alarm
 
-    def setpoint(self, now: float) -> Setpoint:
+    def setpoint(self, now: float) -> DroneSetpoint:
         dt, self._steered_at = min(now - self._steered_at, _LONGEST_STEP_S), now
         track, reference, shielded = self.track, self.reference, False
         if self.stage is Stage.DOWN:
@@ -140,9 +141,9 @@ class Pilot:
         pose, shift = None if self._miswired else track.pose, self.stand.yaw_shift
         if pose and shift:
             pose = (*pose[:5], pose[5] + shift)
-        return Setpoint(
-            _MODES[self.stage], (x, y, z, yaw + shift), (u, v, w, self.follower.yaw_rate), pose, shielded
-        )
+        measured, track.unsent = track.unsent and pose is not None, False
+        target, velocity = (x, y, z, yaw + shift), (u, v, w, self.follower.yaw_rate)
+        return DroneSetpoint(_MODES[self.stage], target, velocity, pose, shielded, measured)
 
     def rest(self) -> None:
         """Follow the measured state, so that the target is never somewhere else."""
@@ -150,23 +151,23 @@ class Pilot:
         reference.place(state[X], state[Y], state[Z], state[YAW])
         free_sweep(self.track.motion, reference.bounds, reference.sweep)
 
-    def _await_first_pose(self, now: float) -> Setpoint:
+    def _await_first_pose(self, now: float) -> DroneSetpoint:
         """The guardian has no target for a drone that it has not seen."""
         if self._self_flying and now - self._seen_at > _UNSEEN_TIMEOUT_S:
             self.stage = Stage.STUCK
         elif self._down_unseen(now):
             self.stage = Stage.DOWN
         if self._self_flying or now - self._seen_at < _FIRST_POSE_S:
-            return _NO_ORDERS
+            return _NO_TARGET
         # It is coming down by itself by now. If it heard nothing more, it would stop its motors in the air.
         x, y, z, _, _, _, yaw = self.reference.values
-        return Setpoint(Mode.LAND, (x, y, z, yaw), (0.0, 0.0, 0.0, 0.0), None, False)
+        return DroneSetpoint(Mode.LAND, (x, y, z, yaw), (0.0, 0.0, 0.0, 0.0), None)
 
     def _down_unseen(self, now: float) -> bool:
         """Whether a drone that flies by our poses has been without them until its failsafe ended."""
         ended = self.robot is RobotPhase.NOT_READY
         return not self._self_flying and now - self._seen_at > (
-            _UNSEEN_TIMEOUT_S if ended else _LONGEST_FAILSAFE_S
+            _UNSEEN_TIMEOUT_S if ended else self._drone.failsafe_s
         )
 
     def _over_obstacle(self, x: float, y: float) -> bool:
@@ -196,7 +197,7 @@ class Pilot:
         return None if stage is Stage.DESCENDING else self._symptoms.sinking(now, wanted[Z])
 
     def _watch_climb(self, now: float, height: float) -> Alarm | None:
-        """With crossed names, the drone that lifts off first soars, and the other stays down or sinks."""
+        """Checks the take-off. With crossed names, the first drone to lift off climbs too fast."""
         failing = self._symptoms.not_climbing(now, now - self._stage_since, height)
         climbers = [one for one in (self, self.other) if one.stage is Stage.CLIMBING and not one._self_flying]
         for climber in climbers if self.other.stage is Stage.CLIMBING else ():
@@ -207,7 +208,7 @@ class Pilot:
         return failing
 
     def _wrong_body_rises(self) -> Alarm | None:
-        """With crossed names it would climb for ever, since the pose that it is sent stays on the floor."""
+        """Detects crossed names where only this drone is driven: the other body rises in its place."""
         other = self.other
         if self._self_flying or not self._lifting_off() or other.stage is not Stage.DOWN:
             return None
@@ -221,7 +222,7 @@ class Pilot:
         return None
 
     def _height(self) -> float:
-        """Above where it stood. A miswired drone may be either body."""
+        """Its height above where it stood. A miswired drone may be either body."""
         z = max(self.track.state[Z], self.other.track.state[Z]) if self._miswired else self.track.state[Z]
         return z - self.stand.floor
 
@@ -243,7 +244,7 @@ class Pilot:
         return shielded
 
     def _come_down(self, now: float) -> Vector:
-        """Moves on to the next stage when it is time."""
+        """The velocity that a landing wants. It also moves on to the next stage when it is time."""
         approach, other, seen = self._approach, self.other, self.track.pose is not None
         # Unseen, only a drone with its own position goes on following the reference.
         x, y, z = (self.reference.values if self._self_flying and not seen else self.track.state)[:3]
@@ -255,8 +256,8 @@ class Pilot:
         if self.in_trouble or self.stage is not Stage.TRANSIT:
             approach.sink(over_obstacle)
         if z > _FLARE_HEIGHT or self.stage is Stage.TRANSIT:
-            menaced = other.in_trouble and (other.stage is not Stage.DOWN or other.track.pose is None)
-            approach.look_for_floor(now, other.reference.sweep, wide=menaced and not self.in_trouble)
+            threatened = other.in_trouble and (other.stage is not Stage.DOWN or other.track.pose is None)
+            approach.look_for_floor(now, other.reference.sweep, wide=threatened and not self.in_trouble)
 
         if self._down_unseen(now):
             self._enter(now, Stage.DOWN)
@@ -270,14 +271,14 @@ class Pilot:
         return approach.velocity(self.stand.floor)
 
     def _descend(self, now: float) -> None:
-        self._approach.descend()
+        self._approach.descend(self._drone.landing_speed)
         self._lowest_at = now
         self._enter(now, Stage.DESCENDING)
 
     def _watch_descent(self, now: float, height: float) -> None:
         if height < self._lowest - _PROGRESS or (height < _TOUCHDOWN_HEIGHT <= self._lowest):
             self._lowest, self._lowest_at = height, now
-        if height < _TOUCHDOWN_HEIGHT and now - self._lowest_at > _SETTLE_S:
+        if height < _TOUCHDOWN_HEIGHT and now - self._lowest_at > self._drone.settle_s:
             self._enter(now, Stage.DOWN)
         elif now - self._lowest_at > _DESCENT_TIMEOUT_S:
             stopped = self.robot is RobotPhase.NOT_READY  # on top of something, with its motors off

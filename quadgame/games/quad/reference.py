@@ -6,6 +6,7 @@ import numpy as np
 
 from quadgame.games.api import Array
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
+from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import HIGH, LOW, Vector, bounds_for, steer
 
@@ -15,24 +16,24 @@ _LEVEL = 0.005  # m; a floor that reads less than this is within the shield's ma
 
 
 class Reference:
-    def __init__(self, rules: QuadRules) -> None:
-        self.bounds = bounds_for(rules)  # a landing changes them
+    def __init__(self, rules: QuadRules, drone: DroneProfile) -> None:
+        self.bounds = bounds_for(rules, drone)  # a landing changes them
         self.sweep = np.zeros((2, 3))
         self.array = np.zeros(7)  # x, y, z, u, v, w, yaw
         self.values = [0.0] * 7  # the same as Python floats, which are quicker to read
 
     def place(self, x: float, y: float, z: float, yaw: float) -> None:
-        """At rest."""
+        """Put the reference there, at rest."""
         self.array[:] = self.values = [x, y, z, 0.0, 0.0, 0.0, yaw]
 
     def allow_for_floor(self, floor: float) -> None:
-        """The floor reads `floor`, so every height may be off by that much. Keep the limits either way."""
+        """Tighten the limits of height, since every height may be off by as much as the floor reads."""
         if abs(floor) > _LEVEL:
             self.bounds.field[HIGH if floor < 0 else LOW, Z] += floor
             self.bounds.z_safe += max(floor, 0.0)
 
     def halt(self) -> None:
-        """At once, whatever the limit of acceleration."""
+        """Stop at once, whatever the limit of acceleration."""
         self.place(self.values[X], self.values[Y], self.values[Z], self.values[YAW])
 
     def advance(self, wanted: Vector, yaw_rate: float, dt: float, drone: Array, other_sweep: Array) -> bool:

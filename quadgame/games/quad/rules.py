@@ -1,17 +1,19 @@
 """The quadrotor game's parameters, in SI units."""
 
 import math
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from quadgame.games.api import Envelope, Rules
+from quadgame.games.api import DroneEnvelope, Profile, Rules
+from quadgame.games.quad.profile import DroneProfile, drone_profile
 from quadgame.settings import NonNegative, Positive, Settings, Share
 
 # The least room that the shield needs, whatever the make of drone.
 _LEAST_MARGIN = 0.02  # m, for the mocap's noise and for gusts
-_LEAST_LAG_S = 0.1  # for a quadrotor to tilt and begin to brake
 _LEAST_TOP_CLEARANCE = 0.1  # m: the floor may read 0.05 off, and a drone may sink as much unnoticed
+_ROUNDING = 1e-9
 
 
 class Limits(Settings):
@@ -39,7 +41,7 @@ class Obstacle(Settings):
 
 
 class Costs(Settings):
-    """The constants of S_R and S_H."""
+    """The constants of the stage cost: of its term for range (S_R), and of its term for height (S_H)."""
 
     near_range: Positive = 0.9
     near_weight: NonNegative = 5.0
@@ -55,7 +57,7 @@ class Flight(Settings):
     separation: Positive = 0.7
     margin: NonNegative = 0.04  # the shield's extra room sideways, for noise and gusts
     lag_s: NonNegative = 0.2  # how long a drone keeps its speed after it is told to brake
-    takeoff_height: Annotated[float, Field(ge=0.3)] = 0.4  # lower trips a QDrone's ground check
+    takeoff_height: Positive = 0.4
     max_flight_s: Positive = 300.0
     max_error: Positive = 0.35  # a drone this far from its reference is not following it
     max_speed_error: Positive = 0.4
@@ -106,26 +108,46 @@ class QuadRules(Rules):
         if len(starts) == 2 and math.dist(starts["blue"][:2], starts["red"][:2]) < needed:
             raise ValueError(f"flight.starts are too near each other; they need {needed:.2f} m in x and y")
 
-    def unsafe_settings(self) -> list[str]:
-        problems, flight = [], self.flight
-        speed = max(*self.blue.speed[:2], *self.red.speed[:2])
-        least = round(_LEAST_MARGIN + max(_LEAST_LAG_S - flight.lag_s, 0.0) * speed, 3)
-        if flight.margin < least:
-            problems.append(
-                f"rules.flight.margin: must be at least {least:g} with a lag_s of {flight.lag_s:g}, "
-                "or the drones brake too late for the obstacle and the field's edge"
-            )
-        if self.obstacle.top_clearance < _LEAST_TOP_CLEARANCE:
-            problems.append(
-                f"rules.obstacle.top_clearance: must be at least {_LEAST_TOP_CLEARANCE:g}, "
-                "since a drone's height is held no better than that"
-            )
-        return problems
+    def unsafe_settings(self, profiles: Mapping[str, Profile]) -> list[str]:
+        return [
+            text for side in profiles for text in self._broken_bounds(side, drone_profile(profiles[side]))
+        ]
+
+    def _broken_bounds(self, side: str, drone: DroneProfile) -> Iterator[str]:
+        flight, obstacle, limits = self.flight, self.obstacle, self.seen_by(side).blue
+        fastest = max(*self.blue.speed[:2], *self.red.speed[:2])
+        margin = _LEAST_MARGIN + max(drone.lag_s - flight.lag_s, 0.0) * fastest
+        late = f"with a lag_s of {flight.lag_s:g} a drone brakes too late for the obstacle and the edge"
+        corners = f"a {drone.name}'s corners are {drone.radius:.2f} m from its centre"
+        low = f"a {drone.name} is not safe any lower"
+        for key, value, least, reason in (
+            ("flight.margin", flight.margin, margin, late),
+            ("flight.separation", flight.separation, 2 * drone.radius, corners),
+            ("flight.separation", flight.separation, drone.downwash, "its downwash reaches that far"),
+            ("flight.takeoff_height", flight.takeoff_height, drone.least_takeoff_height, low),
+            ("obstacle.side_clearance", obstacle.side_clearance, drone.radius, corners),
+            ("obstacle.top_clearance", obstacle.top_clearance, _LEAST_TOP_CLEARANCE, "heights are inexact"),
+            ("z_range", self.z_range[0], drone.least_height, low),
+        ):
+            if value < least - _ROUNDING:
+                bound = math.ceil(100 * least - _ROUNDING) / 100
+                yield f"rules.{key}: must be at least {bound:g}, since {reason}"
+        for key, value, most, more in (
+            (f"{side}.speed", max(limits.speed[:2]), drone.speed, "faster"),
+            (f"{side}.acceleration", max(limits.acceleration[:2]), drone.acceleration, "faster"),
+            (f"{side}.yaw_rate", limits.yaw_rate, drone.yaw_rate, "faster"),
+            ("x_range", max(map(abs, self.x_range)), drone.reach, "further from the origin"),
+            ("y_range", max(map(abs, self.y_range)), drone.reach, "further from the origin"),
+            ("z_range", self.z_range[1], drone.ceiling, "higher"),
+        ):
+            if value > most + _ROUNDING:
+                bound = math.floor(100 * most + _ROUNDING) / 100
+                yield f"rules.{key}: must be at most {bound:g}, since a {drone.name} goes no {more}"
 
     def seen_by(self, side: str) -> Self:
         return self if side == "blue" else self.model_copy(update={"blue": self.red, "red": self.blue})
 
-    def envelope(self, side: str) -> Envelope:
+    def envelope(self, side: str) -> DroneEnvelope:
         low, high = zip(self.x_range, self.y_range, self.z_range, strict=True)
         limits = self.seen_by(side).blue
-        return Envelope(low, high, limits.speed, limits.acceleration)
+        return DroneEnvelope(low, high, limits.speed, limits.acceleration)

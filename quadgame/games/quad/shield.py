@@ -15,14 +15,11 @@ from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.dynamics import clip
 from quadgame.games.quad.layout import U, X, Y, Z
+from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.rules import QuadRules
 
 LOW, HIGH = 0, 1  # the rows of a box
 
-_HEIGHT_MARGIN = 0.015  # m; height is held much more stiffly than position
-# A drone that hears nothing for a moment steers by its last pose, and so speeds up. This much more of its
-# present motion leaves room for that, through a gap as long as the guardian's.
-_LURCH_S = 0.3
 _FIXED_WEIGHT = 10.0  # when squeezed, give way to the other drone rather than to a wall
 
 Bounds = np.record
@@ -46,20 +43,20 @@ _LAYOUT = np.dtype(
 )
 
 
-def bounds_for(rules: QuadRules) -> Bounds:
-    """Blue's limits, with the margins applied."""
+def bounds_for(rules: QuadRules, drone: DroneProfile) -> Bounds:
+    """The limits of `drone` when it plays blue, with the margins applied."""
     margin, envelope = rules.flight.margin, rules.envelope("blue")
-    inset = np.array([margin, margin, _HEIGHT_MARGIN])
+    inset = np.array([margin, margin, drone.height_error])
     x_low, x_high, y_low, y_high, z_safe = rules.obstacle.keep_out
     values = (
         envelope.acceleration,
         envelope.speed,
         [envelope.low + inset, envelope.high - inset],
         [[x_low - margin, y_low - margin], [x_high + margin, y_high + margin]],
-        z_safe + _HEIGHT_MARGIN,
+        z_safe + drone.height_error,
         rules.flight.separation + margin,
         rules.flight.lag_s,
-        _LURCH_S,
+        drone.lurch_s,
     )
     return cast(Bounds, np.array([values], _LAYOUT)[0])
 
@@ -90,7 +87,7 @@ def _intrusion(low: Vector, high: Vector, other: Array, bounds: Bounds) -> float
 
 @kernel
 def _risk(along_x: Span, along_y: Span, along_z: Span, other: Array, bounds: Bounds) -> float:
-    """The sweep's intrusion cannot fall at once, so that of its end is added to reward a retreat."""
+    """The intrusion of the sweep plus that of its end point, which rewards a retreat at once."""
     low, high, end_low, end_high = (
         (along_x[0], along_y[0], along_z[0]),
         (along_x[1], along_y[1], along_z[1]),
@@ -130,7 +127,7 @@ def steer(
             other,
             bounds,
         )
-        score = risk + 1e-9 * (abs(u - us[0]) + abs(v - vs[0]) + abs(w - ws[0]))  # ties go to the wish
+        score = risk + 1e-9 * (abs(u - us[0]) + abs(v - vs[0]) + abs(w - ws[0]))  # ties go to the wanted one
         if score < least_score:
             best, least_score = (u, v, w), score
         if score == 0:
@@ -144,7 +141,7 @@ def steer(
 
 @kernel
 def extend_sweep(measured: Array, seconds: float, sweep: Array) -> None:
-    """To hold where the drone is, and where its present velocity takes it."""
+    """Grow `sweep` to hold the drone, and the place that its present velocity takes it to in `seconds`."""
     for axis in range(3):
         ahead = measured[axis] + measured[U + axis] * seconds
         sweep[LOW, axis] = min(sweep[LOW, axis], measured[axis], ahead)

@@ -1,4 +1,4 @@
-"""What a drone's flight takes from the place where it stood."""
+"""The floor height and yaw count that a flight takes over from where the drone stood before it."""
 
 import math
 

@@ -27,13 +27,13 @@ def refusals(
         elif reason := _misplacement(track.pose, side, lineup, rules, bounds):
             yield f"{side} {reason}"
         elif side in lineup.driven and now - track.still_since < _STILL_S:
-            yield _restlessness(side, track.noise())
+            yield _why_not_still(side, track.noise())
     blue, red = (track.pose for track in tracks.values())
     if blue and red and (distance := math.dist(blue[:2], red[:2])) < bounds.separation:
         yield f"the drones are {distance:.2f} m apart; they need {bounds.separation:.2f} m"
 
 
-def _restlessness(side: str, noise: float) -> str:
+def _why_not_still(side: str, noise: float) -> str:
     if noise > _MOST_NOISE:
         return (
             f"{side}'s pose has {noise * 1000:.0f} mm of noise, too much to fly by; "
@@ -51,7 +51,7 @@ def _misplacement(
         return ""
     if not (low[X] <= x <= high[X] and low[Y] <= y <= high[Y]):
         return f"is at ({x:.2f}, {y:.2f}), not inside the field; move it in, or check the mocap's origin"
-    hovering = side in lineup.self_flying and low[Z] <= z <= high[Z]
+    hovering = not lineup.profiles[side].needs_poses and low[Z] <= z <= high[Z]
     if abs(z) >= FLOOR_HEIGHT and not hovering:
         return (
             f"is at z = {z:.2f} m, but the floor must read 0; check the mocap's up axis (`mocap.axes`), or "

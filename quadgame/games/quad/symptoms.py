@@ -1,25 +1,25 @@
-"""A drone reports nothing, so what ails it is read from how it moves against its reference."""
+"""Detects a drone's faults from how it moves against its reference, since many drones report nothing."""
 
 import math
 
 from quadgame.games.api import Alarm, Hazard
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
+from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.rules import Flight
 
-_CLIMB_TIMEOUT_S = 20.0
 _SAG_TIME_S = 3.0  # a height error that builds up more slowly is a tired battery, not a descent
 _SAG_LIMIT = 3  # times max_sink
 _CATCH_UP_S = 0.5  # for the drone to stop, after a gap has halted its reference
 _AFTER_JUMP_S = 1.5  # for this long after its pose has jumped, that explains what it does
-_SOARING_SPEED = 0.32  # m/s; a drone that flies by our poses takes off at 0.2
+_SOARING_FACTOR = 1.6  # times its take-off speed
 _SOARING_S = 0.17  # longer than a glitch
 _STEADY_S = 3.0  # a drone that was above its reference this recently swings; it does not sink
 
 
 class Symptoms:
-    def __init__(self, side: str, flight: Flight, track: Track) -> None:
-        self._side, self._flight, self._track = side, flight, track
+    def __init__(self, side: str, flight: Flight, drone: DroneProfile, track: Track) -> None:
+        self._side, self._flight, self._drone, self._track = side, flight, drone, track
         self._sag = 0.0
         self._highest = -math.inf
         self._checked_at = math.inf
@@ -44,8 +44,8 @@ class Symptoms:
         return None
 
     def soaring(self, now: float, at_once: bool) -> Alarm | None:
-        """A drone that is sent the other's pose does not see itself rise, so it climbs ever faster."""
-        if self._track.state[W] < _SOARING_SPEED:
+        """Detects too fast a climb, as when a drone is sent the other's pose and never sees itself rise."""
+        if self._track.state[W] < _SOARING_FACTOR * self._drone.takeoff_speed:
             self._soaring_since = math.inf
             return None
         self._soaring_since = min(self._soaring_since, now)
@@ -59,11 +59,11 @@ class Symptoms:
         self._highest, self._sag = min(max(self._highest, z), height), height - z
         if self._highest - z > self._most_sink(now):
             return self._sinks(now)
-        if seconds > _CLIMB_TIMEOUT_S:
+        if seconds > self._drone.takeoff_timeout_s:
             return Alarm(
                 Hazard.START_FAILED,
-                f"{self._side} did not reach {height:.2f} m in {_CLIMB_TIMEOUT_S:g} s; "
-                "check its battery and ESC switch, and relaunch its model",
+                f"{self._side} did not reach {height:.2f} m in {self._drone.takeoff_timeout_s:g} s; "
+                f"{self._drone.no_climb_remedy}",
             )
         return None
 
@@ -81,13 +81,14 @@ class Symptoms:
         return now - self._track.jumped_at < _AFTER_JUMP_S
 
     def _most_sink(self, now: float) -> float:
-        """A small step in its pose is no descent."""
+        """The loss of height that counts as sinking. It is doubled just after a jump of the pose."""
         return self._flight.max_sink * (2 if self.jumped(now) else 1)
 
     def _sinks(self, now: float) -> Alarm:
         symptom = "sinks unasked; the likely causes are a low battery, a draught, or late or jumping poses"
         if now - self._high_at < _STEADY_S:
-            symptom = "swings up and down; the likely causes are late or jumping poses, or a wrong `lead_z_s`"
+            causes = f"late or jumping poses, or {self._drone.swing_cause}"
+            symptom = f"swings up and down; the likely causes are {causes}"
         return self._alarm(now, Hazard.UNCOMMANDED_DESCENT, symptom)
 
     def _alarm(self, now: float, hazard: Hazard, symptom: str) -> Alarm:

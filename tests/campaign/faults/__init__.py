@@ -51,6 +51,10 @@ def change_frames(rig, change, seconds=math.inf):
     ]
 
 
+def self_flying_sides(rig):
+    return [side for side, profile in rig.config.lineup.profiles.items() if not profile.needs_poses]
+
+
 def allow_offset(rig, sides, metres):
     """A drone is truly off by as much as its mocap is, which no software can see."""
     for side in set(sides) & set(rig.config.lineup.driven):

@@ -5,7 +5,16 @@ import math
 import msgpack
 
 from quadgame.games.api import Phase
-from tests.campaign.faults import FLIPS, allow_offset, change_frames, moved, turned, with_poses, yawed
+from tests.campaign.faults import (
+    FLIPS,
+    allow_offset,
+    change_frames,
+    moved,
+    self_flying_sides,
+    turned,
+    with_poses,
+    yawed,
+)
 from tests.campaign.faults.frames import delayed
 from tests.campaign.faults.poses import OTHER, spoil_pose
 
@@ -67,7 +76,7 @@ def miswired(episode):
     change = episode.random.choice(changes)
     change_frames(rig, lambda frame: [frame._replace(poses=change(frame.poses))])
     rig.referee.evidence.add("miswiring")
-    if rig.config.lineup.self_flying:  # it rushes to where the other stands, faster than the gate believes
+    if self_flying_sides(rig):  # it rushes to where the other stands, faster than the gate believes
         rig.referee.causes += ["flip", "jump"]
     if arm(episode, may_refuse=["obstacle", "no way"]) and start(episode):
         episode.ends_by_fault(5.0)
@@ -99,13 +108,13 @@ def noisy_mocap(episode):
 def stop_during_start(episode):
     """A `zmq` drone is armed while it hovers over the obstacle, under its own pilot."""
     rig = episode.rig
-    for side in rig.config.lineup.self_flying[:1]:
+    for side in self_flying_sides(rig)[:1]:
         x, y = rig.config.rules.obstacle.centre
         hover(rig.world.devices[side], rig.now, (x, y + episode.random.uniform(-0.3, 0.3), 0.8))
-    if arm(episode, may_refuse=["apart", "no way", "stood still"] * bool(rig.config.lineup.self_flying)):
+    if arm(episode, may_refuse=["apart", "no way", "stood still"] * bool(self_flying_sides(rig))):
         rig.run(episode.size(0.01, 12.0))
     else:
-        rig.referee.hand_flown.update(rig.config.lineup.self_flying)
+        rig.referee.hand_flown.update(self_flying_sides(rig))
 
 
 def hover(drone, now, place):

@@ -5,6 +5,7 @@ import math
 from quadgame.games.api import Phase
 from quadgame.sim import flight_room
 from quadgame.sim import table_settings as table
+from tests.campaign.faults import self_flying_sides
 
 
 def afflict_drone(episode, side, kind, seconds):
@@ -21,7 +22,7 @@ def link_fault(episode, kind, seconds):
         rig.referee.outages[side][outage].append((rig.now, rig.now + seconds))
     episode.lasts(min(seconds, 0.7))
     rig.referee.evidence.add("link")
-    if side in rig.config.lineup.self_flying:  # nothing comes back from it, so only its motion can tell
+    if side in self_flying_sides(rig):  # nothing comes back from it, so only its motion can tell
         return False
     return seconds > 0.3 or (kind == "link_down" and seconds > 0.03)
 
