@@ -13,7 +13,7 @@ import traceback
 from collections import Counter
 from multiprocessing import get_context
 
-from quadgame.games.hockey import arena as hockey_arena
+from quadgame.games.hockey import gantry
 from quadgame.games.hockey.layout import TURN
 from quadgame.games.quad import reference
 from tests.campaign.episode import FAULTS, Episode
@@ -127,7 +127,7 @@ def remove_shields():
         return (float(TURN[side] * x), float(TURN[side] * y)), speed, False
 
     shielded_steer, reference.steer = reference.steer, steer
-    shielded_order, hockey_arena.order = hockey_arena.order, order
+    shielded_order, gantry.shielded_order = gantry.shielded_order, order
 
 
 if __name__ == "__main__":

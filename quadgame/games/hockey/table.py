@@ -7,7 +7,6 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.api import SIDES, Array
-from quadgame.games.hockey.chance import new_seed, normal_pair, uniform
 from quadgame.games.hockey.layout import BLUE, RED, SPEED_X, SPEED_Y, TURN, VX, VY, X, Y
 from quadgame.games.hockey.physics import (
     PHYSICS,
@@ -26,6 +25,7 @@ from quadgame.games.hockey.physics import (
     strike,
     sweep,
 )
+from quadgame.games.hockey.rng import new_seed, normal_pair, uniform
 from quadgame.games.hockey.rules import MAX_LAG_S, HockeyRules
 
 ABSENT, FOLLOWING, PLACED = range(3)  # what moves a mallet

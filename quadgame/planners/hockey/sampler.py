@@ -10,7 +10,6 @@ import math
 import numpy as np
 
 from quadgame.compiled import kernel
-from quadgame.games.hockey.chance import new_seed, uniform
 from quadgame.games.hockey.layout import X, Y
 from quadgame.games.hockey.physics import (
     Disc,
@@ -22,6 +21,7 @@ from quadgame.games.hockey.physics import (
     store,
     within_reach,
 )
+from quadgame.games.hockey.rng import new_seed, uniform
 from quadgame.planners.hockey.batch import (
     FIRST_UNTIL,
     FIRST_X,

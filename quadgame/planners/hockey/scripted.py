@@ -6,7 +6,6 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
-from quadgame.games.hockey.chance import new_seed, uniform
 from quadgame.games.hockey.guard import guard
 from quadgame.games.hockey.layout import OPPONENT, X, Y
 from quadgame.games.hockey.physics import (
@@ -23,6 +22,7 @@ from quadgame.games.hockey.physics import (
     norm,
     within_reach,
 )
+from quadgame.games.hockey.rng import new_seed, uniform
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.foresight import FORESIGHT, Foreseeing, foresee, new_foresight

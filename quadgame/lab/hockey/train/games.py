@@ -6,9 +6,9 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
-from quadgame.games.hockey.chance import uniform
 from quadgame.games.hockey.layout import BLUE, PUCK, RED, SPEED_X, SPEED_Y, X, Y
 from quadgame.games.hockey.physics import Disc, Record, load, physics_of, store, within_reach
+from quadgame.games.hockey.rng import uniform
 from quadgame.games.hockey.rules import MAX_LAG_S, HockeyRules
 from quadgame.games.hockey.shield import FULL_SPEED
 from quadgame.games.hockey.simulation import SIMULATION, act, new_simulation, step

@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from quadgame.compiled import kernel
-from quadgame.games.hockey.chance import uniform
 from quadgame.games.hockey.layout import BLUE, RED, VX, VY, X
 from quadgame.games.hockey.physics import Disc, Record, glide, load, norm
+from quadgame.games.hockey.rng import uniform
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import put_puck
 from quadgame.lab.hockey.train.games import Games, PlannerSeats, PolicySeats, Whims, randomised

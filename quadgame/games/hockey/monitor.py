@@ -1,4 +1,4 @@
-"""The compiled part of the arena's tick: tracking, what is amiss, the fallback and the shield."""
+"""The compiled part of the arena's tick: tracking, fault checks, the fallback and the shield."""
 
 import math
 
@@ -8,21 +8,21 @@ from quadgame.compiled import kernel
 from quadgame.games.api import SIDES, Lineup
 from quadgame.games.hockey.guard import guard
 from quadgame.games.hockey.layout import BLUE, RED, SPEED_X, SPEED_Y, STATE_SIZE, TURN, X, Y
-from quadgame.games.hockey.physics import Record, beyond_reach, load, new_record, norm, seen_from
+from quadgame.games.hockey.physics import Record, beyond_reach, boxed, load, new_record, norm, seen_from
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import SHIELD, protect, rest
 from quadgame.games.hockey.tracker import NOBODY, PUCK_ROW, TRACKER, new_tracker, track, write_state
 from quadgame.games.hockey.trail import distance_from, recall
 
-# What `look` finds, as bits. The last two are blue's; red's are shifted left by one.
-PUCK_HIDDEN, PUCK_STALLED, MALLET_LOST, MALLET_ASTRAY = 1, 2, 4, 16
+# The flags that `observe` returns. The mallet flags are blue's; red's are shifted left by one.
+PUCK_HIDDEN, PUCK_STALLED, MALLET_LOST, MALLET_OFF_PATH = 1, 2, 4, 16
 MATCH_WON = 64
 
 _LATE = 0.05  # s by which a mallet may trail its orders, besides one and a half lags
 _PLAY_ON = 0.1  # s after a winning goal, so that those who track the log's frames also count it in play
 _GRIP = 0.005  # m; a mallet that can only graze the puck cannot free it
 
-WATCH = np.dtype(
+MONITOR = np.dtype(
     [
         ("tracker", TRACKER),
         ("shields", SHIELD, 2),
@@ -33,7 +33,7 @@ WATCH = np.dtype(
         ("goals", "i8", 2),
         ("first_to", "f8"),
         ("scored_at", "f8"),
-        ("on_course_at", "f8", 2),
+        ("on_path_at", "f8", 2),
         ("playable_at", "f8"),
         ("unattended_s", "f8"),
         ("following_error", "f8"),
@@ -43,34 +43,34 @@ WATCH = np.dtype(
 )
 
 
-def new_watch(rules: HockeyRules, lineup: Lineup) -> Record:
-    limits = rules.safety.model_dump(include=set(WATCH.names or ()))
+def new_monitor(rules: HockeyRules, lineup: Lineup) -> Record:
+    limits = rules.safety.model_dump(include=set(MONITOR.names or ()))
     limits["first_to"] = rules.first_to or math.inf
     driven = [side in lineup.driven for side in SIDES]
-    return new_record(WATCH, tracker=new_tracker(rules, lineup.tracked), driven=driven, **limits)
+    return new_record(MONITOR, tracker=new_tracker(rules, lineup.tracked), driven=driven, **limits)
 
 
 @kernel
-def _check_mallet(watch: Record, side: int, now: float) -> int:
-    tracker, shield = watch.tracker, watch.shields[side]
+def _check_mallet(monitor: Record, side: int, now: float) -> int:
+    tracker, shield = monitor.tracker, monitor.shields[side]
     mallet, seen_at = seen_from(side, load(tracker.mallets[side].disc)), tracker.mallets[side].seen_at
-    if not watch.following[side]:
+    if not monitor.following[side]:
         rest(shield, now, mallet)
-        watch.on_course_at[side] = now
-    elif seen_at < tracker.time:  # hidden in this frame: that neither accuses nor clears it
-        watch.on_course_at[side] = min(watch.on_course_at[side] + tracker.physics.frame, now)
+        monitor.on_path_at[side] = now
+    elif seen_at < tracker.time:  # hidden in this frame: the timer is paused
+        monitor.on_path_at[side] = min(monitor.on_path_at[side] + tracker.physics.frame, now)
     else:
         since = seen_at - 1.5 * tracker.physics.lag - _LATE
-        if distance_from(shield.trail, since, mallet.x, mallet.y) <= watch.following_error:
-            watch.on_course_at[side] = now
-    if now - seen_at > watch.mallet_hidden_s:
+        if distance_from(shield.trail, since, mallet.x, mallet.y) <= monitor.following_error:
+            monitor.on_path_at[side] = now
+    if now - seen_at > monitor.mallet_hidden_s:
         return MALLET_LOST << side
-    astray = seen_at == tracker.time and now - watch.on_course_at[side] > watch.following_s
-    return MALLET_ASTRAY << side if astray else 0
+    off_path = seen_at == tracker.time and now - monitor.on_path_at[side] > monitor.following_s
+    return MALLET_OFF_PATH << side if off_path else 0
 
 
 @kernel
-def look(
+def observe(
     box: Record,
     now: float,
     captured: float,
@@ -81,32 +81,32 @@ def look(
     puck_x: float,
     puck_y: float,
 ) -> int:
-    """Takes a frame, with NaN for what is hidden. Returns all that is amiss."""
-    watch = box[0]
-    tracker, measured = watch.tracker, watch.tracker.measured
+    """Takes a frame, with NaN for a hidden body. Returns the flags above."""
+    monitor = box[0]
+    tracker, measured = monitor.tracker, monitor.tracker.measured
     measured[BLUE, X], measured[BLUE, Y], measured[RED, X], measured[RED, Y] = blue_x, blue_y, red_x, red_y
     measured[PUCK_ROW, X], measured[PUCK_ROW, Y] = puck_x, puck_y
     scorer = track(tracker, captured)
-    if scorer != NOBODY and watch.counting:
-        watch.goals[scorer] += 1
-        watch.scored_at = now
+    if scorer != NOBODY and monitor.counting:
+        monitor.goals[scorer] += 1
+        monitor.scored_at = now
     puck = load(tracker.puck.disc)
-    won = max(watch.goals[BLUE], watch.goals[RED]) >= watch.first_to
-    amiss = MATCH_WON if won and now - watch.scored_at > _PLAY_ON else 0
-    doubt = math.sqrt(tracker.puck.velocity_variance)  # so that noise does not pass for motion
-    playable = norm(puck.vx, puck.vy) > tracker.physics.stall_speed + 4 * doubt
+    won = max(monitor.goals[BLUE], monitor.goals[RED]) >= monitor.first_to
+    flags = MATCH_WON if won and now - monitor.scored_at > _PLAY_ON else 0
+    deviation = math.sqrt(tracker.puck.velocity_variance)  # so that noise does not pass for motion
+    playable = norm(puck.vx, puck.vy) > tracker.physics.stall_speed + 4 * deviation
     for side in (BLUE, RED):
-        if watch.driven[side]:
-            write_state(tracker, side, watch.states[side])
-            amiss |= _check_mallet(watch, side, now)
+        if monitor.driven[side]:
+            write_state(tracker, side, monitor.states[side])
+            flags |= _check_mallet(monitor, side, now)
             playable |= beyond_reach(tracker.physics, seen_from(side, puck)) < -_GRIP
     if playable and tracker.puck.seen_at == tracker.time:
-        watch.playable_at = now
-    if now - tracker.puck.seen_at > watch.unattended_s:
-        amiss |= PUCK_HIDDEN
-    elif now - watch.playable_at > watch.unattended_s:
-        amiss |= PUCK_STALLED
-    return amiss
+        monitor.playable_at = now
+    if now - tracker.puck.seen_at > monitor.unattended_s:
+        flags |= PUCK_HIDDEN
+    elif now - monitor.playable_at > monitor.unattended_s:
+        flags |= PUCK_STALLED
+    return flags
 
 
 @kernel
@@ -116,7 +116,7 @@ def fallback(box: Record, side: int) -> tuple[float, float]:
 
 
 @kernel
-def order(
+def shielded_order(
     box: Record, side: int, now: float, x: float, y: float, speed_x: float, speed_y: float, cap: float
 ) -> tuple[tuple[float, float], tuple[float, float], bool]:
     """The target in table coordinates, the speed limits, and whether the shield changed them."""
@@ -127,7 +127,15 @@ def order(
 
 
 @kernel
-def due_at(box: Record, side: int, time: float) -> tuple[float, float]:
+def commanded_position(box: Record, side: int, time: float) -> tuple[float, float]:
     """Where the orders given up to `time` take the mallet."""
     mallet = recall(box[0].shields[side].trail, time)
     return mallet.x, mallet.y
+
+
+def warm_up(rules: HockeyRules, lineup: Lineup) -> None:
+    """Compiles the kernels, so that the first frame does not wait for them."""
+    box = boxed(new_monitor(rules, lineup))
+    observe(box, *(0.0,) * 8)
+    shielded_order(box, 0, 0.0, *fallback(box, 0), 0.0, 0.0, 0.0)
+    commanded_position(box, 0, 0.0)

@@ -1,4 +1,4 @@
-"""Random numbers for kernels. The generator is a record's `seed` field, so a copy has the same luck."""
+"""Random numbers for kernels. The state is a record's `seed` field, so a copy draws the same numbers."""
 
 import math
 
