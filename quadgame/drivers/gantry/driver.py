@@ -1,6 +1,5 @@
 """What the serial table robots share: their settings, how they are mounted, and the path that they follow."""
 
-import math
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
@@ -9,6 +8,7 @@ from pydantic import Field, PositiveInt, field_validator
 from quadgame.drivers.api import Link, RobotSettings
 from quadgame.drivers.links.serial_port import SerialLink
 from quadgame.games.api import Envelope
+from quadgame.games.hockey.motion import next_velocity
 
 Direction = Literal["x", "-x", "y", "-y"]
 Point = tuple[float, float]
@@ -74,9 +74,9 @@ class MalletPath:
 
     def step(self, target: tuple[float, ...], speed: tuple[float, ...], duration: float) -> None:
         """A speed of zero brakes."""
-        acceleration = self._envelope.acceleration
-        self.velocity_x = _chase(target[0] - self.x, self.velocity_x, speed[0], acceleration[0], duration)
-        self.velocity_y = _chase(target[1] - self.y, self.velocity_y, speed[1], acceleration[1], duration)
+        ax, ay = self._envelope.acceleration
+        self.velocity_x = next_velocity(target[0] - self.x, self.velocity_x, speed[0], ax, duration)
+        self.velocity_y = next_velocity(target[1] - self.y, self.velocity_y, speed[1], ay, duration)
         self.x += self.velocity_x * duration
         self.y += self.velocity_y * duration
 
@@ -87,16 +87,6 @@ class MalletPath:
             self.x + self.velocity_x * abs(self.velocity_x) / (2 * acceleration[0]),
             self.y + self.velocity_y * abs(self.velocity_y) / (2 * acceleration[1]),
         )
-
-
-def _chase(gap: float, velocity: float, speed: float, acceleration: float, duration: float) -> float:
-    """The velocity for the next step: the fastest from which whole steps of braking still end at the gap."""
-    distance, change = abs(gap), acceleration * duration
-    braking = math.sqrt(0.25 * change * change + 2.0 * acceleration * distance) - 0.5 * change
-    wanted = math.copysign(min(speed, braking, distance / duration), gap)
-    if wanted > velocity + change:
-        return velocity + change
-    return wanted if wanted > velocity - change else velocity - change
 
 
 class GantrySettings(RobotSettings):

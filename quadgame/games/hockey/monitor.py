@@ -13,6 +13,7 @@ from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import SHIELD, protect, rest
 from quadgame.games.hockey.tracker import NOBODY, PUCK_ROW, TRACKER, new_tracker, track, write_state
 from quadgame.games.hockey.trail import distance_from, recall
+from quadgame.games.kalman import VELOCITY
 
 # The flags that `observe` returns. The mallet flags are blue's; red's are shifted left by one.
 PUCK_HIDDEN, PUCK_STALLED, MALLET_LOST, MALLET_OFF_PATH = 1, 2, 4, 16
@@ -93,7 +94,7 @@ def observe(
     puck = load(tracker.puck.disc)
     won = max(monitor.goals[BLUE], monitor.goals[RED]) >= monitor.first_to
     flags = MATCH_WON if won and now - monitor.scored_at > _PLAY_ON else 0
-    deviation = math.sqrt(tracker.puck.velocity_variance)  # so that noise does not pass for motion
+    deviation = math.sqrt(tracker.puck.covariance[VELOCITY])  # so that noise does not pass for motion
     playable = norm(puck.vx, puck.vy) > tracker.physics.stall_speed + 4 * deviation
     for side in (BLUE, RED):
         if monitor.driven[side]:

@@ -1,7 +1,7 @@
-"""How the puck and the mallets move: the one physics of the table, the tracker and the planners.
+"""How the puck and the mallets move: shared by the simulated table, the tracker and the planners.
 
 Every function is free of loops and keeps its arguments' precision. So the same source steps the true
-table in float64, and vectorises over a planner's float32 rollouts. Contacts are swept: no step tunnels.
+table in float64, and vectorises over a planner's float32 rollouts. Contacts are swept, so none is missed.
 """
 
 import math
@@ -11,6 +11,7 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.hockey.layout import TURN, VX, VY, X, Y
+from quadgame.games.hockey.motion import next_velocity
 from quadgame.games.hockey.rules import HockeyRules
 
 # A numpy record. Kernels read `record.field` and change it in place; Python reads `record["field"]`.
@@ -21,6 +22,7 @@ Order = tuple[float, float, float, float]  # a mallet's target x and y, and its 
 ZERO, HALF, ONE, TWO, TINY = np.array([0, 0.5, 1, 2, 1e-12], np.float32)
 
 inlined = kernel(forceinline=True, fastmath={"contract", "nsz", "nnan", "arcp"})
+_next_velocity = inlined(next_velocity)
 
 
 class Disc(NamedTuple):
@@ -77,7 +79,7 @@ def new_record(dtype: np.dtype[Any], **fields: Any) -> Record:
 
 
 def boxed(record: Record) -> Record:
-    """A record as an array of one, which Python hands to a kernel 3 us sooner. The kernel takes `box[0]`."""
+    """A record as an array of one, which costs 3 us less to pass to a kernel. The kernel takes `box[0]`."""
     return record.base
 
 
@@ -105,11 +107,8 @@ def norm(x: float, y: float) -> float:
 def drive_axis(
     position: float, velocity: float, target: float, speed: float, acceleration: float, dt: float
 ) -> tuple[float, float]:
-    change = acceleration * dt
     gap = target - position - HALF * velocity * dt
-    can_stop_from = math.sqrt(HALF * HALF * change * change + TWO * acceleration * abs(gap)) - HALF * change
-    wanted = math.copysign(min(speed, can_stop_from, abs(gap) / dt), gap)
-    reached = clamp(wanted, velocity - change, velocity + change)
+    reached = _next_velocity(gap, velocity, speed, acceleration, dt, HALF)
     return position + HALF * (velocity + reached) * dt, reached
 
 
@@ -129,13 +128,13 @@ def sweep(before: Disc, after: Disc, dt: float) -> Disc:
 
 
 @inlined
-def _turned(puck: Disc, change_x: float, change_y: float, when: float) -> Disc:
+def _deflect(puck: Disc, change_x: float, change_y: float, when: float) -> Disc:
     """Changes the velocity `when` into a step, by moving the step's start to where the new path points."""
     return Disc(puck.x - change_x * when, puck.y - change_y * when, puck.vx + change_x, puck.vy + change_y)
 
 
 @inlined
-def _meet(puck: Disc, other: Disc, distance: float, dt: float) -> tuple[bool, float, float, float]:
+def _contact(puck: Disc, other: Disc, distance: float, dt: float) -> tuple[bool, float, float, float]:
     """Whether and when two discs close to `distance`, and their relative velocity along the normal then."""
     x, y, vx, vy = puck.x - other.x, puck.y - other.y, puck.vx - other.vx, puck.vy - other.vy
     closing = -(x * vx + y * vy)
@@ -150,19 +149,21 @@ def _meet(puck: Disc, other: Disc, distance: float, dt: float) -> tuple[bool, fl
 @inlined
 def strike(physics: Record, puck: Disc, mallet: Disc, dt: float) -> tuple[Disc, bool]:
     """The puck to `glide` through this step with, after any contact with the mallet; and whether one came."""
-    hit, when, normal_x, normal_y = _meet(puck, mallet, physics.contact, dt)
+    hit, when, normal_x, normal_y = _contact(puck, mallet, physics.contact, dt)
     gain = -(ONE + physics.mallet_restitution) if hit else ZERO
-    return _turned(puck, gain * normal_x, gain * normal_y, when), hit
+    return _deflect(puck, gain * normal_x, gain * normal_y, when), hit
 
 
 @inlined
 def _off_post(physics: Record, puck: Disc, dt: float) -> Disc:
     post_x, post_y = math.copysign(physics.half_length, puck.x), math.copysign(physics.half_goal, puck.y)
     still = puck.x - puck.x
-    hit, when, normal_x, normal_y = _meet(puck, Disc(post_x, post_y, still, still), physics.puck_radius, dt)
+    hit, when, normal_x, normal_y = _contact(
+        puck, Disc(post_x, post_y, still, still), physics.puck_radius, dt
+    )
     hit &= abs(puck.y + puck.vy * when) <= physics.half_goal  # further out, the wall comes first
     gain = -(ONE + physics.wall_restitution) if hit else ZERO
-    return _turned(puck, gain * normal_x, gain * normal_y, when)
+    return _deflect(puck, gain * normal_x, gain * normal_y, when)
 
 
 @inlined
@@ -180,11 +181,11 @@ def glide(physics: Record, puck: Disc, dt: float) -> Disc:
     across, along = -(ONE + physics.wall_restitution), physics.wall_tangential - ONE
 
     hit, when = _wall_ahead(puck.y, puck.vy, physics.half_width - physics.puck_radius, dt)
-    puck = _turned(puck, along * puck.vx if hit else ZERO, across * puck.vy if hit else ZERO, when)
+    puck = _deflect(puck, along * puck.vx if hit else ZERO, across * puck.vy if hit else ZERO, when)
 
     hit, when = _wall_ahead(puck.x, puck.vx, physics.half_length - physics.puck_radius, dt)
     hit &= abs(puck.y + puck.vy * when) > physics.half_goal
-    puck = _turned(puck, across * puck.vx if hit else ZERO, along * puck.vy if hit else ZERO, when)
+    puck = _deflect(puck, across * puck.vx if hit else ZERO, along * puck.vy if hit else ZERO, when)
 
     kept = ONE - physics.drag * dt
     return Disc(puck.x + puck.vx * dt, puck.y + puck.vy * dt, kept * puck.vx, kept * puck.vy)

@@ -1,8 +1,8 @@
 """From noisy positions to the planners' state.
 
-The puck's Kalman filter predicts with the table's physics, and grows less sure at each wall and mallet.
-A position that it cannot explain starts a rival filter. One outlier leaves it at that. If the next frames
-agree with the rival, it takes over: the puck was struck by an untracked mallet, or put back by hand.
+The puck's Kalman filter predicts with the table's physics, and its variance grows at each contact.
+A position that it cannot explain starts a second, candidate filter. If the next frames agree with the
+candidate, it replaces the first: the puck was struck by an untracked mallet, or put back by hand.
 """
 
 import math
@@ -11,6 +11,7 @@ from collections.abc import Collection
 import numpy as np
 
 from quadgame.compiled import kernel
+from quadgame.games import kalman
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import BLUE, OPPONENT, OWN, PUCK, RED, TURN, VX, VY, X, Y
 from quadgame.games.hockey.physics import (
@@ -33,10 +34,10 @@ PUCK_ROW = 2  # of `measured`, after the two mallets
 NOBODY = -1
 
 _GATE = 16.0  # squared standard deviations
-_PUCK_WANDER = 0.002  # m^2/s^3: tilt, air and spin
-_MALLET_WANDER = 4.0
-_WALL_DOUBT = 0.05  # of a bounce's change of velocity
-_MALLET_DOUBT = 0.12
+_PUCK_PROCESS_NOISE = 0.002  # m^2/s^3: tilt, air and spin
+_MALLET_PROCESS_NOISE = 4.0
+_WALL_ERROR = 0.05  # a standard deviation, as a share of a bounce's change of velocity
+_MALLET_ERROR = 0.12
 _CLOCK_JITTER = 5e-5  # s
 _STEP = 0.0051  # s at most between contact tests
 _PUCK_COAST = 1.0  # s for which a hidden body is thought to move on
@@ -44,16 +45,7 @@ _MALLET_COAST = 0.05
 _GOAL_UNSEEN = 0.3  # s for which the puck may have been hidden when it enters a goal,
 _GOAL_STAY = 0.2  # and for which it must then stay there
 
-# Both axes share one covariance of position and velocity.
-_FILTER = np.dtype(
-    [
-        ("disc", "f8", 4),
-        ("position_variance", "f8"),
-        ("covariance", "f8"),
-        ("velocity_variance", "f8"),
-        ("seen_at", "f8"),
-    ]
-)
+_FILTER = np.dtype([("disc", "f8", 4), ("covariance", "f8", 3), ("seen_at", "f8")])
 
 TRACKER = np.dtype(
     [
@@ -63,8 +55,8 @@ TRACKER = np.dtype(
         ("tracked", "i8", 2),  # by side
         ("mallets", _FILTER, 2),
         ("puck", _FILTER),
-        ("rival", _FILTER),
-        ("rival_needs", "i8"),  # more frames before it takes over; 0 while there is no rival
+        ("candidate", _FILTER),
+        ("candidate_needs", "i8"),  # more frames before it takes over; 0 while there is no candidate
         ("goal_due_at", "f8"),
     ]
 )
@@ -79,38 +71,26 @@ def new_tracker(rules: HockeyRules, tracked: Collection[str] = SIDES) -> Record:
 
 
 @kernel
-def _begin(body: Record, time: float, disc: Disc, variance: float, speed_doubt: float) -> None:
+def _restart(body: Record, time: float, disc: Disc, variance: float, speed_deviation: float) -> None:
     store(body.disc, disc)
-    body.position_variance, body.covariance, body.velocity_variance = variance, 0.0, speed_doubt**2
+    kalman.reset(body.covariance, variance, speed_deviation**2)
     body.seen_at = time
 
 
 @kernel
-def _age(body: Record, dt: float, wander: float, kick: float) -> None:
-    """`kick` is the deviation of a change of velocity at some time within the step."""
-    added = wander * dt + kick * kick
-    body.position_variance += dt * (2 * body.covariance + dt * (body.velocity_variance + added / 3))
-    body.covariance += dt * (body.velocity_variance + added / 2)
-    body.velocity_variance += added
-
-
-@kernel
-def _surprise(body: Record, x: float, y: float, variance: float) -> float:
-    return float(((x - body.disc[X]) ** 2 + (y - body.disc[Y]) ** 2) / (body.position_variance + variance))
+def _squared_innovation(body: Record, x: float, y: float, variance: float) -> float:
+    squared = (x - body.disc[X]) ** 2 + (y - body.disc[Y]) ** 2
+    return float(squared / (body.covariance[kalman.POSITION] + variance))
 
 
 @kernel
 def _correct(body: Record, time: float, x: float, y: float, variance: float) -> None:
-    total = body.position_variance + variance
-    position_gain, velocity_gain = body.position_variance / total, body.covariance / total
+    position_gain, velocity_gain = kalman.update(body.covariance, variance)
     error_x, error_y = x - body.disc[X], y - body.disc[Y]
     body.disc[X] += position_gain * error_x
     body.disc[Y] += position_gain * error_y
     body.disc[VX] += velocity_gain * error_x
     body.disc[VY] += velocity_gain * error_y
-    body.velocity_variance -= velocity_gain * body.covariance
-    body.covariance *= 1 - position_gain
-    body.position_variance *= 1 - position_gain
     body.seen_at = time
 
 
@@ -122,11 +102,11 @@ def _follow_mallet(tracker: Record, side: int, dt: float, variance: float) -> No
         mallet.disc[VX] = mallet.disc[VY] = 0.0
     mallet.disc[X] += mallet.disc[VX] * dt
     mallet.disc[Y] += mallet.disc[VY] * dt
-    _age(mallet, dt, _MALLET_WANDER, 0.0)
+    kalman.predict(mallet.covariance, dt, _MALLET_PROCESS_NOISE * dt)
     if math.isnan(x):
         return
     if lost:
-        _begin(mallet, tracker.time, Disc(x, y, 0.0, 0.0), variance, 1.0)
+        _restart(mallet, tracker.time, Disc(x, y, 0.0, 0.0), variance, 1.0)
     else:
         _correct(mallet, tracker.time, x, y, variance)
 
@@ -142,43 +122,42 @@ def _predict_puck(tracker: Record, body: Record, dt: float) -> None:
                 mallet = Disc(now.x - now.vx * ago, now.y - now.vy * ago, now.vx, now.vy)
                 puck, hit = strike(physics, puck, mallet, step)
                 if hit:
-                    kick = 0.1 + _MALLET_DOUBT * norm(puck.vx - before.vx, puck.vy - before.vy)
+                    kick = 0.1 + _MALLET_ERROR * norm(puck.vx - before.vx, puck.vy - before.vy)
         struck, puck = puck, glide(physics, puck, step)
-        kick += _WALL_DOUBT * norm(puck.vx - struck.vx, puck.vy - struck.vy)
-        _age(body, step, _PUCK_WANDER, kick)
+        kick += _WALL_ERROR * norm(puck.vx - struck.vx, puck.vy - struck.vy)
+        kalman.predict(body.covariance, step, _PUCK_PROCESS_NOISE * step + kick * kick)
     store(body.disc, puck)
 
 
 @kernel
 def _follow_puck(tracker: Record, dt: float, variance: float) -> None:
-    physics, time, puck, rival = tracker.physics, tracker.time, tracker.puck, tracker.rival
+    physics, time, puck, candidate = tracker.physics, tracker.time, tracker.puck, tracker.candidate
     x, y = tracker.measured[PUCK_ROW, X], tracker.measured[PUCK_ROW, Y]
     unseen = time - puck.seen_at
     if unseen > _PUCK_COAST:
         puck.disc[VX] = puck.disc[VY] = 0.0
     _predict_puck(tracker, puck, dt)
-    if time - rival.seen_at > 4 * max(dt, physics.frame):
-        tracker.rival_needs = 0
-    if tracker.rival_needs:
-        _predict_puck(tracker, rival, dt)
+    if time - candidate.seen_at > 4 * max(dt, physics.frame):
+        tracker.candidate_needs = 0
+    if tracker.candidate_needs:
+        _predict_puck(tracker, candidate, dt)
     margin = physics.puck_radius
     if not (abs(x) < physics.half_length + margin and abs(y) < physics.half_width + margin):
         return  # hidden, or off the table
     variance += (_CLOCK_JITTER * norm(puck.disc[VX], puck.disc[VY])) ** 2
-    if unseen < _PUCK_COAST and _surprise(puck, x, y, variance) < _GATE:
+    if unseen < _PUCK_COAST and _squared_innovation(puck, x, y, variance) < _GATE:
         _correct(puck, time, x, y, variance)
-        tracker.rival_needs = 0
-    elif tracker.rival_needs and _surprise(rival, x, y, variance) < _GATE:
-        _correct(rival, time, x, y, variance)
-        tracker.rival_needs -= 1
-        if not tracker.rival_needs:
-            _begin(puck, time, load(rival.disc), rival.position_variance, math.sqrt(rival.velocity_variance))
-            puck.covariance = rival.covariance
+        tracker.candidate_needs = 0
+    elif tracker.candidate_needs and _squared_innovation(candidate, x, y, variance) < _GATE:
+        _correct(candidate, time, x, y, variance)
+        tracker.candidate_needs -= 1
+        if not tracker.candidate_needs:
+            tracker.puck = candidate
     else:
-        _begin(rival, time, Disc(x, y, 0.0, 0.0), variance, physics.max_puck_speed / 3)
+        _restart(candidate, time, Disc(x, y, 0.0, 0.0), variance, physics.max_puck_speed / 3)
         jump = norm(x - puck.disc[X], y - puck.disc[Y])
         struck = unseen < _MALLET_COAST and jump < 2 * physics.max_puck_speed * unseen
-        tracker.rival_needs = 1 if struck else 3
+        tracker.candidate_needs = 1 if struck else 3
 
 
 @kernel

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from quadgame.compiled import kernel
+from quadgame.games import kalman
 from quadgame.games.api import Array, Pose
 from quadgame.games.quad.cost import wrap
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
@@ -30,7 +31,7 @@ _YAW_STEP = 4.0  # rad for each m of that
 _JUMP = 0.015  # m of excess, which noise does not reach
 
 _YAW_RATE = 7  # the filter's slots follow a drone's seven
-_POSITION_VARIANCE, _COVARIANCE, _RATE_VARIANCE = 8, 9, 10  # the same for all four axes
+_COVARIANCE = 8  # and on: three slots, which all four axes share
 
 
 class Track:
@@ -124,19 +125,16 @@ def _correct(estimate: Array, dt: float, x: float, y: float, z: float, heading: 
     """Take one pose, `dt` after the last. Returns its yaw, unwrapped, and how far it jumped."""
     yaw: float = estimate[YAW] + wrap(heading - estimate[YAW])
     axes = ((X, U, x), (Y, V, y), (Z, W, z), (YAW, _YAW_RATE, yaw))
+    covariance = estimate[_COVARIANCE:]
     if dt > 2 * BRIDGE_S:
         for slot, rate_slot, measured in axes:
             estimate[slot], estimate[rate_slot] = measured, 0.0
-        estimate[_POSITION_VARIANCE], estimate[_COVARIANCE] = _POSE_VARIANCE, 0.0
-        estimate[_RATE_VARIANCE] = 0.01
+        kalman.reset(covariance, _POSE_VARIANCE, 0.01)
         return yaw, 0.0
 
     dt = max(dt, 0.0)
-    rate_variance = estimate[_RATE_VARIANCE] + _ACCELERATION_DENSITY * dt
-    covariance = estimate[_COVARIANCE] + dt * estimate[_RATE_VARIANCE] + _ACCELERATION_DENSITY * dt**2 / 2
-    variance = estimate[_POSITION_VARIANCE] + dt * (2 * estimate[_COVARIANCE] + dt * estimate[_RATE_VARIANCE])
-    variance += _ACCELERATION_DENSITY * dt**3 / 3
-    gain, rate_gain = variance / (variance + _POSE_VARIANCE), covariance / (variance + _POSE_VARIANCE)
+    kalman.predict(covariance, dt, _ACCELERATION_DENSITY * dt)
+    gain, rate_gain = kalman.update(covariance, _POSE_VARIANCE)
     excess = 0.0
     for slot, rate_slot, measured in axes:
         error = measured - (estimate[slot] + estimate[rate_slot] * dt)
@@ -146,6 +144,4 @@ def _correct(estimate: Array, dt: float, x: float, y: float, z: float, heading: 
         excess = max(excess, abs(error - motion) / scale)
         estimate[slot] = measured - (1 - gain) * motion
         estimate[rate_slot] += rate_gain * motion
-    estimate[_POSITION_VARIANCE], estimate[_COVARIANCE] = (1 - gain) * variance, (1 - gain) * covariance
-    estimate[_RATE_VARIANCE] = rate_variance - rate_gain * covariance
     return yaw, excess
