@@ -14,7 +14,7 @@ from quadgame.cli.experiments import print_table
 from quadgame.config.loading import Overrides, load_config
 from quadgame.games.quad.layout import OPPONENT, YAW, X, Y
 from quadgame.games.quad.starts import draw_start
-from quadgame.lab.match.intervals import mean, paired_difference
+from quadgame.lab.intervals import mean, paired_difference
 from quadgame.sim.rig import Rig
 
 PLANNERS = ("star_minimax", "lspe", "rollout")
@@ -51,7 +51,7 @@ def main(count):
                     name,
                     planner,
                     f"{mean(costs).value:.3f}",
-                    "" if planner == PLANNERS[0] else paired_difference(costs, baseline).text("+.3f"),
+                    "" if planner == PLANNERS[0] else f"{paired_difference(costs, baseline):+.3f}",
                     f"{np.mean([flight['tail_share'] for flight in flown]):.1%}",
                     f"{min(flight['least_separation'] for flight in flown):.3f}",
                     ", ".join(sorted({offence for flight in flown for offence in flight["offences"]}))

@@ -20,7 +20,7 @@ from quadgame.games.quad.dynamics import drone_in, fly, push_of, put
 from quadgame.games.quad.game import GAME
 from quadgame.games.quad.layout import ACTION_COUNT, HOVER
 from quadgame.games.quad.rules import QuadRules
-from quadgame.lab.match.runner import Fixture
+from quadgame.lab.match.runner import SeededGame
 from quadgame.lab.quad.simulated_game import Conditions, play
 from quadgame.planners.budget import TimedBudget
 from quadgame.planners.player import PlannerSpec, Player
@@ -149,7 +149,7 @@ def time_decisions(states):
 if __name__ == "__main__":
     config = load_config("quad", Overrides({"blue": "lspe"}))
     played = np.concatenate(
-        [play(Conditions(RULES, "random", 60), Fixture(config, 0, game)) for game in range(4)]
+        [play(Conditions(RULES, "random", 60), SeededGame(config, 0, game)) for game in range(4)]
     )
     compare_searches(played)
     time_decisions(played)

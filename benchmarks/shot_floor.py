@@ -13,8 +13,8 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.config.loading import load_config
 from quadgame.games.hockey.physics import Disc, boxed, drive, glide, physics_of, strike, sweep, within_reach
-from quadgame.lab.hockey.simulated_game import SHOTS_PER_FIXTURE, draw_shots
-from quadgame.lab.match.runner import Fixture
+from quadgame.lab.hockey.simulated_game import SHOTS_PER_BATCH, draw_shots
+from quadgame.lab.match.runner import SeededGame
 
 SHOTS = 2000
 STEP_S = 0.002
@@ -54,8 +54,8 @@ def main():
     rules, box = config.rules, boxed(physics_of(config.rules))
     reaction_s = rules.lag_s + arguments.frames / rules.frame_rate_hz
     regions = {}
-    for number in range(SHOTS // SHOTS_PER_FIXTURE):  # those of `match --shots`
-        for shot in draw_shots(rules, Fixture(config, 0, number).rng(1), SHOTS_PER_FIXTURE):
+    for number in range(SHOTS // SHOTS_PER_BATCH):  # those of `match --shots`
+        for shot in draw_shots(rules, SeededGame(config, 0, number).rng(1), SHOTS_PER_BATCH):
             (vx, vy), mirror = shot.velocity, math.copysign(1.0, shot.y)
             region = shot.x > rules.length / 4, int(8 * abs(shot.y) / rules.width)
             regions.setdefault(region, []).append((shot.x, mirror * shot.y, vx, mirror * vy))

@@ -4,6 +4,7 @@ A name is built in, or is an entry point of an installed package, or is a refere
 `file.py:Name` or `package.module:Name`. This module imports nothing heavy, as the bridge uses it too.
 """
 
+import contextlib
 import importlib
 import importlib.metadata
 import pkgutil
@@ -89,12 +90,21 @@ def find_game(name: str) -> "Game":
     return game
 
 
+def installed_games() -> list["Game"]:
+    """Leaves out a game that fails to load, so that one broken package does not stop the other games."""
+    games = []
+    for name in GAMES.installed():
+        with contextlib.suppress(InputError):
+            games.append(find_game(name))
+    return games
+
+
 def locate_planner(game: "Game", name: str) -> str:
     """The reference that a planner's name stands for. Each game lists its own built-in planners."""
     try:
         return Plugins("planner", game.planners).locate(name)
     except InputError:
-        for other in map(find_game, GAMES.built_in):
+        for other in installed_games():
             if name in other.planners:
                 raise InputError(
                     f"'{name}' plays {other.name}, not {game.name}; choose from: {', '.join(game.planners)}"

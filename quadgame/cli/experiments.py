@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from quadgame.cli.arguments import positive_count
 
 if TYPE_CHECKING:
-    from quadgame.lab.match.runner import Report
+    from quadgame.lab.results import Results
 
 
 def add_experiment(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def show_warnings_plainly() -> None:
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
 
 
-def print_report(report: "Report", as_json: bool) -> None:
+def print_report(report: "Results", as_json: bool) -> None:
     if as_json:
         print(json.dumps(report.data))
     else:

@@ -20,18 +20,19 @@ from quadgame.config.loading import Overrides, load_config
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
 from quadgame.lab.figures import check_figure_path, save_figure
-from quadgame.lab.match.runner import Match, Report, Table
-from quadgame.plugins import anchored, find_game
+from quadgame.lab.match.runner import Match
+from quadgame.lab.results import Results, ResultTable
+from quadgame.plugins import anchored, find_game, installed_games
 
 if TYPE_CHECKING:
     from quadgame.sim.rig_log import SavedGame
 
-_GAME_FLAGS = ("start", "wind", "plant", "shots")  # each belongs to some games only, and has no default here
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    games = installed_games()
+    counts = ", ".join(f"{game.name} {game.match_games}" for game in games)
     add_config(parser)
-    parser.add_argument("--games", type=positive_count, metavar="N", help="default: quad 100, hockey 10")
+    parser.add_argument("--games", type=positive_count, metavar="N", help=f"default: {counts}")
     parser.add_argument("--seconds", type=positive_number, metavar="S", help="each game's length")
     parser.add_argument(
         "--compare",
@@ -47,34 +48,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_experiment(parser)
     add_json(parser)
-    quad = parser.add_argument_group("quad")
-    quad.add_argument("--start", choices=["paper", "random"], help="default: random")
-    quad.add_argument("--wind", nargs=2, type=float, metavar=("X", "Y"), help="a steady push, in m/s^2")
-    quad.add_argument(
+    parser.add_argument(
         "--plant",
         action="append",
         metavar="KEY=VALUE",
-        help="change a rule without telling the planners: blue.yaw_rate=0.2",
+        help="change a rule without telling the planners: blue.yaw_rate=0.2, or wall_restitution=0.64",
     )
-    hockey = parser.add_argument_group("hockey", "--plant applies too: wall_restitution=0.64")
-    hockey.add_argument(
-        "--shots",
-        nargs="?",
-        const=2000,
-        type=positive_count,
-        metavar="N",
-        help="play no games: blue defends against N shots on goal (default: 2000)",
-    )
+    flags = {flag: (game.name, how) for game in games for flag, how in game.match_flags.items()}
+    for flag, (name, how) in flags.items():
+        parser.add_argument(f"--{flag}", **{**how, "help": f"{name}: {how.get('help', '')}"})
+    parser.set_defaults(game_flags=["plant", *flags])
 
 
 def run(arguments: argparse.Namespace) -> int:
     show_warnings_plainly()
     overrides = overrides_from(arguments)
     config = load_config(arguments.config, overrides)
-    game = find_game(config.game).part("match")
-    options = {flag: value for flag in _GAME_FLAGS if (value := getattr(arguments, flag)) is not None}
-    for flag in options.keys() - game.OPTIONS:
-        raise InputError(f"--{flag} does not apply to {config.game}; leave it out")
+    game = find_game(config.game)
+    options = {
+        flag: value
+        for flag in arguments.game_flags
+        if (value := vars(arguments).get(flag.replace("-", "_"))) is not None
+    }
+    for flag in options.keys() - {"plant", *game.match_flags}:
+        raise InputError(f"--{flag} does not apply to {game.name}; leave it out")
     configs = [config, *(_with_blue(arguments.config, overrides, entry) for entry in arguments.compare)]
     if arguments.plot:
         check_figure_path(arguments.plot, arguments.force, inputs_of(arguments, *configs))
@@ -86,8 +83,9 @@ def run(arguments: argparse.Namespace) -> int:
 
         with results_only():
             saved = save_game(config, arguments.log, arguments.seconds or 60.0, arguments.seed)
-    games = arguments.games or game.GAMES
-    report = game.report(Match(configs, games, arguments.seconds, arguments.seed, arguments.workers, options))
+    games = arguments.games or game.match_games
+    match = Match(configs, games, arguments.seconds, arguments.seed, arguments.workers, options)
+    report = game.part("match").report(match)
     try:  # the file comes first, since a closed pipe ends the command
         if arguments.plot:
             save_figure(report.draw, arguments.plot, force=arguments.force)
@@ -101,7 +99,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _with_saved(report: Report, saved: "SavedGame") -> Report:
+def _with_saved(report: Results, saved: "SavedGame") -> Results:
     title = (
         f"The game in {saved.log}, on emulated robots and in no figure above: "
         f"{saved.seconds:.1f} s of play{', then it broke off' if saved.fault else ''}"
@@ -109,7 +107,8 @@ def _with_saved(report: Report, saved: "SavedGame") -> Report:
     header = ["side", *(name.replace("_", " ") for name in saved.scores["blue"])]
     rows = [[side, *(f"{value:.4g}" for value in score.values())] for side, score in saved.scores.items()]
     return report._replace(
-        data=report.data | {"logged": saved._asdict()}, tables=[*report.tables, Table(title, header, rows)]
+        data=report.data | {"logged": saved._asdict()},
+        tables=[*report.tables, ResultTable(title, header, rows)],
     )
 
 

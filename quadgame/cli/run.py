@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _for_a_person(arguments: argparse.Namespace) -> list[str]:
     """The assignments that hand red's mallet to the viewer."""
-    if config_from(arguments).game != "hockey" or arguments.red:
+    if not hasattr(config_from(arguments).world_settings, "hand") or arguments.red:
         raise InputError("--play gives you red's mallet in air hockey; try: quadgame run hockey --play")
     hand = f"{arguments.socket.absolute()}.hand"
     return ["players.red={body: red}", f"emulator.hand={json.dumps(hand)}"]

@@ -11,12 +11,12 @@ from quadgame.cli.experiments import add_experiment, show_warnings_plainly
 from quadgame.cli.inputs import inputs_of
 from quadgame.errors import InputError
 from quadgame.files import check_output
-from quadgame.plugins import GAMES, find_game
+from quadgame.plugins import find_game, installed_games
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(dest="kind", required=True, metavar="KIND")
-    games = list(map(find_game, GAMES.installed()))
+    games = installed_games()
     for kind, (module, summary) in {
         kind: each for game in games for kind, each in game.trainers.items()
     }.items():

@@ -248,13 +248,16 @@ class Game:
     # The rest is optional. A command that needs a missing part says so.
     world: str = ""  # the `WorldSettings` class of mock mode
     columns: str = ""  # a class built with the configuration; called with a log's columns, it returns more
-    match: str = ""  # a module with `OPTIONS` (its flags), `GAMES` (the default count) and `report(match)`
+    match: str = ""  # a module with `report(match)`
+    match_games: int = 10  # how many `match` plays by default
+    match_flags: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # argparse's keywords, by flag
     compare: str = ""  # a module with FIGURES, COMPARED, CURVE, `figures`, `is_won`, `estimates` and `draw`
+    trials: str = ""  # a module with `START_KEY`, `draw_start(rules, rng)` and `too_long(rules, seconds)`
     environment: str = ""  # a Gymnasium environment's class
     viewer_script: Path | None = None  # JavaScript that defines `GAME`, which draws the field
     trainers: Mapping[str, Trainer] = field(default_factory=dict)  # by kind
 
-    def part(self, name: Literal["arena", "world", "columns", "match", "compare"]) -> Any:
+    def part(self, name: Literal["arena", "world", "columns", "match", "compare", "trials"]) -> Any:
         if not (reference := getattr(self, name)):
             raise InputError(f"the game {self.name} has no `{name}`, which this needs; add it to its Game")
         return pkgutil.resolve_name(reference)

@@ -6,7 +6,7 @@ from quadgame.daemon.core.events import Correction
 from quadgame.games.api import Phase
 from quadgame.lab.compare.games import read_games
 from quadgame.lab.hockey.simulated_game import defend
-from quadgame.lab.match.runner import Fixture
+from quadgame.lab.match.runner import SeededGame
 from quadgame.lab.trials_label import TrialLabel
 from quadgame.planners.player import PlannerSpec
 from quadgame.sim.rig import Rig
@@ -88,7 +88,7 @@ def test_each_match_is_credited_to_the_level_that_played_it(tmp_path):
 
 def test_each_level_lets_fewer_shots_in():
     configs = [demo(f"players.blue.planner.level={level}") for level in ("easy", "medium", "hard")]
-    conceded = [sum(goal for _, goal in defend(each.rules, 50, Fixture(each, 0, 0))) for each in configs]
+    conceded = [sum(goal for _, goal in defend(each.rules, 50, SeededGame(each, 0, 0))) for each in configs]
     assert (np.diff(conceded) < 0).all(), conceded
 
 

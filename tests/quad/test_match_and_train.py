@@ -8,7 +8,7 @@ from scipy import stats
 from quadgame.config.loading import Overrides, load_config
 from quadgame.daemon.log_format import pack_record
 from quadgame.daemon.log_writer import LogWriter
-from quadgame.lab.match import intervals
+from quadgame.lab import intervals
 from quadgame.sim.rig import Rig
 from tests.commands import run_here
 from tests.running import quadgame

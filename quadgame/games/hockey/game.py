@@ -59,8 +59,17 @@ GAME = Game(
     world="quadgame.sim.table_settings:TableSettings",
     columns="quadgame.lab.hockey.columns:PuckWatcher",
     match="quadgame.lab.hockey.match",
+    match_flags={
+        "shots": {
+            "nargs": "?",
+            "const": 2000,
+            "type": int,
+            "metavar": "N",
+            "help": "play no games; blue defends against N shots on goal (default: 2000)",
+        },
+    },
     compare="quadgame.lab.hockey.compare",
-    environment="quadgame.lab.envs:HockeyEnv",
+    environment="quadgame.lab.hockey.environment:HockeyEnv",
     viewer_script=Path(__file__).parents[2] / "lab/viewer/page/hockey.js",
     trainers={
         "dynamics": Trainer("quadgame.lab.hockey.train.dynamics", "a model of the table, for learned_mpc"),

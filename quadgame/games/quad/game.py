@@ -44,8 +44,14 @@ GAME = Game(
     world="quadgame.sim.flight_room:FlightRoomSettings",
     columns="quadgame.lab.quad.columns:Costs",
     match="quadgame.lab.quad.match",
+    match_games=100,
+    match_flags={
+        "start": {"choices": ["paper", "random"], "help": "where the drones start (default: random)"},
+        "wind": {"nargs": 2, "type": float, "metavar": ("X", "Y"), "help": "a steady push, in m/s^2"},
+    },
+    trials="quadgame.lab.quad.trials",
     compare="quadgame.lab.quad.compare",
-    environment="quadgame.lab.envs:QuadEnv",
+    environment="quadgame.lab.quad.environment:QuadEnv",
     viewer_script=Path(__file__).parents[2] / "lab/viewer/page/quad.js",
     trainers={
         "lspe": Trainer("quadgame.lab.quad.train.lspe", "a value function for the planners lspe and rollout"),

@@ -19,7 +19,7 @@ _ARC_S = 0.8  # the longest piece for one parabola
 Mask = NDArray[np.bool_]
 
 
-class Lines(NamedTuple):
+class WindowFits(NamedTuple):
     """A line through every window of `size` frames, by the window's first frame."""
 
     size: int
@@ -52,7 +52,7 @@ def dot(first: Array, second: Array) -> Array:
     return products
 
 
-def fit_lines(trace: Trace, period: float) -> Lines:
+def fit_lines(trace: Trace, period: float) -> WindowFits:
     size = min(max(_LEAST_FRAMES, round(_WINDOW_S / period)), len(trace.times))
     times, points = (sliding_window_view(column, size, axis=0) for column in trace)
     offsets = (times - times.mean(axis=1, keepdims=True))[:, None]
@@ -63,12 +63,12 @@ def fit_lines(trace: Trace, period: float) -> Lines:
     moving = scatter[speeds > LEAST_SPEED]
     noise = max(float(np.median(moving)) if len(moving) else 0.0, _LEAST_NOISE)
     straight = np.ptp(times, axis=1) < 2 * size * period
-    lines = Lines(size, times.mean(axis=1), middles, velocities, straight, noise)
+    lines = WindowFits(size, times.mean(axis=1), middles, velocities, straight, noise)
     straight &= scatter < lines.tolerance(speeds)
     return lines
 
 
-def find_impacts(trace: Trace, lines: Lines) -> Impacts:
+def find_impacts(trace: Trace, lines: WindowFits) -> Impacts:
     """Where the lines before and after a frame meet, nearer to that frame than to any other."""
     frames = np.arange(lines.size, len(trace.times) - lines.size)
     early, late = frames - lines.size, frames + 1
@@ -90,7 +90,7 @@ def find_impacts(trace: Trace, lines: Lines) -> Impacts:
     return Impacts(times + wait, arriving + before * wait[:, None], before, after).only(found)
 
 
-def decay_rates(trace: Trace, lines: Lines, impacts: Impacts) -> tuple[Array, Array]:
+def decay_rates(trace: Trace, lines: WindowFits, impacts: Impacts) -> tuple[Array, Array]:
     """For each free flight: the share of its speed that the puck loses in a second, and a weight."""
     free = lines.straight & (length(lines.velocities) > LEAST_SPEED)
     for frame in np.searchsorted(trace.times, impacts.times):

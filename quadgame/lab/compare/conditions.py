@@ -8,22 +8,23 @@ from quadgame.config.schema import Config
 from quadgame.daemon.log_format import LogReader
 from quadgame.games.api import SIDES
 from quadgame.lab.trials_label import TrialLabel
+from quadgame.plugins import find_game
 
 Setup = dict[str, Any]  # by the configuration's dotted key
 Files = dict[str, str]  # a planner's code and models: a digest for each name
 
 VERSION = "quadgame's version"  # which stands for the code of the built-in planners
 
-_STARTS = "rules.flight.starts"
 _DIGEST_LENGTH = 12
 
 
 def setup_of(config: Config, version: str) -> Setup:
     """Seeds, addresses and the starts that a plan draws are left out: they vary within one experiment."""
     data = config.as_data()
-    setup = dict(_flattened({key: data[key] for key in ("mock", "deadline_ms", "rules")}))
-    if _STARTS in setup and TrialLabel.parse(config.label):
-        setup[_STARTS] = "drawn by a plan"
+    start_key = game.part("trials").START_KEY if (game := find_game(config.game)).trials else ""
+    setup = dict(_flattened({key: data[key] for key in ("mock", "deadline_ms", "rules")}, whole=start_key))
+    if start_key and TrialLabel.parse(config.label):
+        setup[start_key] = "drawn by a plan"
     for side in SIDES:
         robot = config.robots.get(side)
         setup[f"players.{side}.robot.driver"] = robot and robot.driver
@@ -53,10 +54,11 @@ def files_of(models: Mapping[str, bytes], sources: Mapping[str, str]) -> Files:
     return {name: hashlib.sha256(content).hexdigest()[:_DIGEST_LENGTH] for name, content in contents.items()}
 
 
-def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flattened(values: Mapping[str, Any], prefix: str = "", whole: str = "") -> Iterator[tuple[str, Any]]:
+    """Values by dotted key. The key `whole` is not split up."""
     for name, value in values.items():
         key = f"{prefix}{name}"
-        if isinstance(value, dict) and key != _STARTS:
-            yield from _flattened(value, f"{key}.")
+        if isinstance(value, dict) and key != whole:
+            yield from _flattened(value, f"{key}.", whole)
         else:
             yield key, value

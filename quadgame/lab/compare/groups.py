@@ -9,7 +9,7 @@ from typing import Any
 from quadgame.games.api import SIDES
 from quadgame.lab.compare.conditions import Files, Setup, differing_keys
 from quadgame.lab.compare.games import Played
-from quadgame.lab.match.runner import Table
+from quadgame.lab.results import ResultTable
 
 
 @dataclass(frozen=True)
@@ -18,19 +18,19 @@ class Groups:
     setups: list[Setup]  # only the keys that differ
     versions: dict[str, Files]  # by numbered name; only the files that not all versions share
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[ResultTable]:
         tables = []
         if len(self.setups) > 1:
             header = ["differs", *(f"setup {number}" for number, _ in enumerate(self.setups, 1))]
             rows = [[key, *(_text(setup[key]) for setup in self.setups)] for key in self.setups[0]]
-            tables.append(Table("Kept apart: these games were not played alike", header, rows))
+            tables.append(ResultTable("Kept apart: these games were not played alike", header, rows))
         if self.versions:
             rows = [
                 [name, ", ".join(f"{file} {digest}" for file, digest in files.items()) or "-"]
                 for name, files in self.versions.items()
             ]
             header = ["planner", "files that differ, each with the start of its SHA-256"]
-            tables.append(Table("Kept apart: these planners' code or models differ", header, rows))
+            tables.append(ResultTable("Kept apart: these planners' code or models differ", header, rows))
         return tables
 
     def as_data(self) -> dict[str, Any]:

@@ -5,7 +5,6 @@ import itertools
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,50 +16,12 @@ from quadgame.games.api import SIDES
 from quadgame.lab.compare.games import SHARES, Played, read_games, scorer
 from quadgame.lab.compare.groups import group, without_version
 from quadgame.lab.export.writer import csv_text
-from quadgame.lab.match.intervals import Estimate, mean, paired_difference
-from quadgame.lab.match.runner import Report, Table
+from quadgame.lab.intervals import paired_difference
 from quadgame.lab.progress import with_progress
+from quadgame.lab.results import PlannerGames, Results, ResultTable, Row, nested
 
-Estimates = dict[str, Estimate]
-
-_SHARE_TITLES = dict(zip(SHARES, [("fallbacks", ".1%"), ("shield overrides", ".1%")], strict=True))
-
-
-@dataclass
-class Entrant:
-    """One planner's games against one opponent, in one setup."""
-
-    planner: str
-    opponent: str
-    setup: int | None  # None if all games have the same
-    side: str | None  # None if the rules are the same for both sides, so that either counts
-    seats: list[tuple[Played, str]] = field(default_factory=list)  # complete games, each with its side
-    aborted: int = 0
-
-    @property
-    def title(self) -> str:
-        side, setup = f" as {self.side}" * bool(self.side), f", setup {self.setup}" * bool(self.setup)
-        return f"{self.planner}{side} against {self.opponent}{setup}"
-
-    def counts(self) -> dict[str, object]:
-        games = len({id(game) for game, _ in self.seats})  # against itself, it has two seats in each
-        names = {"setup": self.setup, "planner": self.planner, "side": self.side, "opponent": self.opponent}
-        return names | {"games": games, "aborted": self.aborted}
-
-    def by_start(self, figure: str) -> dict[object, float]:
-        """One sample for each start, since games from the same one are not independent."""
-        values: dict[object, list[float]] = {}
-        for game, side in self.seats:
-            if math.isfinite(value := game.figures[side][figure]):
-                values.setdefault(game.start, []).append(value)
-        return {start: float(np.mean(group)) for start, group in values.items()}
-
-    def mean(self, figure: str) -> Estimate:
-        samples = list(self.by_start(figure).values())
-        return mean(samples) if samples else Estimate(None)
-
-    def share(self, figure: str) -> Estimate:
-        return self.mean(figure).as_share()
+_FORMATS = dict(zip(SHARES, [("fallbacks", ".1%"), ("shield overrides", ".1%")], strict=True))
+_FORMATS |= {"opponent": ("against", ""), "of": ("this", ""), "less": ("less this", "")}
 
 
 def collect(paths: Sequence[Path]) -> list[Played]:
@@ -85,51 +46,37 @@ def collect(paths: Sequence[Path]) -> list[Played]:
     return games
 
 
-def report(games: list[Played]) -> Report:
+def report(games: list[Played]) -> Results:
     groups = group(games)
-    games = groups.games
-    score, entrants = scorer(games[0].config.game), _entrants(games)
-    titles = score.FIGURES | _SHARE_TITLES
-    results = [
-        score.estimates(entrant) | {name: entrant.share(name) for name in SHARES} for entrant in entrants
+    games, aborted = groups.games, [game for game in groups.games if game.abort]
+    score, planners = scorer(games[0].config.game), _by_planner(games)
+    rows = [
+        _counts(played) | score.estimates(played) | {name: played.mean(name).as_share() for name in SHARES}
+        for played in planners
     ]
-    aborted = [game for game in games if game.abort]
-    counts = [entrant.counts() for entrant in entrants]
-    shown = [name for name in counts[0] if any(each[name] is not None for each in counts)]
-    header = [
-        *({"opponent": "against"}.get(name, name) for name in shown),
-        *(titles[name][0] for name in results[0]),
-    ]
+    shown = [name for name in rows[0] if any(row[name] is not None for row in rows)]
     tables = [
-        Table(
+        ResultTable.of(
             f"Games: {len(games) - len(aborted)} complete, {len(aborted)} aborted; 95% intervals in brackets",
-            header,
-            [
-                [
-                    *("either" if each[name] is None else str(each[name]) for name in shown),
-                    *_texts(result, titles),
-                ]
-                for each, result in zip(counts, results, strict=True)
-            ],
+            [{name: "either" if row[name] is None else row[name] for name in shown} for row in rows],
+            _FORMATS | score.FIGURES,
         ),
         *groups.tables(),
     ]
-    if differences := _differences(entrants, score.COMPARED):
-        header = ["this", "less this", "starts", *(titles[name][0] for name in score.COMPARED)]
-        rows = [[*map(str, pair.values()), *_texts(gaps, titles, "+")] for pair, gaps in differences]
-        tables.append(Table("Differences, start by start", header, rows))
-    if aborted:
-        rows = [[printable(game.log), " ".join(game.abort.split())] for game in aborted]
-        tables.append(Table("Aborted, and in no mean", ["log", "cause"], rows))
+    if differences := _differences(planners, score.COMPARED):
+        signed = {name: (title, f"+{style}") for name, (title, style) in score.FIGURES.items()}
+        tables.append(ResultTable.of("Differences, start by start", differences, _FORMATS | signed))
+    if causes := [[printable(game.log), " ".join(game.abort.split())] for game in aborted]:
+        tables.append(ResultTable("Aborted, and in no mean", ["log", "cause"], causes))
     data = {
         "complete": len(games) - len(aborted),
         "aborted": len(aborted),
         "games": [_row(game) for game in games],
-        "planners": [each | _as_data(result) for each, result in zip(counts, results, strict=True)],
-        "differences": [pair | _as_data(gaps) for pair, gaps in differences],
+        "planners": list(map(nested, rows)),
+        "differences": list(map(nested, differences)),
         **groups.as_data(),
     }
-    return Report(data, tables, functools.partial(score.draw, [each for each in entrants if each.seats]))
+    return Results(data, tables, functools.partial(score.draw, [each for each in planners if each.games]))
 
 
 def as_csv(games: list[Played]) -> bytes:
@@ -138,8 +85,8 @@ def as_csv(games: list[Played]) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode(errors="replace")
 
 
-def _entrants(games: list[Played]) -> list[Entrant]:
-    entrants: dict[tuple[str, str, int | None, str | None], Entrant] = {}
+def _by_planner(games: list[Played]) -> list[PlannerGames]:
+    planners: dict[tuple[str, str, int | None, str | None], PlannerGames] = {}
     for game in games:
         rules = game.config.rules
         even = rules.seen_by("blue") == rules.seen_by("red")
@@ -148,18 +95,16 @@ def _entrants(games: list[Played]) -> list[Entrant]:
             for side, other in (SIDES, SIDES[::-1])
         }
         for key in dict.fromkeys(keys.values()):
-            entrant = entrants.setdefault(key, Entrant(*key))
-            entrant.aborted += bool(game.abort)
-            entrant.seats += [(game, side) for side in SIDES if keys[side] == key and not game.abort]
-    return sorted(entrants.values(), key=lambda entrant: entrant.setup or 0)
+            played = planners.setdefault(key, PlannerGames(*key))
+            played.aborted += bool(game.abort)
+            played.games += [(game, side) for side in SIDES if keys[side] == key and not game.abort]
+    return sorted(planners.values(), key=lambda played: played.setup or 0)
 
 
-def _differences(
-    entrants: list[Entrant], figures: Sequence[str]
-) -> list[tuple[dict[str, object], Estimates]]:
-    """Between two that met the same opponent from the same starts, or each other, under the same rules."""
-    found: list[tuple[dict[str, object], Estimates]] = []
-    for one, other in itertools.combinations(entrants, 2):
+def _differences(planners: list[PlannerGames], figures: Sequence[str]) -> list[Row]:
+    """Between planners that met each other, or one opponent, from the same starts and in one setup."""
+    found: list[Row] = []
+    for one, other in itertools.combinations(planners, 2):
         if (one.setup, one.side) != (other.setup, other.side):
             continue
         names = [one.planner, one.opponent, other.opponent, other.planner]
@@ -172,16 +117,19 @@ def _differences(
             if pairs := [(value, theirs[start]) for start, value in ours.items() if start in theirs]:
                 gaps[figure] = paired_difference(*np.transpose(pairs))
         if gaps:
-            found.append(({"of": one.title, "less": other.title, "starts": len(pairs)}, gaps))
+            found.append({"of": one.title, "less": other.title, "starts": len(pairs), **gaps})
     return found
 
 
-def _texts(estimates: Estimates, titles: dict[str, tuple[str, str]], sign: str = "") -> list[str]:
-    return [estimate.text(sign + titles[name][1]) for name, estimate in estimates.items()]
-
-
-def _as_data(estimates: Estimates) -> dict[str, object]:
-    return {name: estimate._asdict() for name, estimate in estimates.items()}
+def _counts(played: PlannerGames) -> dict[str, object]:
+    games = len({id(game) for game, _ in played.games})  # against itself, it plays both sides of each
+    names = {
+        "setup": played.setup,
+        "planner": played.planner,
+        "side": played.side,
+        "opponent": played.opponent,
+    }
+    return names | {"games": games, "aborted": played.aborted}
 
 
 def _row(game: Played) -> dict[str, Any]:

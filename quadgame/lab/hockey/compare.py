@@ -1,4 +1,4 @@
-"""`compare` for air hockey."""
+"""How air hockey is scored and plotted, in `compare` and in `match`."""
 
 import math
 from typing import TYPE_CHECKING, cast
@@ -7,15 +7,11 @@ import numpy as np
 
 from quadgame.games.api import SIDES, Array, Rules
 from quadgame.games.hockey.rules import HockeyRules
-from quadgame.lab.frames.table import Columns
-from quadgame.lab.hockey.match import draw_games
-from quadgame.lab.match.intervals import Estimate, rate, share
+from quadgame.lab.intervals import Estimate, rate, share
+from quadgame.lab.results import PlannerGames, ScoredGame
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from quadgame.lab.compare.games import Played
-    from quadgame.lab.compare.statistics import Entrant
 
 FIGURES = {  # with title and format
     "goals": ("goals", ".0f"),
@@ -29,7 +25,7 @@ CURVE = "goals"
 _OTHER = dict([SIDES, SIDES[::-1]])
 
 
-def figures(frames: Columns, side: str, seconds: float) -> dict[str, float]:
+def figures(frames: dict[str, Array], side: str, seconds: float) -> dict[str, float]:
     goals, conceded = (float(frames[f"{scorer}_goals"][-1]) for scorer in (side, _OTHER[side]))
     return {
         "goals": goals,
@@ -43,11 +39,11 @@ def is_won(rules: Rules, figures: dict[str, dict[str, float]]) -> bool:
     return any(each["goals"] >= (cast(HockeyRules, rules).first_to or math.inf) for each in figures.values())
 
 
-def estimates(entrant: "Entrant") -> dict[str, Estimate]:
-    """Goals are pooled, as in `match`: a mean over a few goalless games would look certain."""
-    goals = int(sum(game.figures[side]["goals"] for game, side in entrant.seats))
-    conceded = int(sum(game.figures[_OTHER[side]]["goals"] for game, side in entrant.seats))
-    minutes = sum(game.seconds for game, _ in entrant.seats) / 60
+def estimates(played: PlannerGames) -> dict[str, Estimate]:
+    """Goals are pooled, since a mean over a few goalless games would look certain."""
+    goals = int(played.values("goals").sum())
+    conceded = int(sum(game.figures[_OTHER[side]]["goals"] for game, side in played.games))
+    minutes = sum(game.seconds for game, _ in played.games) / 60
     return {
         "goals": Estimate(goals),
         "goal_share": share(goals, goals + conceded),
@@ -55,19 +51,24 @@ def estimates(entrant: "Entrant") -> dict[str, Estimate]:
     }
 
 
-def draw(entrants: list["Entrant"], figure: "Figure") -> None:
-    """Each one's games end to end, second by second. An opponent's lines would repeat them."""
-    shown = {(frozenset((each.planner, each.opponent)), each.setup): each for each in reversed(entrants)}
-    goals = [
-        np.vstack([_by_second(game, side) for game, side in entrant.seats]) for entrant in shown.values()
-    ]
-    labels = [entrant.title for entrant in shown.values()]
-    draw_games(labels, cast(Array, goals), 1.0, figure)
+def draw(planners: list[PlannerGames], figure: "Figure") -> None:
+    """Plots each planner's goals for and against. Its opponent is left out, as it would repeat the lines."""
+    axes = figure.subplots()
+    shown = {(frozenset((each.planner, each.opponent)), each.setup): each for each in reversed(planners)}
+    for played in shown.values():
+        (line,) = axes.plot(*_running_total(played.games), label=f"for {played.title}")
+        conceded = _running_total([(game, _OTHER[side]) for game, side in played.games])
+        axes.plot(*conceded, "--", color=line.get_color(), label=f"against {played.title}")
+    axes.set(xlabel="minutes played", ylabel="goals")
+    axes.legend()
 
 
-def _by_second(game: "Played", side: str) -> Array:
-    """Goals for and against. The last second takes any correction made after play."""
-    sides = side, _OTHER[side]
-    rows = np.linspace(0, len(game.curves[side]) - 1, max(round(game.seconds), 1) + 1)[1:-1].astype(int)
-    totals = [[*game.curves[each][rows], game.figures[each]["goals"]] for each in sides]
-    return np.diff(totals, prepend=0).T
+def _running_total(games: list[tuple[ScoredGame, str]]) -> tuple[list[float], list[float]]:
+    """Minutes and goals, with the games end to end. A game's last point has any correction after play."""
+    minutes, goals = [0.0], [0.0]
+    for game, side in games:
+        curve = game.curves[side]
+        points = [*curve[:: max(round(len(curve) / game.seconds), 1)], game.figures[side]["goals"]]
+        minutes += (minutes[-1] + np.linspace(0, game.seconds / 60, len(points) + 1)[1:]).tolist()
+        goals += np.add(goals[-1], points).tolist()
+    return minutes, goals

@@ -3,85 +3,68 @@
 import dataclasses
 import functools
 import math
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from quadgame.config.loading import Overrides, amend
-from quadgame.config.schema import Config
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.rules import HockeyRules
-from quadgame.lab.hockey.simulated_game import SHOT_SPEEDS, SHOTS_PER_FIXTURE, defend, play
-from quadgame.lab.match.intervals import Estimate, paired_ratio, rate, share
-from quadgame.lab.match.runner import Match, Report, Table, label_of
+from quadgame.lab.hockey.compare import FIGURES, draw, estimates
+from quadgame.lab.hockey.simulated_game import SHOT_SPEEDS, SHOTS_PER_BATCH, defend, play
+from quadgame.lab.intervals import Estimate, paired_ratio, share
+from quadgame.lab.match.runner import Match, SeededGame, SimulatedScore, label_of
+from quadgame.lab.results import PlannerGames, Results, ResultTable, Row, flat
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-OPTIONS = ("plant", "shots")
-GAMES = 10
-
 _GAME_S = 30.0
 _ENOUGH_GOALS = 50
+_FORMATS = FIGURES | {"share": FIGURES["goal_share"]}
 
 
-def report(match: Match) -> Report:
+def report(match: Match) -> Results:
     plant = cast(HockeyRules, match.plant())
     return _shot_report(match, plant) if "shots" in match.options else _game_report(match, plant)
 
 
-def _label(config: Config, side: str) -> str:
-    return label_of(config.planners[side]) if side in config.planners else "(none)"
+def _game_report(match: Match, plant: HockeyRules) -> Results:
+    lineups = match.score(functools.partial(_score, plant, match.seconds or _GAME_S))
+    absent = " or ".join(side for side in SIDES if side not in match.config.planners)
+    data, table = match.summary(lineups, functools.partial(_row, not absent), _FORMATS)
+    note = ""
+    if absent:
+        note = f"; nobody plays {absent}, so there is no share: give each side a planner for one"
+    elif min(sum(each.values("goals").sum() for each in both.values()) for both in lineups) < _ENOUGH_GOALS:
+        note = f"; a share of under {_ENOUGH_GOALS} goals says little"
+    blues = [lineup["blue"] for lineup in lineups]
+    return Results(data, [table._replace(title=table.title + note)], functools.partial(draw, blues))
 
 
-def _game_report(match: Match, plant: HockeyRules) -> Report:
-    seconds = match.seconds or _GAME_S
-    goals = np.array(match.play(functools.partial(play, plant, seconds)))  # by configuration, game and side
-    minutes, lineups, rows = match.games * seconds / 60, [], []
-    for config, totals in zip(match.configs, goals.sum(axis=1).astype(int).tolist(), strict=True):
-        lineup, contested = {}, len(config.planners) == len(SIDES)
-        for side, scored in zip(SIDES, totals, strict=True):
-            part = share(scored, sum(totals)) if contested else Estimate(None)
-            pace = rate(scored, minutes)
-            lineup[side] = {
-                "planner": _label(config, side),
-                "goals": scored,
-                "share": part.value,
-                "share_95": part[1:],
-                "goals_per_minute": pace.value,
-                "goals_per_minute_95": pace[1:],
-            }
-            rows.append([side, _label(config, side), str(scored), part.text(".1%"), pace.text(".2f")])
-        lineups.append(lineup)
-    title = f"{match.games} games of {seconds:g} s, seed {match.seed}; 95% intervals in brackets"
-    if absent := [side for side in SIDES if side not in match.config.planners]:
-        title += (
-            f"; nobody plays {' or '.join(absent)}, so there is no share: give each side a planner for one"
-        )
-    elif goals.sum(axis=(1, 2)).min() < _ENOUGH_GOALS:
-        title += f"; a share of under {_ENOUGH_GOALS} goals says little"
-    data = {
-        "games": match.games,
-        "seconds": seconds,
-        "seed": match.seed,
-        **lineups[0],
-        "compared": lineups[1:],
-    }
-    table = Table(title, ["side", "planner", "goals", "share", "goals a minute"], rows)
-    labels = [_label(config, "blue") for config in match.configs]
-    return Report(data, [table], functools.partial(draw_games, labels, goals, seconds))
+def _score(plant: HockeyRules, seconds: float, game: SeededGame) -> SimulatedScore:
+    figures = {side: {"goals": goals} for side, goals in zip(SIDES, play(plant, seconds, game), strict=True)}
+    return SimulatedScore(game.number, seconds, figures, dict.fromkeys(SIDES, np.empty(0)))
 
 
-def _shot_report(match: Match, plant: HockeyRules) -> Report:
+def _row(contested: bool, played: PlannerGames) -> Row:
+    goals, part, pace = estimates(played).values()
+    part = part if contested else Estimate(None)
+    return {"planner": played.planner, "goals": goals.value, "share": part, "goals_per_minute": pace}
+
+
+def _shot_report(match: Match, plant: HockeyRules) -> Results:
+    total, configs = match.options["shots"], list(match.configs)
+    if total < 1:
+        raise InputError(f"--shots must be 1 or more, not {total}")
     if "blue" not in match.config.planners:
         raise InputError("the shot set is aimed at blue's goal; give blue a planner and a robot")
     if match.seconds is not None:
         raise InputError("--seconds does not apply to --shots; leave it out")
-    total, configs = match.options["shots"], list(match.configs)
     if all(config.planners["blue"].name != "still" for config in configs):
         configs.append(amend(match.config, Overrides({}, ["players.blue.planner={name: still}"])))
-    series = dataclasses.replace(match, configs=configs, games=math.ceil(total / SHOTS_PER_FIXTURE))
+    series = dataclasses.replace(match, configs=configs, games=math.ceil(total / SHOTS_PER_BATCH))
     results = [
         [result for part in parts for result in part]
         for parts in series.play(functools.partial(defend, plant, total))
@@ -90,15 +73,16 @@ def _shot_report(match: Match, plant: HockeyRules) -> Report:
         np.array([getattr(shot, name) for shot, _ in results[0]]) for name in ("speed", "banked")
     )
     let_in = np.array([[conceded for _, conceded in shots] for shots in results], float)
-    labels, summaries = [_label(config, "blue") for config in configs], []
-    rows: list[list[str]] = []
+    labels = [label_of(config.planners["blue"]) for config in configs]
+    rows: list[Row] = []
+    summaries = []
     for label, conceded in zip(labels, let_in, strict=True):
-        counts = int(conceded.sum()), int(conceded[~banked].sum()), int(conceded[banked].sum())
-        part, ratio = share(counts[0], total), paired_ratio(let_in[0], conceded) if rows else Estimate(None)
-        summary: dict[str, Any] = dict(zip(("conceded", "direct", "banked"), counts, strict=True))
-        summary |= {"share": part.value, "share_95": part[1:], "first_over_this": ratio._asdict()}
-        summaries.append({"planner": label, **summary})
-        rows.append([label, *map(str, counts), part.text(".1%"), ratio.text(".2f")])
+        count, off_walls = int(conceded.sum()), int(conceded[banked].sum())
+        row = {"planner": label, "conceded": count, "direct": count - off_walls, "banked": off_walls}
+        row["share"] = share(count, total)
+        ratio = paired_ratio(let_in[0], conceded) if rows else Estimate(None)
+        rows.append(row | {"ratio": ratio})
+        summaries.append(flat(row) | {"first_over_this": ratio._asdict()})
     data = {
         "shots": total,
         "seed": match.seed,
@@ -106,20 +90,10 @@ def _shot_report(match: Match, plant: HockeyRules) -> Report:
         "red": {"goals": summaries[0]["conceded"]},
         "compared": summaries[1:],
     }
+    formats = _FORMATS | {"planner": ("blue", ""), "ratio": (f"{labels[0]} over this", ".2f")}
     title = f"{total} shots on goal, seed {match.seed}; 95% intervals in brackets"
-    header = ["blue", "conceded", "direct", "banked", "share", f"{labels[0]} over this"]
-    return Report(data, [Table(title, header, rows)], functools.partial(_draw_shots, labels, speeds, let_in))
-
-
-def draw_games(labels: list[str], goals: Array, seconds: float, figure: "Figure") -> None:
-    axes = figure.subplots()
-    for label, games in zip(labels, goals, strict=True):
-        totals = np.vstack([(0, 0), games.cumsum(axis=0)])
-        minutes = np.arange(len(totals)) * seconds / 60
-        (line,) = axes.plot(minutes, totals[:, 0], label=f"for {label}")
-        axes.plot(minutes, totals[:, 1], "--", color=line.get_color(), label=f"against {label}")
-    axes.set(xlabel="minutes played", ylabel="goals")
-    axes.legend()
+    table = ResultTable.of(title, rows, formats)
+    return Results(data, [table], functools.partial(_draw_shots, labels, speeds, let_in))
 
 
 def _draw_shots(labels: list[str], speeds: Array, let_in: Array, figure: "Figure") -> None:

@@ -13,10 +13,10 @@ from quadgame.games.hockey.physics import Disc, Record, boxed, glide, physics_of
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.simulation import Simulation
 from quadgame.games.hockey.table import put_puck, serve
-from quadgame.lab.match.runner import Contestant, Fixture
+from quadgame.lab.match.runner import SeededGame, SimulatedPlayer
 
 SHOT_SPEEDS = (1.0, 10.0)  # m/s
-SHOTS_PER_FIXTURE = 100
+SHOTS_PER_BATCH = 100
 
 _AIMING_S = 0.4  # the puck lies still this long before a shot
 _LONGEST_SHOT_S = 2.0  # for each metre of table
@@ -35,26 +35,26 @@ class Shot(NamedTuple):
         return -self.speed * math.cos(self.angle), self.speed * math.sin(self.angle)
 
 
-def play(plant: HockeyRules, seconds: float, fixture: Fixture) -> Array:
+def play(plant: HockeyRules, seconds: float, game: SeededGame) -> Array:
     """Each side's goals. A mallet without a planner stays before its goal."""
-    config = fixture.config
-    simulation = Simulation(cast(HockeyRules, config.rules), _seed(fixture), plant, config.lineup.tracked)
-    if fixture.number % 2:
+    config = game.config
+    simulation = Simulation(cast(HockeyRules, config.rules), _seed(game), plant, config.lineup.tracked)
+    if game.number % 2:
         serve(simulation.table)  # so that each side has the first puck in half the games
-    contestants = {SIDES.index(side): fixture.contestant(side) for side in config.planners}
+    players = {SIDES.index(side): game.player(side) for side in config.planners}
     for frame in range(math.ceil(seconds / simulation.dt)):
-        _play_frame(simulation, contestants, frame)
+        _play_frame(simulation, players, frame)
     return np.array(simulation.table["goals"], float)
 
 
-def _seed(fixture: Fixture) -> int:
-    return int(fixture.rng().integers(2**63))
+def _seed(game: SeededGame) -> int:
+    return int(game.rng().integers(2**63))
 
 
-def _play_frame(simulation: Simulation, contestants: dict[int, Contestant], frame: int) -> None:
-    for side, contestant in contestants.items():
+def _play_frame(simulation: Simulation, players: dict[int, SimulatedPlayer], frame: int) -> None:
+    for side, player in players.items():
         executed = simulation.executed(side) if frame else None
-        action = contestant.decide(simulation.state(side), executed, simulation.dt)
+        action = player.decide(simulation.state(side), executed, simulation.dt)
         simulation.act(side, *cast("tuple[float, ...]", action))
     simulation.step()
 
@@ -91,20 +91,18 @@ def draw_shots(plant: HockeyRules, rng: np.random.Generator, count: int) -> list
     return shots
 
 
-def defend(plant: HockeyRules, total: int, fixture: Fixture) -> list[tuple[Shot, bool]]:
-    """This fixture's share of `total` shots, each with whether blue let it in. The shooter is not seen."""
-    count = min(SHOTS_PER_FIXTURE, total - fixture.number * SHOTS_PER_FIXTURE)
-    contestant, results = fixture.contestant("blue"), []
-    for number, shot in enumerate(draw_shots(plant, fixture.rng(1), count)):
-        simulation = Simulation(
-            cast(HockeyRules, fixture.config.rules), [_seed(fixture), number], plant, ["blue"]
-        )
-        contestant.player.reset()
-        results.append((shot, _lets_in(simulation, contestant, shot, _LONGEST_SHOT_S * plant.length)))
+def defend(plant: HockeyRules, total: int, game: SeededGame) -> list[tuple[Shot, bool]]:
+    """This batch's share of `total` shots, each with whether blue let it in. The shooter is not seen."""
+    count = min(SHOTS_PER_BATCH, total - game.number * SHOTS_PER_BATCH)
+    player, results = game.player("blue"), []
+    for number, shot in enumerate(draw_shots(plant, game.rng(1), count)):
+        simulation = Simulation(cast(HockeyRules, game.config.rules), [_seed(game), number], plant, ["blue"])
+        player.player.reset()
+        results.append((shot, _lets_in(simulation, player, shot, _LONGEST_SHOT_S * plant.length)))
     return results
 
 
-def _lets_in(simulation: Simulation, contestant: Contestant, shot: Shot, longest_s: float) -> bool:
+def _lets_in(simulation: Simulation, player: SimulatedPlayer, shot: Shot, longest_s: float) -> bool:
     """An own goal counts, until the puck has left blue's half."""
     simulation.serving = False
     puck, goals, launch = (
@@ -116,7 +114,7 @@ def _lets_in(simulation: Simulation, contestant: Contestant, shot: Shot, longest
     for frame in range(launch + math.ceil(longest_s / simulation.dt)):
         if frame == launch:
             put_puck(simulation.table, shot.x, shot.y, *shot.velocity)
-        _play_frame(simulation, {BLUE: contestant}, frame)
+        _play_frame(simulation, {BLUE: player}, frame)
         if goals[RED] or (puck[X] > 0 and puck[VX] > 0):
             break
     return bool(goals[RED])

@@ -14,8 +14,8 @@ from quadgame.config.loading import Overrides, amend
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Action, Array, Rules
-from quadgame.lab.figures import Drawing
 from quadgame.lab.progress import with_progress
+from quadgame.lab.results import Formats, PlannerGames, ResultTable, Row, flat
 from quadgame.planners.budget import Budget
 from quadgame.planners.player import PlannerSpec, Player
 from quadgame.planners.resources import Resources
@@ -26,19 +26,16 @@ Result = TypeVar("Result")
 _MATCH_STREAM = 1  # a seed's second word; training uses others, so no match replays a training game
 
 
-class Table(NamedTuple):
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+class SimulatedScore(NamedTuple):
+    """See `ScoredGame`."""
+
+    start: int
+    seconds: float
+    figures: dict[str, dict[str, float]]
+    curves: dict[str, Array]
 
 
-class Report(NamedTuple):
-    data: dict[str, Any]  # for --json
-    tables: Sequence[Table]
-    draw: Drawing  # for --plot
-
-
-class Contestant:
+class SimulatedPlayer:
     """A planner that gets exactly its work cap. Its failure ends the match: there is no fallback here."""
 
     def __init__(self, config: Config, side: str, seed: list[int], resources: Resources) -> None:
@@ -63,7 +60,7 @@ class Contestant:
 
 
 @dataclass(frozen=True)
-class Fixture:
+class SeededGame:
     """One game. All its randomness comes from the match's seed and its own number."""
 
     config: Config
@@ -76,10 +73,10 @@ class Fixture:
         """The world's randomness, which is the same whoever plays."""
         return np.random.default_rng([self.seed, self.stream, self.number, len(SIDES) + purpose])
 
-    def contestant(self, side: str) -> Contestant:
+    def player(self, side: str) -> SimulatedPlayer:
         """A new planner for each game, so that no game depends on which came before it in its worker."""
         seed = [self.seed, self.stream, self.number, SIDES.index(side)]
-        return Contestant(self.config, side, seed, self.resources)
+        return SimulatedPlayer(self.config, side, seed, self.resources)
 
 
 @dataclass(frozen=True)
@@ -100,19 +97,52 @@ class Match:
         changes = [f"rules.{change}" for change in self.options.get("plant", ())]
         return (amend(self.config, Overrides({}, changes)) if changes else self.config).rules
 
-    def play(self, game: Callable[[Fixture], Result]) -> list[list[Result]]:
+    def play(self, game: Callable[[SeededGame], Result]) -> list[list[Result]]:
         """The results by configuration and game. `game` runs in worker processes."""
-        fixtures = [
-            Fixture(config, self.seed, number) for config in self.configs for number in range(self.games)
+        games = [
+            SeededGame(config, self.seed, number) for config in self.configs for number in range(self.games)
         ]
         with contextlib.redirect_stdout(sys.stderr):
-            for first in fixtures[:: self.games]:  # complain here, and only once
+            for first in games[:: self.games]:  # a planner that cannot load fails here, only once
                 for side in first.config.planners:
-                    first.contestant(side)
-        parallel = joblib.Parallel(min(self.workers, len(fixtures)), return_as="generator")
-        played = parallel(joblib.delayed(quietly)(game, fixture) for fixture in fixtures)
-        results = list(with_progress(played, len(fixtures), "playing"))
+                    first.player(side)
+        parallel = joblib.Parallel(min(self.workers, len(games)), return_as="generator")
+        played = parallel(joblib.delayed(quietly)(game, each) for each in games)
+        results = list(with_progress(played, len(games), "playing"))
         return [results[start : start + self.games] for start in range(0, len(results), self.games)]
+
+    def score(self, game: Callable[[SeededGame], SimulatedScore]) -> list[dict[str, PlannerGames]]:
+        """Plays, and returns each configuration's games by side."""
+        lineups = []
+        for config, scores in zip(self.configs, self.play(game), strict=True):
+            labels = dict.fromkeys(SIDES, "(none)") | {
+                side: label_of(spec) for side, spec in config.planners.items()
+            }
+            lineups.append(
+                {
+                    side: PlannerGames(labels[side], games=[(score, side) for score in scores])
+                    for side in SIDES
+                }
+            )
+        return lineups
+
+    def summary(
+        self,
+        lineups: list[dict[str, PlannerGames]],
+        row_of: Callable[[PlannerGames], Row],
+        formats: Formats,
+        conditions: str = "",
+    ) -> tuple[dict[str, Any], ResultTable]:
+        """The JSON and the table, with a row for each side of each configuration."""
+        seconds = lineups[0]["blue"].games[0][0].seconds
+        rows = [{side: row_of(played) for side, played in lineup.items()} for lineup in lineups]
+        first, *compared = ({side: flat(row) for side, row in lineup.items()} for lineup in rows)
+        data = {"games": self.games, "seconds": seconds, "seed": self.seed, **first, "compared": compared}
+        title = (
+            f"{self.games} games of {seconds:g} s, {conditions}seed {self.seed}; 95% intervals in brackets"
+        )
+        listed = [{"side": side, **row} for lineup in rows for side, row in lineup.items()]
+        return data, ResultTable.of(title, listed, formats)
 
 
 def quietly(work: Callable[..., Result], *arguments: Any) -> Result:

@@ -1,25 +1,23 @@
-"""`compare` for the quadrotor game."""
+"""How the quadrotor game is scored and plotted, in `compare` and in `match`."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from quadgame.games.api import Array, Rules
-from quadgame.lab.frames.table import Columns
-from quadgame.lab.match.intervals import Estimate
-from quadgame.lab.quad.match import CURVE_POINTS, Scores, draw_costs
+from quadgame.lab.intervals import Estimate
+from quadgame.lab.results import PlannerGames
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from quadgame.lab.compare.statistics import Entrant
-
 FIGURES = {"mean_cost": ("mean cost", ".4f"), "tail_share": ("on the tail", ".1%")}  # with title and format
 COMPARED = tuple(FIGURES)
 CURVE = "cost"  # the column that `draw` needs
+CURVE_POINTS = 120
 
 
-def figures(frames: Columns, side: str, seconds: float) -> dict[str, float]:
+def figures(frames: dict[str, Array], side: str, seconds: float) -> dict[str, float]:
     return {name: float(frames[f"{side}_{name}"][-1]) for name in FIGURES}
 
 
@@ -27,25 +25,28 @@ def is_won(rules: Rules, figures: dict[str, dict[str, float]]) -> bool:
     return False
 
 
-def estimates(entrant: "Entrant") -> dict[str, Estimate]:
-    return {"mean_cost": entrant.mean("mean_cost"), "tail_share": entrant.share("tail_share")}
+def estimates(played: PlannerGames) -> dict[str, Estimate]:
+    return {"mean_cost": played.mean("mean_cost"), "tail_share": played.mean("tail_share").as_share()}
 
 
-def draw(entrants: list["Entrant"], figure: "Figure") -> None:
-    """Over time, as far as the shortest game goes."""
-    seconds, scores = min(game.seconds for entrant in entrants for game, _ in entrant.seats), []
-    for entrant in entrants:
-        costs, tails = np.transpose(
-            [[game.figures[side][name] for name in FIGURES] for game, side in entrant.seats]
-        )
-        curves = [_resampled(game.curves[side], seconds / game.seconds) for game, side in entrant.seats]
-        scores.append(Scores(entrant.title, costs, tails, np.array(curves)))
-    draw_costs(scores, seconds, figure)
-    figure.axes[0].set_ylabel("stage cost")
+def draw(planners: list[PlannerGames], figure: "Figure") -> None:
+    """Plots the stage cost up to the end of the shortest game, and a histogram of the games' mean costs."""
+    over_time, by_game = figure.subplots(1, 2)
+    seconds = min(game.seconds for played in planners for game, _ in played.games)
+    times = np.linspace(0, seconds, CURVE_POINTS + 1)[1:]
+    edges = np.histogram_bin_edges(np.concatenate([played.values("mean_cost") for played in planners]), 40)
+    for played in planners:
+        curves = [_resampled(game.curves[side], times / game.seconds) for game, side in played.games]
+        over_time.plot(times, np.mean(curves, axis=0), label=played.title)
+        over_time.fill_between(times, *np.quantile(curves, [0.1, 0.9], axis=0), alpha=0.2)
+        by_game.hist(played.values("mean_cost"), edges.tolist(), alpha=0.6)
+    over_time.set(xlabel="time (s)", ylabel="stage cost", title="Mean, and the middle 80% of games")
+    by_game.set(xlabel="a game's mean cost", ylabel="games")
+    over_time.legend()
 
 
-def _resampled(costs: Array, share: float) -> Array:
-    """The first `share` of a game, bridging frames in which a drone was hidden."""
+def _resampled(costs: Array, shares: Array) -> Array:
+    """The costs at these shares of a game's length, bridging frames in which a drone was hidden."""
     (seen,) = np.nonzero(np.isfinite(costs))
-    points: Array = np.interp(np.linspace(0, share * len(costs), CURVE_POINTS + 1)[1:], seen, costs[seen])
+    points: Array = np.interp(shares * len(costs), seen + 1, costs[seen])
     return points

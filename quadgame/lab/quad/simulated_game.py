@@ -13,7 +13,7 @@ from quadgame.games.quad.dynamics import step, swapped
 from quadgame.games.quad.layout import STATE_SIZE
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.starts import draw_gusts, draw_start
-from quadgame.lab.match.runner import Fixture
+from quadgame.lab.match.runner import SeededGame
 
 MAX_STEPS = 1_000_000
 
@@ -34,19 +34,19 @@ class Conditions(NamedTuple):
         return steps
 
 
-def play(conditions: Conditions, fixture: Fixture) -> Array:
+def play(conditions: Conditions, game: SeededGame) -> Array:
     """Blue's states, from the start to the end."""
     plant = conditions.plant
     for side in SIDES:
-        if side not in fixture.config.planners:
+        if side not in game.config.planners:
             raise InputError(f"{side} has no planner, and a simulated game needs both; give it one")
-    blue, red = (fixture.contestant(side) for side in SIDES)
+    blue, red = (game.player(side) for side in SIDES)
     constants = pack(plant)
     constants.wind[:2] = conditions.wind
     states = np.empty((conditions.steps + 1, STATE_SIZE))
-    states[0] = draw_start(conditions.start, plant, fixture.rng(0))
+    states[0] = draw_start(conditions.start, plant, game.rng(0))
     blue_action = red_action = None
-    for index, gusts in enumerate(draw_gusts(plant, conditions.steps, fixture.rng(1))):
+    for index, gusts in enumerate(draw_gusts(plant, conditions.steps, game.rng(1))):
         blue_action = cast(int, blue.decide(states[index].copy(), blue_action, plant.step_s))
         red_action = cast(int, red.decide(swapped(states[index]), red_action, plant.step_s))
         states[index + 1] = step(states[index], blue_action, red_action, gusts, constants)

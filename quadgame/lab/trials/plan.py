@@ -15,18 +15,13 @@ from quadgame.config.loading import Overrides, find_config, load_config
 from quadgame.config.schema import Config
 from quadgame.config.yaml_file import KeyPath, Problem, problems_in, read_document
 from quadgame.errors import InputError
-from quadgame.games.api import SIDES
-from quadgame.games.quad.layout import OPPONENT, YAW, X, Y, Z
-from quadgame.games.quad.rules import QuadRules
-from quadgame.games.quad.starts import draw_start
 from quadgame.lab.trials_label import TrialLabel
 from quadgame.planners.player import PlannerSpec
+from quadgame.plugins import find_game
 from quadgame.settings import Settings
 
-_ROOM = 0.05  # m between a start and where the shield begins to resist
 
-
-class Plan(Settings):
+class TrialPlan(Settings):
     config: str
     planners: Annotated[list[PlannerSpec], Field(min_length=1)]
     opponent: PlannerSpec | None = None  # None: the configuration's red
@@ -44,7 +39,7 @@ class Trial(NamedTuple):
 @dataclass(frozen=True)
 class Series:
     path: Path
-    plan: Plan
+    plan: TrialPlan
     base: Config
     assignments: Sequence[str]  # from the command line
 
@@ -77,8 +72,8 @@ class Series:
         values |= {f"players.{side}.planner": spec.model_dump(mode="json") for side, spec in lineup.items()}
         if self.base.mock:
             values["emulator.seed"] = seed
-        if isinstance(self.base.rules, QuadRules):
-            values["rules.flight.starts"] = flyable_starts(self.base.rules, rng)
+        if (game := find_game(self.base.game)).trials:
+            values[game.part("trials").START_KEY] = game.part("trials").draw_start(self.base.rules, rng)
         return Trial(label, lineup, [*self.assignments, *itertools.starmap(_assignment, values.items())])
 
 
@@ -87,7 +82,7 @@ def load_series(path: Path, assignments: Sequence[str]) -> Series:
     if not isinstance(document.data, dict) or "game" in document.data:
         raise InputError(f"{path}: is no plan; a plan has the keys config, planners and trials")
     try:
-        plan = Plan.model_validate(document.data)
+        plan = TrialPlan.model_validate(document.data)
         with contextlib.chdir(path.parent):
             find_config(plan.config)
     except InputError as error:
@@ -101,24 +96,6 @@ def load_series(path: Path, assignments: Sequence[str]) -> Series:
     return series
 
 
-def flyable_starts(rules: QuadRules, rng: np.random.Generator) -> dict[str, list[float]]:
-    """A random start as in `match`, in a field shrunk to where the shield lets a drone settle."""
-    flight, obstacle, (floor, ceiling) = rules.flight, rules.obstacle, rules.z_range
-    inset = flight.margin + _ROOM
-    clearances = {
-        "side_clearance": obstacle.side_clearance + inset,
-        "top_clearance": obstacle.top_clearance + _ROOM,
-    }
-    apart = max(rules.costs.near_range, flight.separation + 2 * inset)
-    changes = {
-        "z_range": (floor + _ROOM, ceiling - _ROOM),
-        "obstacle": obstacle.model_copy(update=clearances),
-        "costs": rules.costs.model_copy(update={"near_range": apart}),
-    }
-    drones = draw_start("random", rules.model_copy(update=changes), rng).reshape(len(SIDES), OPPONENT)
-    return dict(zip(SIDES, drones[:, [X, Y, Z, YAW]].round(3).tolist(), strict=True))
-
-
 def _problems(series: Series) -> list[Problem]:
     plan, rules, driven = series.plan, series.base.rules, list(series.base.planners)
     if not driven:
@@ -126,23 +103,23 @@ def _problems(series: Series) -> list[Problem]:
     problems = []
     if plan.opponent and len(driven) == 1:
         problems.append(Problem(("opponent",), f"only {driven[0]} has a robot in {plan.config}; remove it"))
-    if isinstance(rules, QuadRules) and plan.seconds >= rules.flight.max_flight_s:
-        text = (
-            f"a flight ends after rules.flight.max_flight_s, {rules.flight.max_flight_s:g} s; play for less"
-        )
+    game = find_game(series.base.game)
+    if game.trials and (text := game.part("trials").too_long(rules, plan.seconds)):
         problems.append(Problem(("seconds",), text))
     entries: dict[KeyPath, PlannerSpec | None] = {("opponent",): plan.opponent}
     entries |= {("planners", str(index)): spec for index, spec in enumerate(plan.planners)}
-    seat = f"players.{driven[0]}.planner"
+    target = f"players.{driven[0]}.planner"
     for key, spec in entries.items():
         try:
             if spec:
                 _load(
-                    series.path, plan, [*series.assignments, _assignment(seat, spec.model_dump(mode="json"))]
+                    series.path,
+                    plan,
+                    [*series.assignments, _assignment(target, spec.model_dump(mode="json"))],
                 )
         except InputError as error:
             for line in str(error).splitlines():
-                option, _, text = line.rpartition(f": {seat}.")[2].partition(": ")
+                option, _, text = line.rpartition(f": {target}.")[2].partition(": ")
                 problems.append(Problem((*key, *option.split(".")), text))
     return problems
 
@@ -151,6 +128,6 @@ def _assignment(key: str, value: object) -> str:
     return f"{key}={json.dumps(value, ensure_ascii=False)}"
 
 
-def _load(path: Path, plan: Plan, assignments: Sequence[str]) -> Config:
+def _load(path: Path, plan: TrialPlan, assignments: Sequence[str]) -> Config:
     with contextlib.chdir(path.parent):
         return load_config(plan.config, Overrides({}, assignments))

@@ -6,7 +6,7 @@ from typing import Any
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES
-from quadgame.lab.hockey.train.training_run import Course, add_sizes, within
+from quadgame.lab.hockey.train.training_run import TrainingRun, add_sizes, within
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,5 +34,5 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
         raise InputError("--from and --preset post are for plain cloning; leave --dagger out")
     if not arguments.logs and "blue" not in config.planners:
         raise InputError("blue has no planner to clone; name one with --blue, or a log with --from")
-    course = Course(config, arguments)
-    return course.follow(cloning.plain(course) if plain or arguments.dagger == 0 else cloning.dagger(course))
+    run = TrainingRun(config, arguments)
+    return run.follow(cloning.plain(run) if plain or arguments.dagger == 0 else cloning.dagger(run))

@@ -12,7 +12,7 @@ from quadgame.games.hockey.physics import Record, load
 from quadgame.lab.hockey.train.episodes import TEST, TRAINING, Episodes, Indices, read_logs, simulate
 from quadgame.lab.hockey.train.games import Games, PlannerSeats, PolicySeats, Whims, randomised
 from quadgame.lab.hockey.train.learner import Batch, Regression, pick, robust_error, squared_error
-from quadgame.lab.hockey.train.training_run import Checkpoint, Course
+from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.foresight import foresee, new_foresight
 from quadgame.planners.hockey.models import Shape
 from quadgame.planners.hockey.network import Floats
@@ -48,16 +48,16 @@ def _post_batch(episodes: Episodes, moments: Indices) -> Batch:
     return samples[..., POSITIONS].reshape(len(moments), -1), samples[:, -1, ACTION]
 
 
-def _steps(course: Course, cases: int) -> int:
-    return int(course.arguments.steps or min(_STEPS, _MOST_EPOCHS * cases // 512 + 100))
+def _steps(run: TrainingRun, cases: int) -> int:
+    return int(run.arguments.steps or min(_STEPS, _MOST_EPOCHS * cases // 512 + 100))
 
 
-def plain(course: Course) -> Iterator[Checkpoint]:
-    arguments = course.arguments
+def plain(run: TrainingRun) -> Iterator[Checkpoint]:
+    arguments = run.arguments
     if arguments.logs:
-        episodes = read_logs(course, [arguments.side])
+        episodes = read_logs(run, [arguments.side])
     else:
-        episodes = simulate(course, course.lineup(SIDES), ["blue"], arguments.samples or _SAMPLES, 0.0)
+        episodes = simulate(run, run.lineup(SIDES), ["blue"], arguments.samples or _SAMPLES, 0.0)
     batch: Callable[[Indices], Batch]
     if arguments.preset == "post":
         shape, hidden, error = _POST, _POST_HIDDEN, squared_error
@@ -65,39 +65,39 @@ def plain(course: Course) -> Iterator[Checkpoint]:
     else:
         shape, hidden, error = SENSES, _HIDDEN, robust_error
         features, shares = (np.empty((len(episodes.rows), size), np.float32) for size in (FEATURES, 2))
-        foresight = new_foresight(course.rules)
+        foresight = new_foresight(run.rules)
         for span in map(slice, episodes.starts, episodes.ends):
             _sense_episode(foresight, episodes.rows[span], features[span], shares[span])
         batch = pick(features, shares)
     trained, tested = (episodes.moments(part, shape.window - 1, 0) for part in (TRAINING, TEST))
-    regression = Regression(batch, trained, arguments.layers or hidden, error, course.rng)
-    for network in regression.stages(course, "cloning", trained, _steps(course, len(trained)), _RATE):
+    regression = Regression(batch, trained, arguments.layers or hidden, error, run.rng)
+    for network in regression.stages(run, "cloning", trained, _steps(run, len(trained)), _RATE):
         yield shape, {"policy": network}
-    inputs, labels = batch(course.rng.choice(tested, _MEASURED))
+    inputs, labels = batch(run.rng.choice(tested, _MEASURED))
     test_mse = float(np.mean((network(inputs.T.copy()).T - labels) ** 2))
-    course.summary |= {
+    run.summary |= {
         "samples": len(episodes.rows),
         "episodes": len(episodes.starts),
         "test_mse": round(test_mse, 5),
     }
 
 
-def dagger(course: Course) -> Iterator[Checkpoint]:
+def dagger(run: TrainingRun) -> Iterator[Checkpoint]:
     """The teacher plays the first round. Then the clone does, and learns what the teacher would have done."""
-    arguments, rng, everywhere = course.arguments, course.rng, slice(None)
+    arguments, rng, everywhere = run.arguments, run.rng, slice(None)
     rounds = 1 + (arguments.dagger or _ROUNDS)
     decisions = max((arguments.samples or _SAMPLES) // (rounds * _GAMES), 1)
-    games = Games(course.rules, [randomised(course.rules, rng) for _ in range(_GAMES)], rng)
+    games = Games(run.rules, [randomised(run.rules, rng) for _ in range(_GAMES)], rng)
     teacher, opponent = (
-        PlannerSeats(games, everywhere, side, new) for side, new in enumerate(course.lineup(SIDES))
+        PlannerSeats(games, everywhere, side, new) for side, new in enumerate(run.lineup(SIDES))
     )
     pupil, whims = PolicySeats(games, everywhere, BLUE), Whims(games, everywhere, RED, _WHIMS_PER_S, rng)
     features, shares = (np.empty((rounds, decisions, _GAMES, size), np.float32) for size in (FEATURES, 2))
     batch = pick(features.reshape(-1, FEATURES), shares.reshape(-1, 2))
-    steps, clone = _steps(course, shares.size // 2), None
+    steps, clone = _steps(run, shares.size // 2), None
     for number in range(rounds):
         goals_before, name = games.goals.sum(axis=0), f"round {number + 1} of {rounds}"
-        for decision in course.count(decisions, f"{name}: playing"):
+        for decision in run.count(decisions, f"{name}: playing"):
             seen = pupil.look(games.hold_s)
             advice = pupil.shares(teacher.decide(games.hold_s))
             features[number, decision], shares[number, decision] = seen.T, advice.T
@@ -110,7 +110,7 @@ def dagger(course: Course) -> Iterator[Checkpoint]:
         if clone is None:
             regression = Regression(batch, cases, arguments.layers or _HIDDEN, robust_error, rng)
         share = 2 * (number + 1) / (rounds * (rounds + 1))  # of the steps: as many passes in every round
-        for clone in regression.stages(course, f"{name}: learning", cases, round(share * steps) + 1, _RATE):
+        for clone in regression.stages(run, f"{name}: learning", cases, round(share * steps) + 1, _RATE):
             yield SENSES, {"policy": clone}
     scored, conceded = (games.goals.sum(axis=0) - goals_before).tolist()
-    course.summary |= {"samples": len(cases), "last_round_scored": scored, "last_round_conceded": conceded}
+    run.summary |= {"samples": len(cases), "last_round_scored": scored, "last_round_conceded": conceded}

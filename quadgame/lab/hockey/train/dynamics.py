@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
-from quadgame.lab.hockey.train.training_run import Course, add_sizes, within
+from quadgame.lab.hockey.train.training_run import TrainingRun, add_sizes, within
 from quadgame.planners.hockey.models import MAX_FRAMES, Shape
 
 _WINDOW_FLAGS = {"window": 100, "horizon": 50, "reduction": None, "planned": 0}  # with their defaults
@@ -38,16 +38,16 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
     from quadgame.lab.hockey.train import dynamics_fit
 
     given = {flag: value for flag in _WINDOW_FLAGS if (value := getattr(arguments, flag)) is not None}
-    course = Course(config, arguments)
+    run = TrainingRun(config, arguments)
     if arguments.post_table:
         if given or arguments.layers:
             raise InputError("--post-table fixes the windows and the layers; leave those flags out")
-        return course.follow(dynamics_fit.post_table(course))
+        return run.follow(dynamics_fit.post_table(run))
     if not given:
-        return course.follow(dynamics_fit.step_model(course))
+        return run.follow(dynamics_fit.step_model(run))
     values: dict[str, Any] = _WINDOW_FLAGS | given
     try:
         shape = Shape(design="window", **values | {"reduction": values["reduction"] or values["horizon"]})
     except ValidationError as error:
         raise InputError(f"{error.errors()[0]['ctx']['error']}; change one of the two") from None
-    return course.follow(dynamics_fit.window_model(course, shape))
+    return run.follow(dynamics_fit.window_model(run, shape))

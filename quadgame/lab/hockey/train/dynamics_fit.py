@@ -21,7 +21,7 @@ from quadgame.lab.hockey.train.episodes import (
 )
 from quadgame.lab.hockey.train.learner import Batch, Regression, pick, robust_error, squared_error
 from quadgame.lab.hockey.train.step_datasets import Lessons
-from quadgame.lab.hockey.train.training_run import Checkpoint, Course
+from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.models import Shape
 from quadgame.planners.hockey.network import Floats, Network
 from quadgame.planners.hockey.step_model import StepModel
@@ -46,26 +46,26 @@ _FEWEST_CASES = 30
 _AHEAD_S = 0.25
 
 
-def _record(course: Course) -> Episodes:
-    arguments = course.arguments
+def _record(run: TrainingRun) -> Episodes:
+    arguments = run.arguments
     if arguments.logs:
-        episodes = read_logs(course, SIDES)
+        episodes = read_logs(run, SIDES)
     else:
-        players = course.lineup([side for side in SIDES if getattr(arguments, side)])
-        episodes = simulate(course, players, SIDES, arguments.samples or _SAMPLES, _WHIMS_PER_S)
-    course.summary |= {"samples": len(episodes.rows), "episodes": len(episodes.starts)}
+        players = run.lineup([side for side in SIDES if getattr(arguments, side)])
+        episodes = simulate(run, players, SIDES, arguments.samples or _SAMPLES, _WHIMS_PER_S)
+    run.summary |= {"samples": len(episodes.rows), "episodes": len(episodes.starts)}
     return episodes
 
 
-def _some(course: Course, moments: Indices, most: int) -> Indices:
-    return np.sort(course.rng.choice(moments, most)) if len(moments) > most else moments
+def _some(run: TrainingRun, moments: Indices, most: int) -> Indices:
+    return np.sort(run.rng.choice(moments, most)) if len(moments) > most else moments
 
 
 def _errors(
-    course: Course, rows: Floats, moments: Indices, frames: int, predicted: Floats
+    run: TrainingRun, rows: Floats, moments: Indices, frames: int, predicted: Floats
 ) -> dict[str, float]:
     """Mean distances between the positions predicted for so many frames on and those recorded."""
-    now, later, seconds = rows[moments], rows[moments + frames], frames / course.rules.frame_rate_hz
+    now, later, seconds = rows[moments], rows[moments + frames], frames / run.rules.frame_rate_hz
     errors = {"ahead_ms": round(1000 * seconds, 1)}
     for name, first, guess in (("puck", PUCK, predicted[:, :2]), ("mallet", OWN, predicted[:, 2:])):
         place, velocity = slice(first, first + VX), slice(first + VX, first + 4)
@@ -79,27 +79,25 @@ def _errors(
     return errors
 
 
-def step_model(course: Course) -> Iterator[Checkpoint]:
-    episodes, networks = _record(course), {}
-    lessons, frames = Lessons(episodes, course.rules), max(round(_AHEAD_S * course.rules.frame_rate_hz), 1)
-    tested = _some(course, episodes.moments(TEST, lessons.margins[0], frames), _MEASURED_MOMENTS)
-    cases = lessons.at(_some(course, episodes.moments(TRAINING, *lessons.margins), _MOST_MOMENTS))
+def step_model(run: TrainingRun) -> Iterator[Checkpoint]:
+    episodes, networks = _record(run), {}
+    lessons, frames = Lessons(episodes, run.rules), max(round(_AHEAD_S * run.rules.frame_rate_hz), 1)
+    tested = _some(run, episodes.moments(TEST, lessons.margins[0], frames), _MEASURED_MOMENTS)
+    cases = lessons.at(_some(run, episodes.moments(TRAINING, *lessons.margins), _MOST_MOMENTS))
     fits = {}
     for part, (inputs, labels) in cases.items():
         if (count := inputs.shape[1]) < _FEWEST_CASES:
             raise InputError(f"the play holds only {count} clean cases for the network '{part}'; record more")
-        hidden, steps = course.arguments.layers or _STEP_LAYERS[part], course.arguments.steps or _STEPS
+        hidden, steps = run.arguments.layers or _STEP_LAYERS[part], run.arguments.steps or _STEPS
         every = np.arange(count)
-        regression = Regression(
-            pick(inputs.T.copy(), labels.T.copy()), every, hidden, robust_error, course.rng
-        )
+        regression = Regression(pick(inputs.T.copy(), labels.T.copy()), every, hidden, robust_error, run.rng)
         networks[part] = regression.network()
-        fits[part] = regression.stages(course, f"the network '{part}'", every, steps, _STEP_RATE)
+        fits[part] = regression.stages(run, f"the network '{part}'", every, steps, _STEP_RATE)
     for part, stages in fits.items():
         for networks[part] in stages:
             yield Shape(design="step"), networks
     predicted = lessons.predict(StepModel(**networks), tested, frames)
-    course.summary |= _errors(course, episodes.rows, tested, frames, predicted)
+    run.summary |= _errors(run, episodes.rows, tested, frames, predicted)
 
 
 def window_batch(episodes: Episodes, shape: Shape, moments: Indices) -> Batch:
@@ -119,7 +117,7 @@ def window_batch(episodes: Episodes, shape: Shape, moments: Indices) -> Batch:
 
 
 def _fit_window(
-    course: Course,
+    run: TrainingRun,
     episodes: Episodes,
     shape: Shape,
     hidden: Sequence[int],
@@ -130,9 +128,9 @@ def _fit_window(
         part: episodes.moments(part, shape.window - 1, shape.horizon) for part in (TRAINING, VALIDATION, TEST)
     }
     label = f"window {shape.window}, hidden {hidden}"
-    regression = Regression(batch, parts[TRAINING], hidden, squared_error, course.rng)
+    regression = Regression(batch, parts[TRAINING], hidden, squared_error, run.rng)
     for network in regression.stages(
-        course, label, parts[TRAINING], course.arguments.steps or _STEPS, _WINDOW_RATE
+        run, label, parts[TRAINING], run.arguments.steps or _STEPS, _WINDOW_RATE
     ):
         yield shape, {"dynamics": network}
     result: dict[str, Any] = {
@@ -140,11 +138,11 @@ def _fit_window(
         "parameters": len(network.parameters),
     }
     for part, name in ((TRAINING, "training"), (VALIDATION, "validation"), (TEST, "test")):
-        moments = _some(course, parts[part], _MEASURED_MOMENTS)
+        moments = _some(run, parts[part], _MEASURED_MOMENTS)
         moves, truth = _moves(network, batch, moments)
         result[f"{name}_mse_m2"] = float(f"{np.mean((moves - truth) ** 2):.3g}")
     predicted = samples_of(episodes.rows[moments])[:, POSITIONS] + moves[:, -4:]
-    result |= _errors(course, episodes.rows, moments, shape.horizon, predicted)
+    result |= _errors(run, episodes.rows, moments, shape.horizon, predicted)
     model, samples = WindowModel(network, shape), samples_of(episodes.rows[: shape.window])
     times = timeit.repeat(
         functools.partial(model.predict, samples, samples[-1, ACTION, None]), number=1, repeat=200
@@ -161,20 +159,20 @@ def _moves(network: Network, batch: Callable[[Indices], Batch], moments: Indices
     return np.vstack(predicted), np.vstack(recorded)
 
 
-def window_model(course: Course, shape: Shape) -> Iterator[Checkpoint]:
-    hidden = course.arguments.layers or POST_NETWORKS[_POST_CHOICE][-1]
-    yield from _fit_window(course, _record(course), shape, hidden, course.summary.update)
+def window_model(run: TrainingRun, shape: Shape) -> Iterator[Checkpoint]:
+    hidden = run.arguments.layers or POST_NETWORKS[_POST_CHOICE][-1]
+    yield from _fit_window(run, _record(run), shape, hidden, run.summary.update)
 
 
-def post_table(course: Course) -> Iterator[Checkpoint]:
-    episodes, finished = _record(course), []
+def post_table(run: TrainingRun) -> Iterator[Checkpoint]:
+    episodes, finished = _record(run), []
     rows: list[dict[str, Any]] = []
     for window, horizon, reduction, hidden in POST_NETWORKS:
         shape = Shape(design="window", window=window, horizon=horizon, reduction=reduction)
-        for checkpoint in _fit_window(course, episodes, shape, hidden, rows.append):
+        for checkpoint in _fit_window(run, episodes, shape, hidden, rows.append):
             yield checkpoint
         finished.append(checkpoint)
     lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
     text = "".join(f"\n| {' | '.join(map(str, line))} |" for line in lines)
-    course.summary["table"] = rows if course.arguments.json else text
+    run.summary["table"] = rows if run.arguments.json else text
     yield finished[_POST_CHOICE]

@@ -15,7 +15,7 @@ from quadgame.games.hockey.layout import BLUE, RED
 from quadgame.games.hockey.physics import load, norm
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.hockey.train.games import Games, PlannerSeats, Whims
-from quadgame.lab.hockey.train.training_run import Course
+from quadgame.lab.hockey.train.training_run import TrainingRun
 from quadgame.lab.logs import read_config, read_steps
 from quadgame.planners.hockey.network import Floats
 from quadgame.planners.hockey.windows import ORDER, ROW_SIZE
@@ -90,19 +90,19 @@ def _split(firsts: np.ndarray, lasts: np.ndarray, rng: np.random.Generator) -> I
 
 
 def simulate(
-    course: Course,
+    run: TrainingRun,
     players: Sequence[Callable[[], Player]],  # blue's and red's
     sides: Sequence[str],  # that are recorded
     samples: int,  # of each
     whims_per_s: float,
 ) -> Episodes:
-    rules, rng, count = course.rules, course.rng, int(np.clip(samples // _GAME_FRAMES, 1, _MOST_GAMES))
+    rules, rng, count = run.rules, run.rng, int(np.clip(samples // _GAME_FRAMES, 1, _MOST_GAMES))
     games, frames = Games(rules, [rules] * count, rng), -(-samples // count)
     seats = [PlannerSeats(games, slice(None), side, players[side]) for side in (BLUE, RED)]
     whims = [Whims(games, slice(None), side, whims_per_s, rng) for side in (BLUE, RED)]
     recorded = [SIDES.index(side) for side in sides]
     rows = np.empty((count, len(sides), frames, ROW_SIZE), np.float32)
-    for frame in course.count(frames, "recording"):
+    for frame in run.count(frames, "recording"):
         for side in (BLUE, RED):
             games.actions[:, side] = seats[side].decide(games.dt)
             whims[side].intrude(games.dt)
@@ -115,10 +115,10 @@ def simulate(
     return cut(rows.reshape(-1, ROW_SIZE), begins.ravel(), ticks.ravel(), games.dt, rng)
 
 
-def read_logs(course: Course, sides: Sequence[str]) -> Episodes:
-    paths, rules, rng = course.arguments.logs, course.rules, course.rng
+def read_logs(run: TrainingRun, sides: Sequence[str]) -> Episodes:
+    paths, rules, rng = run.arguments.logs, run.rules, run.rng
     tracks, start = [], 0.0
-    for number in course.count(len(paths), "reading logs"):
+    for number in run.count(len(paths), "reading logs"):
         if found := _tracks(path := paths[number], rules, sides):
             shift = start - min(track.times[0] for track in found)  # one log after the other
             tracks += [track._replace(times=track.times + shift) for track in found]

@@ -9,7 +9,7 @@ import numpy as np
 
 from quadgame.errors import InputError
 from quadgame.lab.hockey.train.episodes import Indices
-from quadgame.lab.hockey.train.training_run import Course
+from quadgame.lab.hockey.train.training_run import TrainingRun
 from quadgame.planners.hockey.network import Floats, Layer, Network, network_of, parameter_count
 
 # These networks are too small to gain from threads, and a seed must give one result on any number of cores.
@@ -60,7 +60,7 @@ def robust_error(errors: Any) -> Any:
     return jnp.sqrt(errors**2 + 0.05**2)
 
 
-class Learner:
+class Optimiser:
     """Adam on `loss(parameters, *batch)`."""
 
     def __init__(self, parameters: Any, loss: Callable[..., Any]) -> None:
@@ -98,13 +98,13 @@ class Regression:
             outputs = apply(layers, (inputs - self._input_mean) / self._input_scale)
             return error(outputs - (labels - self._label_mean) / self._label_scale).mean()
 
-        self._learner = Learner(new_layers([inputs.shape[1], *hidden, labels.shape[1]], rng), loss)
+        self._learner = Optimiser(new_layers([inputs.shape[1], *hidden, labels.shape[1]], rng), loss)
 
     def stages(
-        self, course: Course, label: str, cases: Indices, steps: int, rate: float
+        self, run: TrainingRun, label: str, cases: Indices, steps: int, rate: float
     ) -> Iterator[Network]:
         """Trains, and gives the network now and then, the last time when it is done."""
-        for step in course.count(steps, label):
+        for step in run.count(steps, label):
             chosen = cases[self._rng.integers(len(cases), size=BATCH_SIZE)]
             self._learner.step(falling(rate, step / steps), *self._batch(chosen))
             if (steps - 1 - step) % _STAGE == 0:

@@ -9,8 +9,8 @@ import numpy as np
 from quadgame.errors import InputError
 from quadgame.lab.hockey.train import cloning
 from quadgame.lab.hockey.train.league import League
-from quadgame.lab.hockey.train.learner import Learner, apply, falling, jnp, new_layers
-from quadgame.lab.hockey.train.training_run import Checkpoint, Course
+from quadgame.lab.hockey.train.learner import Optimiser, apply, falling, jnp, new_layers
+from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.network import Floats, Network, network_of
 from quadgame.planners.hockey.senses import FEATURES
@@ -62,8 +62,8 @@ def advantages_of(rewards: Floats, going_on: Floats, values: Floats) -> Floats:
 class Ppo:
     def __init__(self, league: League, first: Network, rng: np.random.Generator) -> None:
         self._league, self._first, self._rng = league, first, rng
-        self._actor = Learner(first.layers(), _actor_loss)
-        self._critic = Learner(new_layers([first.sizes[0], *_CRITIC_HIDDEN, 1], rng), _critic_loss)
+        self._actor = Optimiser(first.layers(), _actor_loss)
+        self._critic = Optimiser(new_layers([first.sizes[0], *_CRITIC_HIDDEN, 1], rng), _critic_loss)
 
     def policy(self) -> Network:
         return network_of(self._actor.parameters)
@@ -97,13 +97,13 @@ class Ppo:
         return [np.ascontiguousarray(part.reshape(-1, *part.shape[2:])) for part in parts]
 
 
-def _start(course: Course) -> Network:
-    arguments = course.arguments
+def _start(run: TrainingRun) -> Network:
+    arguments = run.arguments
     if arguments.logs:
-        *_, (_, networks) = cloning.plain(course)
+        *_, (_, networks) = cloning.plain(run)
         return networks["policy"]
     learned = load_learned(
-        arguments.resume or arguments.clone, "selfplay" if arguments.resume else "bc", course.rules
+        arguments.resume or arguments.clone, "selfplay" if arguments.resume else "bc", run.rules
     )
     if learned.shape != cloning.SENSES:
         raise InputError(
@@ -112,22 +112,22 @@ def _start(course: Course) -> Network:
     return learned.network("policy", FEATURES, 2)
 
 
-def self_play(course: Course) -> Iterator[Checkpoint]:
-    arguments, first = course.arguments, _start(course)
-    guests = [(course.config.planners["red"], _GUEST_SHARE)] if arguments.red else []
+def self_play(run: TrainingRun) -> Iterator[Checkpoint]:
+    arguments, first = run.arguments, _start(run)
+    guests = [(run.config.planners["red"], _GUEST_SHARE)] if arguments.red else []
     planners = [
-        (math.ceil(share * arguments.tables), course.players(spec)) for spec, share in (*_PLANNERS, *guests)
+        (math.ceil(share * arguments.tables), run.players(spec)) for spec, share in (*_PLANNERS, *guests)
     ]
-    league = League(course.rules, arguments.tables, planners, first, course.rng)
-    ppo = Ppo(league, first, course.rng)
-    for iteration in course.count(arguments.iterations, "self-play"):
+    league = League(run.rules, arguments.tables, planners, first, run.rng)
+    ppo = Ppo(league, first, run.rng)
+    for iteration in run.count(arguments.iterations, "self-play"):
         ppo.improve(iteration / arguments.iterations)
         if (iteration + 1) % _SNAPSHOT_EVERY == 0:
             league.pool.append(ppo.policy())
         yield cloning.SENSES, {"policy": ppo.policy()}
     scored, conceded = league.games.goals.sum(axis=0).tolist()
     decisions = arguments.iterations * arguments.tables * DECISIONS
-    course.summary |= {
+    run.summary |= {
         "decisions": decisions,
         "pool": len(league.pool),
         "scored": scored,

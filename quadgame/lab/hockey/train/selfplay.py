@@ -5,7 +5,7 @@ from typing import Any
 
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
-from quadgame.lab.hockey.train.training_run import Course, within
+from quadgame.lab.hockey.train.training_run import TrainingRun, within
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,5 +33,5 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
 
     if arguments.logs and (arguments.clone or arguments.resume):
         raise InputError("--from, --clone and --resume each name a start; give only one")
-    course = Course(config, arguments)
-    return course.follow(ppo.self_play(course))
+    run = TrainingRun(config, arguments)
+    return run.follow(ppo.self_play(run))

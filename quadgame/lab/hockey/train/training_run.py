@@ -50,7 +50,7 @@ def add_sizes(parser: argparse.ArgumentParser, samples: str, steps: str, layers:
     )
 
 
-class Course:
+class TrainingRun:
     def __init__(self, config: Config, arguments: argparse.Namespace) -> None:
         self.config, self.arguments, self.rules = config, arguments, cast(HockeyRules, config.rules)
         self.rng = np.random.default_rng([arguments.seed, _STREAM])

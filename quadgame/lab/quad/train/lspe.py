@@ -16,7 +16,7 @@ from quadgame.games.quad.rules import QuadRules
 from quadgame.lab.checkpoint import CheckpointFile
 from quadgame.lab.figures import check_figure_path, save_figure
 from quadgame.lab.quad.train.lspe_logs import read_flights
-from quadgame.lab.quad.train.policy_iteration import Course, Iteration, iterate
+from quadgame.lab.quad.train.policy_iteration import Iteration, TrainingSetup, iterate
 from quadgame.planners.quad.disturbances import Disturbances
 from quadgame.planners.quad.evaluation import REGULARISATION
 from quadgame.planners.quad.plant_fit import GAIN, plant_constants
@@ -63,7 +63,7 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
             "disturbance_probabilities": flights.disturbances.probabilities.round(3).tolist(),
         }
     other_side = SIDES[1 - SIDES.index(arguments.side)]
-    course = Course(
+    setup = TrainingSetup(
         config,
         other_side if getattr(arguments, other_side) else None,
         flights.disturbances if flights else Disturbances(rules),
@@ -75,7 +75,7 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
     )
     history: list[Iteration] = []
     checkpoint, best = CheckpointFile(arguments.out), 0
-    iterations = itertools.islice(iterate(model, course, arguments.workers), arguments.iterations + 1)
+    iterations = itertools.islice(iterate(model, setup, arguments.workers), arguments.iterations + 1)
     try:
         for number, iteration in enumerate(iterations):
             history.append(iteration)

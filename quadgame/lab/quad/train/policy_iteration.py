@@ -15,7 +15,7 @@ from quadgame.games.quad.constants import Constants
 from quadgame.games.quad.cost import stage_cost
 from quadgame.games.quad.dynamics import nearest_legal, swapped
 from quadgame.games.quad.starts import draw_start
-from quadgame.lab.match.runner import Contestant, Fixture, quietly
+from quadgame.lab.match.runner import SeededGame, SimulatedPlayer, quietly
 from quadgame.lab.quad.train.lspe_logs import Flights
 from quadgame.planners.quad.disturbances import Disturbances
 from quadgame.planners.quad.evaluation import UPDATES, Evaluation, Traces
@@ -35,7 +35,7 @@ class Iteration(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingSetup:
     """What stays the same through a training."""
 
     config: Config
@@ -48,16 +48,16 @@ class Course:
     seed: int
 
 
-def iterate(model: ValueModel, course: Course, workers: int) -> Iterator[Iteration]:
+def iterate(model: ValueModel, setup: TrainingSetup, workers: int) -> Iterator[Iteration]:
     """The model given, then its improvements, without end."""
     evaluation, numbers = Evaluation(len(model.weights)), itertools.count()
-    sizes = [min(_GAMES_IN_BATCH, course.games - done) for done in range(0, course.games, _GAMES_IN_BATCH)]
+    sizes = [min(_GAMES_IN_BATCH, setup.games - done) for done in range(0, setup.games, _GAMES_IN_BATCH)]
     with joblib.Parallel(min(workers, len(sizes) + 1), return_as="generator") as parallel:
         while True:
-            discount = course.discount - _RAMP * (course.discount - model.discount)
-            trial = joblib.delayed(quietly)(_trial, model, course)
+            discount = setup.discount - _RAMP * (setup.discount - model.discount)
+            trial = joblib.delayed(quietly)(_trial, model, setup)
             batches = [
-                joblib.delayed(quietly)(_sample, model, course, next(numbers), size, discount)
+                joblib.delayed(quietly)(_sample, model, setup, next(numbers), size, discount)
                 for size in sizes
             ]
             results = parallel([trial, *batches])
@@ -66,10 +66,10 @@ def iterate(model: ValueModel, course: Course, workers: int) -> Iterator[Iterati
             for batch in results:
                 evaluation.merge(batch)
             yield Iteration(model, cost)
-            if course.flights:
-                _add_flights(course.flights, model, discount, evaluation)
+            if setup.flights:
+                _add_flights(setup.flights, model, discount, evaluation)
             try:
-                updates = evaluation.updates(model.weights, regularisation=course.regularisation)
+                updates = evaluation.updates(model.weights, regularisation=setup.regularisation)
                 *_, weights = itertools.islice(updates, UPDATES)
             except np.linalg.LinAlgError:
                 raise InputError(
@@ -79,47 +79,47 @@ def iterate(model: ValueModel, course: Course, workers: int) -> Iterator[Iterati
             model = model.changed(weights=weights, discount=discount)
 
 
-def _sample(model: ValueModel, course: Course, number: int, games: int, discount: float) -> Evaluation:
-    fixture = Fixture(course.config, course.seed, number, _TRAINING_STREAM)
-    policy, starts = model.policy(), _starts(model, course, fixture, games)
+def _sample(model: ValueModel, setup: TrainingSetup, number: int, games: int, discount: float) -> Evaluation:
+    seeded = SeededGame(setup.config, setup.seed, number, _TRAINING_STREAM)
+    policy, starts = model.policy(), _starts(model, setup, seeded, games)
     evaluation, traces = Evaluation(len(model.weights)), Traces(policy.features, starts)
     play = practise(
-        policy, starts, course.disturbances, fixture.rng(1), EXPLORATION, _opponent(course, fixture, games)
+        policy, starts, setup.disturbances, seeded.rng(1), EXPLORATION, _opponent(setup, seeded, games)
     )
-    for states, costs in itertools.islice(play, episode_steps(course.discount)):
+    for states, costs in itertools.islice(play, episode_steps(setup.discount)):
         traces.advance(states, costs, discount, evaluation)
     return evaluation
 
 
-def _trial(model: ValueModel, course: Course) -> float:
-    fixture = Fixture(course.config, course.seed, 0, _TRIAL_STREAM)
-    games = min(course.games, _TRIAL_GAMES)
-    starts, opponent = _starts(model, course, fixture, games), _opponent(course, fixture, games)
-    play = practise(model.policy(), starts, course.disturbances, fixture.rng(1), 0.0, opponent)
+def _trial(model: ValueModel, setup: TrainingSetup) -> float:
+    seeded = SeededGame(setup.config, setup.seed, 0, _TRIAL_STREAM)
+    games = min(setup.games, _TRIAL_GAMES)
+    starts, opponent = _starts(model, setup, seeded, games), _opponent(setup, seeded, games)
+    play = practise(model.policy(), starts, setup.disturbances, seeded.rng(1), 0.0, opponent)
     return float(np.mean([costs.mean() for _, costs in itertools.islice(play, _TRIAL_STEPS)]))
 
 
-def _starts(model: ValueModel, course: Course, fixture: Fixture, games: int) -> Array:
+def _starts(model: ValueModel, setup: TrainingSetup, seeded: SeededGame, games: int) -> Array:
     """Random ones; with logs, every other one is a state that was flown through."""
-    rng = fixture.rng(0)
+    rng = seeded.rng(0)
     starts = np.array([draw_start("random", model.rules, rng) for _ in range(games)])
-    if course.flights:
+    if setup.flights:
         constants = model.policy().constants
         for game in range(0, games, 2):
-            starts[game] = nearest_legal(rng.choice(course.flights.before), constants)
+            starts[game] = nearest_legal(rng.choice(setup.flights.before), constants)
     return starts
 
 
-def _opponent(course: Course, fixture: Fixture, games: int) -> Opponent:
-    if course.opponent_side is None:
+def _opponent(setup: TrainingSetup, seeded: SeededGame, games: int) -> Opponent:
+    if setup.opponent_side is None:
         return short_sighted
-    seeds = ([fixture.seed, fixture.stream, fixture.number, 0, game + 1] for game in range(games))
-    contestants = [Contestant(course.config, course.opponent_side, seed, fixture.resources) for seed in seeds]
+    seeds = ([seeded.seed, seeded.stream, seeded.number, 0, game + 1] for game in range(games))
+    opponents = [SimulatedPlayer(setup.config, setup.opponent_side, seed, seeded.resources) for seed in seeds]
     executed: list[Action | None] = [None] * games
 
     def decide(states: Array, constants: Constants) -> Actions:
         for game, state in enumerate(swapped(states)):
-            executed[game] = contestants[game].decide(state, executed[game], float(constants.step_s))
+            executed[game] = opponents[game].decide(state, executed[game], float(constants.step_s))
         return cast(Actions, np.array(executed))
 
     return decide

@@ -1,16 +1,16 @@
 """Estimates with 95% intervals. An end that the data cannot give is None."""
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # `scipy.stats` is slow to import, and loads on first use
 from numpy.typing import ArrayLike
-from scipy.special import gammaincinv, ndtri, stdtrit
 
 from quadgame.games.api import Array
 
-_UPPER_QUANTILE = 0.975
 _RESAMPLES = 2000
 
 
@@ -19,7 +19,7 @@ class Estimate(NamedTuple):
     low: float | None = None
     high: float | None = None
 
-    def text(self, style: str = ".3f") -> str:
+    def __format__(self, style: str) -> str:
         if self.value is None:
             return "-"
         ends = "" if self.low is None else f" [{self.low:{style}}, {self.high:{style}}]"
@@ -33,11 +33,10 @@ class Estimate(NamedTuple):
 def mean(samples: ArrayLike) -> Estimate:
     """Student's interval."""
     values = np.asarray(samples, dtype=float)
-    centre = float(values.mean())
     if len(values) < 2:
-        return Estimate(centre)
-    half = float(stdtrit(len(values) - 1, _UPPER_QUANTILE) * values.std(ddof=1) / math.sqrt(len(values)))
-    return Estimate(centre, centre - half, centre + half)
+        return Estimate(float(values[0]) if len(values) else None)
+    ends = values.mean() + scipy.stats.sem(values) * np.array(scipy.stats.t.interval(0.95, len(values) - 1))
+    return Estimate(float(values.mean()), *ends.tolist())
 
 
 def paired_difference(samples: ArrayLike, baseline: ArrayLike) -> Estimate:
@@ -48,25 +47,35 @@ def share(hits: int, trials: int) -> Estimate:
     """Wilson's interval, for independent trials."""
     if trials == 0:
         return Estimate(None)
-    squared = float(ndtri(_UPPER_QUANTILE)) ** 2
-    centre = (hits + squared / 2) / (trials + squared)
-    half = math.sqrt(squared * (hits * (trials - hits) / trials + squared / 4)) / (trials + squared)
-    return Estimate(hits / trials, max(centre - half, 0.0), min(centre + half, 1.0))
+    return Estimate(
+        hits / trials, *map(float, scipy.stats.binomtest(hits, trials).proportion_ci(0.95, "wilson"))
+    )
 
 
 def rate(count: int, minutes: float) -> Estimate:
     """Garwood's interval for a Poisson count."""
-    low = float(gammaincinv(count, 0.025)) if count else 0.0
-    return Estimate(count / minutes, low / minutes, float(gammaincinv(count + 1, 0.975)) / minutes)
+    low, high = scipy.stats.gamma.ppf([0.025, 0.975], [count, count + 1]).tolist()
+    return Estimate(count / minutes, low / minutes if count else 0.0, high / minutes)
 
 
 def paired_ratio(samples: Array, baseline: Array, statistic: Callable[[Array], float] = np.mean) -> Estimate:
     """By resampling whole games. A ratio means nothing unless the baseline's figure is above zero."""
-    if not statistic(baseline) > 0:
+
+    def ratio(above: Array, below: Array) -> float:
+        return float(statistic(above) / divisor) if (divisor := statistic(below)) > 0 else math.nan
+
+    if math.isnan(value := ratio(samples, baseline)):
         return Estimate(None)
-    ratio, rng = float(statistic(samples) / statistic(baseline)), np.random.default_rng(0)
-    draws = (rng.integers(len(samples), size=len(samples)) for _ in range(_RESAMPLES))
-    above, below = np.transpose([(statistic(samples[draw]), statistic(baseline[draw])) for draw in draws])
-    if len(samples) < 2 or (below <= 0).any():
-        return Estimate(ratio)
-    return Estimate(ratio, *np.quantile(above / below, [1 - _UPPER_QUANTILE, _UPPER_QUANTILE]).tolist())
+    if len(samples) < 2:
+        return Estimate(value)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of a resample with no ratio
+        low, high = scipy.stats.bootstrap(
+            (samples, baseline),
+            ratio,
+            n_resamples=_RESAMPLES,
+            batch=100,
+            paired=True,
+            method="percentile",
+            random_state=np.random.default_rng(0),
+        ).confidence_interval
+    return Estimate(value) if math.isnan(low) else Estimate(value, float(low), float(high))
