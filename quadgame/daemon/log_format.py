@@ -1,26 +1,54 @@
 """The session log's bytes. docs/log-format.md describes them."""
 
 import functools
+import operator
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, get_args
 
 import msgpack
+import msgspec
 
-from quadgame.daemon.core.events import Event, Output, Record
+from quadgame.daemon.core.events import CallHook, Event, Output, Record
+from quadgame.daemon.log_upgrade import Upgrade
 from quadgame.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_RECORD_BYTES = 64 << 20
 WRONG_SHAPE = "a record has the wrong shape"
 
 _NAME = "quadgame-log"
 SIGNATURE: bytes = msgpack.packb([_NAME, FORMAT_VERSION])
-_TYPES = {kind.__name__: kind for kind in (*get_args(Event), *get_args(Output))}
+_EVENTS = {kind.__name__: kind for kind in get_args(Event)}
+_OUTPUTS = {kind.__name__: kind for kind in get_args(Output)} | {"Tell": CallHook}  # its name in format 1
 _MARK = 0x92  # how an array of two begins; a record has five
 _packer = msgpack.Packer()
 _unpack = functools.partial(msgpack.unpackb, use_list=False, strict_map_key=False)
+
+
+def _tagged_union(layouts: dict[str, list[tuple[str, Any]]]) -> Any:
+    """A type for msgspec: an array that begins with one of the names, and goes on with that name's fields."""
+    structs = (
+        msgspec.defstruct(name, fields, tag=name, array_like=True, gc=False)
+        for name, fields in layouts.items()
+    )
+    return functools.reduce(operator.or_, structs)
+
+
+_OUTPUT = _tagged_union({name: [("content", kind)] for name, kind in _OUTPUTS.items()})
+_AFTER_EVENT = [("outputs", list[_OUTPUT]), ("took", float)]  # type: ignore[valid-type]
+_RECORD = _tagged_union(
+    {name: [("time", float), ("event", kind), *_AFTER_EVENT] for name, kind in _EVENTS.items()}
+)
+_decode = msgspec.msgpack.Decoder(_RECORD).decode
+
+
+def decode_records(payloads: Iterable[bytes]) -> Iterator[Record]:
+    """Checks each payload against the types in events.py, and raises ValueError if it does not fit them."""
+    content, new = operator.attrgetter("content"), tuple.__new__  # twice as fast as `Record(...)`
+    for one in map(_decode, payloads):
+        yield new(Record, (one.time, one.event, [*map(content, one.outputs)], one.took))
 
 
 def pack_record(time: float, event: Event, outputs: list[Output], took: float) -> bytes:
@@ -36,15 +64,17 @@ def pack_mark(kind: str, content: object) -> bytes:
 
 
 def sealed(payload: bytes) -> bytes:
+    """The payload with its checksum, as the file holds it."""
     envelope: bytes = msgpack.packb((zlib.crc32(payload), payload))
     return envelope
 
 
 class LogReader:
-    """Streams a log's records, up to the last whole one."""
+    """Streams a log's records in the present format, up to the last whole one."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.format = FORMAT_VERSION  # that the file has
         self.summary: dict[str, Any] | None = None  # from the end mark, once it is reached
         self.dropped = 0  # records that the daemon could not store, so far
         self.idle_gaps = 0  # stretches left out, so far, in which the daemon was disarmed and nothing moved
@@ -62,15 +92,17 @@ class LogReader:
 
     def __iter__(self) -> Iterator[Record]:
         try:
-            for payload in self.payloads:
-                kind, time, fields, outputs, took = _unpack(payload)
-                made = [_TYPES[name](*values) for name, values in outputs]
-                yield Record(time, _TYPES[kind](*fields), made, took)
+            if self.format == 1 and self.header:
+                upgrade = Upgrade(self.header)
+                yield from upgrade.records(decode_records(self.payloads))
+                yield from upgrade.final_score(self.summary or {})
+            else:
+                yield from decode_records(self.payloads)
         except (ValueError, TypeError, KeyError):
             self.damage = WRONG_SHAPE
 
     def _read(self) -> Iterator[bytes]:
-        """Takes the marks itself, and yields b"" once it has the header."""
+        """Yields b"" once it has the header, and then each record's payload. Marks set attributes."""
         try:
             file = self.path.open("rb")
         except OSError as error:
@@ -109,11 +141,13 @@ class LogReader:
     def _check(self, signature: bytes) -> None:
         if SIGNATURE.startswith(signature):
             return
-        if signature[:-1] == SIGNATURE[:-1]:
+        if signature[:-1] != SIGNATURE[:-1]:
             raise InputError(
-                f"{self.path}: log format {signature[-1]}, but this quadgame reads up to "
+                f"{self.path}: not a quadgame session log; `quadgame run` prints the path of its own"
+            )
+        self.format = signature[-1]
+        if not 1 <= self.format <= FORMAT_VERSION:
+            raise InputError(
+                f"{self.path}: log format {self.format}, but this quadgame reads up to "
                 f"{FORMAT_VERSION}; upgrade it"
             )
-        raise InputError(
-            f"{self.path}: not a quadgame session log; `quadgame run` prints the path of its own"
-        )

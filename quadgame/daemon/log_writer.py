@@ -14,6 +14,7 @@ from typing import Any
 
 import structlog
 
+from quadgame import __version__
 from quadgame.config.schema import Config
 from quadgame.daemon.log_format import SIGNATURE, pack_mark, sealed
 from quadgame.errors import InputError
@@ -29,9 +30,13 @@ log = structlog.get_logger()
 
 @functools.cache
 def build_info() -> dict[str, str]:
-    """What decides whether planners rerun bit for bit."""
-    versions = {name: importlib.metadata.version(name) for name in ("quadgame", "numpy", "numba", "scipy")}
-    return versions | {"python": platform.python_version(), "machine": platform.machine()}
+    """The versions on which an exact replay depends."""
+    versions = {name: importlib.metadata.version(name) for name in ("numpy", "numba", "scipy")}
+    return (
+        {"quadgame": __version__}
+        | versions
+        | {"python": platform.python_version(), "machine": platform.machine()}
+    )
 
 
 class LogWriter:
@@ -84,7 +89,7 @@ class LogWriter:
         return self.error or f"the log lacks {self.dropped} records: the disk took none" * bool(self.dropped)
 
     def discard(self) -> None:
-        """For a daemon that never got ready: the same command can then be tried again."""
+        """Deletes the log of a daemon that never got ready, so that the same command can be tried again."""
         self.close({})
         self.path.unlink(missing_ok=True)
 
@@ -121,7 +126,7 @@ class LogWriter:
             log.warning("the log was deleted while in use, and has been written again", path=str(self.path))
 
     def _flush(self) -> None:
-        """What a full disk refuses is kept and tried again, so no record is ever torn."""
+        """Writes the queue. Bytes that a full disk refuses are tried again, so no record is left half written."""
         try:
             while self._unwritten or self._queue:
                 if not self._unwritten:

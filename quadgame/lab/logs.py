@@ -25,7 +25,7 @@ class Step(NamedTuple):
 
 class Log(NamedTuple):
     config: Config
-    frames: dict[str, NDArray[Any]]  # a column for each name, with a row for each pose frame
+    frames: dict[str, NDArray[Any]]  # a column for each name, with a row for each pose frame or timer command
     events: list[Mark]
     summary: dict[str, Any] | None  # the daemon's last status; None if the log was cut short
     flaw: str  # empty if the log is whole
@@ -49,7 +49,7 @@ def read_log(path: Path | str) -> Log:
 def read_blocks(reader: LogReader, table: Tabulator) -> Iterator[Columns]:
     """The log's rows, a few thousand at a time, up to any damage."""
     try:
-        yield from table.blocks(reader.payloads)
+        yield from table.blocks(reader)
     except (ValueError, TypeError, KeyError):
         reader.damage = WRONG_SHAPE
     try:

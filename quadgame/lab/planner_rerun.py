@@ -9,7 +9,7 @@ import numpy as np
 
 from quadgame.config.loading import Overrides
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import Ask, CallHook, Dismiss, Plan, WorkerReady
+from quadgame.daemon.core.events import Ask, CallHook, Dismiss, Plan, WorkerCall, WorkerReady
 from quadgame.errors import InputError
 from quadgame.games.api import Action
 from quadgame.lab.logs import with_lists
@@ -65,7 +65,7 @@ class Reruns:
             if spec is logged:
                 self._note_edits(ready, resources)
 
-    def call(self, output: Ask | CallHook | Dismiss) -> None:
+    def call(self, output: WorkerCall) -> None:
         if isinstance(output, Dismiss):
             self._workers.pop(output.worker, None)
         elif worker := self._workers.get(output.worker):
@@ -89,7 +89,7 @@ class Reruns:
         return None
 
     def _note_edits(self, ready: WorkerReady, resources: Resources) -> None:
-        """Folders are ignored, since the user may name a copy that lies elsewhere."""
+        """Notes source files that have changed. Folders are ignored, since the user may name a copy that lies elsewhere."""
         present = {Path(name).name: text for name, text in resources.sources.items()}
         for name, text in ready.sources.items():
             if present.get(Path(name).name, text) != text:
@@ -97,7 +97,7 @@ class Reruns:
                 self.notes[note] = None
 
     def _spec_for(self, side: str, logged: PlannerSpec) -> PlannerSpec:
-        """Naming the logged planner runs it as it ran, options and budget included."""
+        """The planner to run. If the user names the logged one, it keeps its logged options and budget."""
         if side in self._named and side not in self._has_new_options:
             return logged if same_code(self._named[side], logged.name) else self._config.planners[side]
         return self._others.get(side, logged)

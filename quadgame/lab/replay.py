@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 from quadgame.config.loading import Overrides, amend
 from quadgame.daemon.core.core import Core
-from quadgame.daemon.core.events import Ask, Begin, CallHook, Dismiss, Output, Plan, Record, WorkerReady
+from quadgame.daemon.core.events import (
+    Begin,
+    Output,
+    Plan,
+    Record,
+    WorkerCall,
+    WorkerReady,
+)
 from quadgame.daemon.log_format import LogReader
 from quadgame.daemon.log_writer import build_info
 from quadgame.drivers.api import Command
@@ -43,7 +50,7 @@ class Replay:
 
 
 def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str] = ()) -> Replay:
-    """The core always gets the recorded plans, as the recorded poses followed from those."""
+    """Replays a log. The core always gets the recorded plans, because the recorded poses followed from them."""
     reader, result, overrides = LogReader(path), Replay(), overrides or Overrides()
     logged = logged_config(reader)
     config = amend(logged, overrides) if any(overrides) else logged
@@ -70,7 +77,7 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
                 found.append((event.side, "plan", was, now))
         outputs = _handle(core, record)
         for output in outputs:
-            if isinstance(output, Ask | CallHook | Dismiss):
+            if isinstance(output, WorkerCall):
                 reruns.call(output)
         if reader.idle_gaps == gaps_before_game:  # after a gap, the estimates lack frames until `arm`
             found += _compare(_commands(record.outputs), _commands(outputs))
@@ -86,12 +93,13 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
         )
     result.ticks = core.ticks + reader.idle_frames
     result.complete, result.damaged = reader.complete, bool(reader.damage)
-    result.notes = [*reruns.notes, *_reservations(reader, result)]
+    result.notes = [*_log_notes(reader), *reruns.notes]
     return result
 
 
 def _handle(core: Core, record: Record) -> list[Output]:
-    with contextlib.suppress(Exception):  # what raised in flight was logged with no outputs; else it differs
+    """An event that raised in the daemon was logged with no outputs, so one that raises here gives none."""
+    with contextlib.suppress(Exception):
         return core.handle(record.time, record.event)
     return []
 
@@ -113,12 +121,12 @@ def _compare(recorded: list[Command], replayed: list[Command]) -> list[tuple[str
     ]
 
 
-def _reservations(reader: LogReader, result: Replay) -> list[str]:
+def _log_notes(reader: LogReader) -> list[str]:
     notes = []
     if reader.dropped:
         notes.append(f"the daemon dropped {reader.dropped} records here, so nothing later can be compared")
     elif not reader.complete:
         notes.append(f"{reader.damage or 'the log has no end mark'}; replayed up to the last whole record")
-    if result.differing and reader.header and (build := reader.header.get("build")) != build_info():
-        notes.append(f"it was recorded with another build: {build!r}")
+    if (build := (reader.header or {}).get("build")) != build_info():
+        notes.append(f"it was recorded with another build, which may act differently: {build!r}")
     return notes

@@ -3,6 +3,7 @@ import socket
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import numpy as np
 from playwright.sync_api import expect
 
 from quadgame.lab.logs import read_log
@@ -104,7 +105,7 @@ def test_mouse_and_finger_move_the_red_mallet(page, run_daemon):
         gap = "([x, y]) => Math.hypot(tape.recent.at(-1).red_x - x, tape.recent.at(-1).red_y - y)"
         wait_for(lambda: page.evaluate(gap, reached) < 0.005)  # noqa: B023
     assert not daemon.finish()["fault"]
-    assert read_log("game.qglog").frames["red_y"].max() > 0.14
+    assert np.nanmax(read_log("game.qglog").frames["red_y"]) > 0.14
 
 
 def test_only_air_hockey_can_be_played(folder):

@@ -129,6 +129,7 @@ class Core:
         return {
             "game": self._config.game,
             "state": self.supervisor.phase,
+            "trigger": self.supervisor.trigger,
             "cause": self.supervisor.cause,
             "fault": self.supervisor.fault or None,
             "ticks": self.ticks,

@@ -10,7 +10,7 @@ from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.calibrate.drone import fit_drones
 from quadgame.lab.calibrate.findings import Findings
 from quadgame.lab.calibrate.mallet import fit_mallets
-from quadgame.lab.calibrate.sources import read_log, read_recording
+from quadgame.lab.calibrate.sources import read_recording, read_session
 from quadgame.lab.calibrate.table import fit_table
 
 
@@ -24,7 +24,7 @@ def is_log(path: Path) -> bool:
 
 
 def calibrate_log(path: Path, puck_radius: float | None = None) -> Findings:
-    session, findings = read_log(path), Findings()
+    session, findings = read_session(path), Findings()
     config = session.config
     if session.damage:
         findings.note(f"Only the log's first part is used: {session.damage}.")

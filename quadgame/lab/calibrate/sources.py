@@ -43,7 +43,7 @@ class Session(NamedTuple):
     damage: str
 
 
-def read_log(path: Path) -> Session:
+def read_session(path: Path) -> Session:
     reader = LogReader(path)
     config = logged_config(reader)
     clock, gate = FrameClock(), PoseGate(find_game(config.game).bodies)

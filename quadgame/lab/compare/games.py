@@ -11,10 +11,10 @@ import numpy as np
 
 from quadgame.config.schema import Config
 from quadgame.daemon.core.events import WorkerReady
+from quadgame.daemon.core.supervisor import Trigger
 from quadgame.daemon.log_format import LogReader
 from quadgame.games.api import ARMED, SIDES, Phase
 from quadgame.lab.compare.conditions import Files, Setup, files_of, logged_version, setup_of
-from quadgame.lab.frames.decoding import decode_record
 from quadgame.lab.frames.table import Columns, Mark
 from quadgame.lab.logs import Log, read_log
 from quadgame.lab.match.runner import label_of
@@ -50,12 +50,12 @@ class Played:
 
     @property
     def start(self) -> tuple[object, ...]:
-        """Games that share it are not independent."""
+        """Identifies the starting position. Games that share one are not independent."""
         return (self.trial.plan, self.config.seed) if self.trial else (self.log, self.number)
 
 
-class _Seating(NamedTuple):
-    """A planner takes a side."""
+class _Tenure(NamedTuple):
+    """A planner's time in charge of a side, from `time` on."""
 
     time: float
     side: str
@@ -82,41 +82,42 @@ def read_games(path: Path) -> list[Played]:
     if reader.header is None:  # its daemon was killed before the first write
         return []
     log = read_log(path)
-    seatings, setup = _seatings(reader, log), setup_of(log.config, logged_version(reader))
+    setup = setup_of(log.config, logged_version(reader))
+    tenures = [_tenure(mark) for mark in log.events if mark.kind in ("planner", "reload")]
     begins = [index for index, mark in enumerate(log.events) if _phase(mark) == Phase.STARTING and log.frames]
     times = [*(mark.time for mark in log.events), math.inf]
     return [
-        _played(path, number, log, setup, seatings, log.events[begin:end], times[end])
+        _played(path, number, log, setup, tenures, log.events[begin:end], times[end])
         for number, (begin, end) in enumerate(itertools.pairwise([*begins, len(log.events)]), 1)
     ]
 
 
 def _played(
-    path: Path, number: int, log: Log, setup: Setup, seatings: list[_Seating], marks: list[Mark], until: float
+    path: Path, number: int, log: Log, setup: Setup, tenures: list[_Tenure], marks: list[Mark], until: float
 ) -> Played:
-    """The frames run on to the next game, so that a late correction of the score counts."""
+    """Scores one game. Its rows run on to the next game, so that a late correction of the score counts."""
     rules, trial, score = log.config.rules, TrialLabel.parse(log.config.label), scorer(log.config.game)
     rows = slice(*np.searchsorted(log.frames["time"], [marks[0].time, until]))
     frames = {name: column[rows] for name, column in log.frames.items()}
-    playing = frames["state"] == Phase.PLAYING.value
+    playing = (frames["state"] == Phase.PLAYING.value) & (frames["timer"] == 0)
     course = _course(marks, log.frames["time"][-1])
 
-    seated = {side: _Seating(0.0, side, NO_PLANNER, {}) for side in SIDES}
-    seated |= {seat.side: seat for seat in seatings if seat.time <= course.play_at}
-    planners = {side: seat.planner for side, seat in seated.items()}
-    files = {side: seat.files for side, seat in seated.items()}
+    in_charge = {side: _Tenure(0.0, side, NO_PLANNER, {}) for side in SIDES}
+    in_charge |= {tenure.side: tenure for tenure in tenures if tenure.time <= course.play_at}
+    planners = {side: tenure.planner for side, tenure in in_charge.items()}
+    files = {side: tenure.files for side, tenure in in_charge.items()}
     figures = {side: dict.fromkeys((*score.FIGURES, *SHARES), math.nan) for side in SIDES}
     for side in SIDES if playing.any() else ():
         figures[side] |= score.figures(frames, side, course.played_s) | _shares(frames, playing, side)
 
     causes = course.troubles + ["stopped before play began"] * (not playing.any())
-    for seat in seatings:
-        if not course.play_at < seat.time < course.play_until:
+    for tenure in tenures:
+        if not course.play_at < tenure.time < course.play_until:
             continue
-        if seat.planner != planners[seat.side]:
-            causes.append(f"{seat.side}'s planner was changed to {seat.planner} in play")
-        elif set(seat.files.values()) != set(files[seat.side].values()):
-            causes.append(f"the code or model of {seat.side}'s planner was changed in play")
+        if tenure.planner != planners[tenure.side]:
+            causes.append(f"{tenure.side}'s planner was changed to {tenure.planner} in play")
+        elif set(tenure.files.values()) != set(files[tenure.side].values()):
+            causes.append(f"the code or model of {tenure.side}'s planner was changed in play")
     if trial and course.timed_s < trial.seconds - _TIME_SLACK_S and not score.is_won(rules, figures):
         causes.append(f"ended after {course.timed_s:.1f} of {trial.seconds:g} s: {course.ending}")
     curves = {side: frames[f"{side}_{score.CURVE}"][playing] for side in SIDES}
@@ -138,8 +139,8 @@ def _played(
 
 
 def _course(marks: list[Mark], last_frame_at: float) -> _Course:
-    """From the marks that begin at `arm`."""
-    armed = list(itertools.takewhile(lambda mark: _phase(mark) in ("", *ARMED), marks))
+    """When and how long a game was played, and how it ended. `marks` begin at `arm`."""
+    armed = list(itertools.takewhile(lambda mark: _phase(mark) in (None, *ARMED), marks))
     troubles = [mark.text for mark in armed if mark.kind == "fault"]
     troubles += ["the log ends before the game does"] * (len(armed) == len(marks))
     states = [mark for mark in marks[: len(armed) + 1] if _phase(mark)]
@@ -153,29 +154,20 @@ def _course(marks: list[Mark], last_frame_at: float) -> _Course:
         play_at=in_play[0][0].time,
         play_until=in_play[-1][1],
         played_s=float(sum(end - mark.time for mark, end in in_play if _phase(mark) == Phase.PLAYING)),
-        timed_s=sum(end - mark.time for mark, end in in_play if mark.text != "holding: pause"),
-        ending=next((mark.text.partition(": ")[2] for mark in states if _phase(mark) == Phase.LANDING), ""),
+        timed_s=sum(end - mark.time for mark, end in in_play if mark.event.trigger is not Trigger.PAUSE),
+        ending=next((mark.event.cause for mark in states if _phase(mark) == Phase.LANDING), ""),
         troubles=troubles,
     )
 
 
-def _phase(mark: Mark) -> str:
-    return mark.text.partition(":")[0] if mark.kind == "state" else ""
+def _phase(mark: Mark) -> Phase | None:
+    return mark.event.state if mark.kind == "state" else None
 
 
-def _seatings(reader: LogReader, log: Log) -> list[_Seating]:
-    marks = [mark for mark in log.events if mark.kind in ("planner", "reload")]
-    events = (decode_record(payload).event for payload in reader.payloads)
-    workers = (event for event in events if type(event) is WorkerReady)
-    return [
-        _Seating(
-            mark.time,
-            mark.side,
-            label_of(PlannerSpec.model_validate(worker.planner)),
-            files_of(worker.models, worker.sources),
-        )
-        for mark, worker in zip(marks, workers, strict=False)
-    ]
+def _tenure(mark: Mark) -> _Tenure:
+    worker: WorkerReady = mark.event
+    label = label_of(PlannerSpec.model_validate(worker.planner))
+    return _Tenure(mark.time, mark.side, label, files_of(worker.models, worker.sources))
 
 
 def _shares(frames: Columns, playing: np.ndarray, side: str) -> dict[str, float]:

@@ -8,12 +8,25 @@ from numpy.typing import NDArray
 
 from quadgame.lab.frames.table import Columns
 
-WHOLE = ("frame", "game", "_shielded", "_action", "_goals", "_on_tail")  # how the integers' names end
+# How the names of the columns of integers end.
+WHOLE = (
+    "frame",
+    "game",
+    "timer",
+    "_shielded",
+    "_rejected",
+    "_late_plan",
+    "_plan_dropped",
+    "_action",
+    "_goals",
+    "_on_tail",
+)
 
 _DECIMALS = 6
 
 
 def cells(block: Columns, texts: Mapping[str, NDArray[Any]], missing: object) -> list[list[Any]]:
+    """`texts` has the words for each column of text, and `missing` stands in for NaN."""
     table = np.empty((len(block), len(block["time"])), object)
     blank = np.fromiter([missing], object)
     for values, (name, column) in zip(table, block.items(), strict=True):

@@ -1,4 +1,7 @@
-"""Turns records into blocks of rows, with a row for each pose frame, and into a list of what happened."""
+"""Turns records into blocks of rows, and into a list of what happened.
+
+There is a row for each pose frame, and one for each further round of commands that was sent between frames.
+"""
 
 import contextlib
 import math
@@ -9,21 +12,25 @@ import msgspec
 import numpy as np
 
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import Begin, Correction, Notice, Plan, Refusal, WorkerReady
+from quadgame.daemon.core import events
+from quadgame.daemon.core.events import Plan, Record, StateChanged, WorkerReady
+from quadgame.daemon.core.supervisor import Trigger
 from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
-from quadgame.games.api import SIDES, Array, Phase
-from quadgame.lab.frames.decoding import decode_record
+from quadgame.games.api import SIDES, Array, Mode, Phase
 from quadgame.plugins import find_game
 
 BLOCK_ROWS = 2000
 PHASES: list[str] = [phase.value for phase in Phase]
+MODES = ["", *(mode.value for mode in Mode)]
 SOURCES = ["", "planner", "fallback", "safety"]
 WAYPOINTS = 3  # of a planner's `path`
 
 Columns = dict[str, Array]
 
-_TIME, _FRAME, _STATE, _GAME = 0, 1, 4, 5  # slots of a row
+_FRAME, _TIMER, _STATE, _GAME = 1, 4, 5, 6  # slots of a row
+_MODE = 1  # among a command's slots
+_MODES, _SOURCES = ({text: index for index, text in enumerate(texts)} for texts in (MODES, SOURCES))
 _QUATERNION = ("qx", "qy", "qz", "qw")
 _FARTHEST = 1e6  # m; like zeros, a pose beyond it means "not seen"
 
@@ -32,9 +39,10 @@ class Mark(NamedTuple):
     """Something that happened."""
 
     time: float  # s from the first record
-    kind: str  # state, fault, warning, info, planner (a side's first) or reload
-    text: str  # a state's begins with its name
+    kind: str  # state, fault, warning, info, goal, correction, planner (a first or restarted one) or reload
+    text: str  # for people
     side: str = ""
+    event: Any = None  # for programs: the event or output of daemon/core/events.py that it stands for
 
 
 class _Path(msgspec.Struct):
@@ -42,7 +50,10 @@ class _Path(msgspec.Struct):
 
 
 class Tabulator:
-    """`replayed` gives another planner's action for each Plan record. `paths` keeps planners' paths."""
+    """Builds the table.
+
+    `replayed` gives another planner's action for each Plan record. `paths` adds columns for planners' paths.
+    """
 
     def __init__(self, config: Config, replayed: Iterator[Any] | None = None, paths: bool = False) -> None:
         self.began = math.nan  # the first record's time, on the daemon's clock
@@ -53,63 +64,70 @@ class Tabulator:
         self.texts = {"state": PHASES}
         self._config, self._game, self._replayed = config, find_game(config.game), replayed
         self._analyst: Any = None
-        self._names = ["time", "frame", "capture_time", "source_latency", "state", "game"]
+        self._names = ["time", "frame", "capture_time", "source_latency", "timer", "state", "game"]
         self._poses = {
             role: self._reserve(role, "x", "y", "z", *_QUATERNION * (body.max_turn_rate is not None))
             for role, body in self._game.bodies.items()
         }
         self._commands, self._plans, self._others, self._paths, self._planner = {}, {}, {}, {}, {}
+        self._late: dict[str, int] = {}
         for side in config.planners:
-            targets, actions = ([f"{what}{end}" for end in ends] for what, ends in self._endings().items())
+            targets = [f"target{end}" for end in self._game.target_columns]
+            actions = [f"action{end}" for end in self._game.action_columns]
             points = [f"path{point}_{axis}" for point in range(WAYPOINTS * paths) for axis in "xy"]
-            self._commands[side] = self._reserve(side, "answered", "source", "shielded", *targets)
+            self._commands[side] = self._reserve(side, "answered", "mode", "source", "shielded", *targets)
             self._plans[side] = self._reserve(side, "plan_ms", *actions)
             self._others[side] = self._reserve(side, *[f"replayed_{name}" for name in actions if replayed])
             self._paths[side] = self._reserve(side, *points)
             self._planner[side] = self._reserve(side, "planner").start
-            self.texts |= {f"{side}_planner": self.planners, f"{side}_source": SOURCES}
-        self._points = {side: self._reserve(side, "corrections").start for side in SIDES}
+            self._late[side] = self._reserve(side, "late_plan", "plan_dropped").start
+            self.texts |= {f"{side}_planner": self.planners, f"{side}_mode": MODES, f"{side}_source": SOURCES}
+        self._rejected = {role: self._reserve(role, "rejected").start for role in self._poses}
+        self._points = {side: self._reserve(side, "points").start for side in SIDES}
         self._blank = [0.0 if name in self.texts else math.nan for name in self._names]
-        for slot in (_GAME, *self._points.values()):
+        for slot in (_TIMER, _GAME, *self._points.values()):
             self._blank[slot] = 0.0
-        self._row = self._before = self._blank.copy()  # the newest two, which may yet be answered
+        self._row = self._before = self._blank.copy()  # the newest two rows, which may yet be answered
+        for slots in self._commands.values():  # before the first frame, there is nothing to answer
+            self._row[slots.start : slots.start + 2] = 0.0, _MODES[Mode.OFF]
+        self._ready: dict[str, WorkerReady] = {}  # each side's newest worker
+        self._told: list[events.Notice] = []  # this record's notices that have a typed mark already
         self._rows: list[list[float]] = []
         self._seen_at = dict.fromkeys(config.players, math.nan)
 
-    def blocks(self, payloads: Iterable[bytes]) -> Iterator[Columns]:
+    def blocks(self, records: Iterable[Record]) -> Iterator[Columns]:
         """Full blocks, as they come. A record of the wrong shape raises ValueError, TypeError or KeyError."""
-        time = self.began
-        for record in map(decode_record, payloads):
-            time, event = record.time, record.event
+        for time, event, outputs, took in records:
             if self.began != self.began:
                 self.began = time
+            self.now = time - self.began
+            if type(event) is Plan:
+                self._take_plan(event)
+            elif len(self._rows) > BLOCK_ROWS:
+                yield self._cut(BLOCK_ROWS)
             if type(event) is Frame:
-                if len(self._rows) > BLOCK_ROWS:
-                    yield self._cut(BLOCK_ROWS)
-                self._before, self._row = self._row, self._blank.copy()
-                row = self._row
-                self._rows.append(row)
-                row[:_STATE] = time, event.number, event.time, event.latency
+                row = self._add_row(time, event.number, event.time, event.latency, 0)
                 for role, pose in event.poses.items():
                     slots = self._poses[role]
                     if len(pose) != slots.stop - slots.start:
                         pose = (*pose, *(math.nan,) * 7)[: slots.stop - slots.start]
                     row[slots] = pose
-            elif type(event) is Plan:
-                self._take_plan(event)
-            else:
-                self._take_event(time - self.began, event, [output.content for output in record.outputs])
-            for output in record.outputs:
-                output = output.content
+            elif type(event) is WorkerReady:
+                self._ready[event.side] = event
+                if not self._blank[self._planner[event.side]]:
+                    self.set_planner(event.side, "planner", str(event.planner["name"]))
+            for output in outputs:
                 if type(output) is Command:
-                    row = self._row if output.frame == self._row[_FRAME] else self._before
                     slots = self._commands[output.side]
-                    if row[slots.start] is math.nan:  # the others only keep the link alive
-                        source = SOURCES.index(output.source)
-                        row[slots] = time + record.took, source, output.shielded, *output.target
-                elif type(output) is Notice:
-                    self._take_notice(time - self.began, output)
-            self.now = time - self.began
+                    row = self._row if output.frame == self._row[_FRAME] else self._before
+                    if row[slots.start] is not math.nan:  # that frame has its answer
+                        if type(event) is Frame or output.mode == MODES[int(row[slots][_MODE])] == Mode.OFF:
+                            continue
+                        row = self._add_row(time, output.frame, math.nan, 0.0, 1)
+                    mode, source = _MODES[output.mode], _SOURCES[output.source]
+                    row[slots] = time + took, mode, source, output.shielded, *output.target
+                elif type(output) is not events.Ask:
+                    self.take(output, event)
 
     def rest(self, hold_back: int = 0) -> Iterator[Columns]:
         """The rows short of a full block, but for the newest `hold_back`."""
@@ -121,20 +139,56 @@ class Tabulator:
         if self._game.columns and not self._analyst:
             self._analyst = self._game.part("columns")(self._config)
         added: Columns = self._analyst(columns) if self._analyst else {}
-        return {name: column for name, column in columns.items() if not name.endswith("_corrections")} | added
+        return {name: column for name, column in columns.items() if not name.endswith("_points")} | added
 
-    def enter(self, time: float, text: str) -> None:
-        self._blank[_STATE] = self._row[_STATE] = PHASES.index(text.partition(":")[0])
-        self.marks.append(Mark(time, "state", text))
+    def take(self, output: events.Output, event: events.Event | None = None) -> None:
+        """Enters an output other than a command in the newest row, and in the marks."""
+        match output:
+            case StateChanged(state, trigger):
+                if trigger is Trigger.ARM:
+                    self._blank[_GAME] += 1
+                    for slot in self._points.values():
+                        self._blank[slot] = 0.0
+                self._blank[_STATE] = self._row[_STATE] = PHASES.index(state)
+                self._mark("state", output.notice.text, "", output)
+                self._told.append(output.notice)
+            case events.Fault(cause):
+                self._mark("fault", cause, "", output)
+                self._told.append(output.notice)
+            case events.ScoreChanged(side, goals, change, corrected):
+                self._blank[self._points[side]] = self._row[self._points[side]] = goals
+                if corrected:
+                    self._mark("correction", f"{side}'s score {change:+d}", side, output)
+                else:
+                    self._mark("goal", f"{side} scores", side, output)
+            case events.Swap(side, _, reloaded) if side in self._ready:  # a live viewer may have missed it
+                self.set_planner(
+                    side, "reload" if reloaded else "planner", str(self._ready[side].planner["name"])
+                )
+            case events.Rejected(role):
+                self._row[self._rejected[role]] = 1
+            case events.LatePlan(side):
+                self._row[self._late[side]] = 1
+            case events.PlanDropped(side):
+                self._row[self._late[side] + 1] = 1
+            case events.Notice() if output in self._told:
+                self._told.remove(output)
+            case events.Notice(level, text):
+                self._mark("warning" if level == "warning" else "info", text, "", event)
 
-    def seat(self, time: float, side: str, planner: str) -> None:
-        slot = self._planner[side]
-        self.marks.append(Mark(time, "reload" if self._blank[slot] else "planner", planner, side))
-        self._blank[slot] = len(self.planners)
-        self.planners.append(planner)
+    def set_planner(self, side: str, kind: str, name: str) -> None:
+        self._mark(kind, name, side, self._ready.get(side))
+        self._blank[self._planner[side]] = len(self.planners)
+        self.planners.append(name)
 
-    def _endings(self) -> dict[str, tuple[str, ...]]:
-        return {"target": self._game.target_columns, "action": self._game.action_columns}
+    def _mark(self, kind: str, text: str, side: str, event: object) -> None:
+        self.marks.append(Mark(self.now, kind, text, side, event))
+
+    def _add_row(self, *first: float) -> list[float]:
+        self._before, self._row = self._row, self._blank.copy()
+        self._row[:_STATE] = first
+        self._rows.append(self._row)
+        return self._row
 
     def _reserve(self, owner: str, *names: str) -> slice:
         self._names += [f"{owner}_{name}" for name in names]
@@ -151,25 +205,6 @@ class Tabulator:
             with contextlib.suppress(ValueError):  # diagnostics are free-form; this `path` is something else
                 points = msgspec.msgpack.decode(plan.diagnostics, type=_Path).path[:WAYPOINTS]
                 row[slots.start : slots.start + 2 * len(points)] = sum(points, ())
-
-    def _take_event(self, time: float, event: object, outputs: list[object]) -> None:
-        if type(event) is WorkerReady:
-            self.seat(time, event.side, str(event.planner["name"]))
-        elif type(event) is Begin:
-            self._blank[_GAME] += 1
-            for slot in self._points.values():
-                self._blank[slot] = 0.0
-        elif type(event) is Correction and Refusal not in map(type, outputs):
-            self._blank[self._points[event.side]] += event.points
-            self.marks.append(Mark(time, "info", f"{event.side}'s score {event.points:+d}", event.side))
-
-    def _take_notice(self, time: float, notice: Notice) -> None:
-        if notice.level == "error":
-            self.marks.append(Mark(time, "fault", notice.text.removeprefix("fault: ")))
-        elif notice.text.partition(":")[0] in PHASES:
-            self.enter(time, notice.text)
-        else:
-            self.marks.append(Mark(time, "warning" if notice.level == "warning" else "info", notice.text))
 
     def _cut(self, count: int) -> Columns:
         rows, self._rows = self._rows[:count], self._rows[count:]
@@ -190,7 +225,7 @@ class Tabulator:
         return columns | {"time": arrived - self.began}
 
     def _age(self, side: str, arrived: Array, x: Array) -> Array:
-        """How old its last pose had grown when each frame came."""
+        """For each row, the time since the side's last pose in an earlier row."""
         seen_at = np.fmax.accumulate(
             [self._seen_at[side], *np.where(np.isnan(x), math.nan, arrived).tolist()]
         )

@@ -1,4 +1,4 @@
-"""The game's own tracker, run over the frames again: the puck's velocity, its forecast, and the goals."""
+"""Air hockey's columns: the logged goals, and the puck's velocity and forecast from the game's tracker."""
 
 import math
 from typing import cast
@@ -7,13 +7,12 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.config.schema import Config
-from quadgame.games.api import SIDES, Array, Phase
+from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import VX, VY, X, Y
 from quadgame.games.hockey.physics import Record, boxed, glide, load
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.tracker import new_tracker, track
-from quadgame.lab.frames.table import PHASES, Columns
-from quadgame.lab.frames.totals import GameTotals
+from quadgame.lab.frames.table import Columns
 
 HORIZON_S = 0.25
 FORECASTS = 4  # evenly up to the horizon
@@ -23,7 +22,7 @@ _SLIP_S = 0.05  # a capture clock that leaves the daemon's by more in one frame 
 
 
 @kernel
-def _follow(box: Record, captured: Array, measured: Array, scorers: Array, pucks: Array) -> None:
+def _follow(box: Record, captured: Array, measured: Array, pucks: Array) -> None:
     """`pucks` gets each frame's velocity, and then its forecasts."""
     tracker = box[0]
     for row in range(len(captured)):
@@ -32,7 +31,7 @@ def _follow(box: Record, captured: Array, measured: Array, scorers: Array, pucks
                 measured[row, body, X],
                 measured[row, body, Y],
             )
-        scorers[row] = track(tracker, captured[row])
+        track(tracker, captured[row])
         puck = load(tracker.puck.disc)
         pucks[row, 0, X], pucks[row, 0, Y] = tracker.puck.disc[VX], tracker.puck.disc[VY]
         for forecast in range(1, FORECASTS + 1):
@@ -44,22 +43,18 @@ def _follow(box: Record, captured: Array, measured: Array, scorers: Array, pucks
 class PuckWatcher:
     def __init__(self, config: Config) -> None:
         self._tracker = boxed(new_tracker(cast(HockeyRules, config.rules), config.lineup.tracked))
-        self._goals = GameTotals()
         self._last = (0.0, math.nan, 0.0)  # the last frame's arrival, capture time and steady time
         self._due = np.empty((0, 3))  # forecasts not met yet: when, x and y
 
     def __call__(self, columns: Columns) -> Columns:
         times = self._steady_times(columns["time"], columns["capture_time"])
         measured = np.array([[columns[f"{role}_{axis}"] for axis in "xy"] for role in (*SIDES, "puck")])
-        scorers, pucks = np.empty(len(times)), np.empty((len(times), 1 + FORECASTS, 2))
-        _follow(self._tracker, times, measured.transpose(2, 0, 1).copy(), scorers, pucks)
+        pucks = np.empty((len(times), 1 + FORECASTS, 2))
+        _follow(self._tracker, times, measured.transpose(2, 0, 1).copy(), pucks)
         pucks[np.isnan(columns["puck_x"])] = math.nan
 
         added = {"puck_vx": pucks[:, 0, X], "puck_vy": pucks[:, 0, Y]}
-        playing = columns["state"] == PHASES.index(Phase.PLAYING)
-        scored = playing[:, None] & (scorers[:, None] == np.arange(len(SIDES)))
-        for side, goals in zip(SIDES, self._goals.add(columns["game"], scored * 1.0).T, strict=True):
-            added[f"{side}_goals"] = goals + columns[f"{side}_corrections"]
+        added |= {f"{side}_goals": columns[f"{side}_points"] for side in SIDES}
         for number in range(1, FORECASTS + 1):
             added |= {f"forecast{number}_x": pucks[:, number, X], f"forecast{number}_y": pucks[:, number, Y]}
         x, y = self._predicted(times, pucks[:, -1])

@@ -14,8 +14,12 @@ import numpy as np
 import zmq
 
 from quadgame.config.schema import Config
+from quadgame.daemon.core.events import Fault, StateChanged
+from quadgame.daemon.core.supervisor import Trigger
+from quadgame.daemon.log_format import decode_records
 from quadgame.daemon.operator.client import Call, NoDaemonError
-from quadgame.lab.frames.table import Columns, Mark, Tabulator
+from quadgame.games.api import Phase
+from quadgame.lab.frames.table import Columns, Tabulator
 from quadgame.lab.viewer.tape import Tape, joined
 from quadgame.sim.hand_socket import POINT
 
@@ -37,13 +41,13 @@ class Live:
         self._attach()
 
     def move_hand(self, x: float, y: float) -> None:
-        """Only an emulator listens for this."""
+        """Moves the person's mallet on an emulated table."""
         if self._hand:
             with contextlib.suppress(OSError):
                 self._hand_socket.sendto(POINT.pack(x, y), str(self._hand))
 
     def run(self) -> None:
-        """For ever: a daemon that is started again is followed again."""
+        """Follows the daemon, and any that is started in its place. Never returns."""
         threading.Thread(target=self._keep_asking, daemon=True).start()
         os.nice(_NICENESS)  # this thread's alone, so `stop` is not held up
         while True:
@@ -73,10 +77,10 @@ class Live:
         hand = getattr(config.emulator, "hand", None) if config.mock else None
         self._hand, self._table = hand and config.folder / hand, Tabulator(config, paths=True)
         for side in config.planners:
-            self._table.seat(0.0, side, status["players"][side]["planner"])
-        self._table.enter(0.0, _state_text(status))
+            self._table.set_planner(side, "planner", status["players"][side]["planner"])
+        self._table.take(StateChanged(Phase(status["state"]), Trigger(status["trigger"]), status["cause"]))
         if status["fault"]:
-            self._table.marks.append(Mark(0.0, "fault", status["fault"]))
+            self._table.take(Fault(status["fault"]))
         self.tape = Tape(config, config.label, self._table.marks, live=True, hand=bool(hand))
         self.status, self._stream, self._ticks = status, status["live"], status["ticks"]
 
@@ -95,7 +99,7 @@ class Live:
             self.stop_wanted.wait(_STATUS_EVERY_S / 2)
 
     def _follow(self) -> None:
-        """Until the daemon is another."""
+        """Adds the daemon's records to the tape until it is restarted."""
         tape, table = self.tape, self._table
         unpacked: list[Columns] = []
         stream: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
@@ -105,10 +109,10 @@ class Live:
             while not self._restarted:
                 if not stream.poll(round(1000 * _STATUS_EVERY_S)):
                     continue
+                records = decode_records(_waiting_payloads(stream))
                 # The newest row may still be waiting for its commands.
-                for part in [*table.blocks(_waiting_records(stream)), *table.rest(hold_back=1)]:
+                for part in [*table.blocks(records), *table.rest(hold_back=1)]:
                     unpacked.append(part := self._scored(table.analysed(part)))
-                    tape.mark_goals(part)
                     tape.recent = (*tape.recent, part)
                 if sum(len(part["time"]) for part in unpacked) >= _BLOCK_ROWS:
                     tape.add(joined(unpacked))
@@ -117,7 +121,7 @@ class Live:
                 tape.end = table.now
 
     def _scored(self, columns: Columns) -> Columns:
-        """The daemon has seen the whole game, so its score stands."""
+        """Takes the score from the daemon's status, since the viewer may have missed the game's start."""
         for side, figures in self.status.get("players", {}).items():
             for name in ("goals", "mean_cost", "tail_share"):
                 if name in figures:
@@ -125,11 +129,7 @@ class Live:
         return columns
 
 
-def _state_text(status: dict[str, Any]) -> str:
-    return f"{status['state']}: {status['cause']}".removesuffix(": ")
-
-
-def _waiting_records(stream: zmq.Socket[bytes]) -> Iterator[bytes]:
+def _waiting_payloads(stream: zmq.Socket[bytes]) -> Iterator[bytes]:
     while stream.poll(0):
         message, unpacker, start = stream.recv(), msgpack.Unpacker(), 0
         unpacker.feed(message)

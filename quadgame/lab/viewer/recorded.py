@@ -6,7 +6,7 @@ from pathlib import Path
 
 from quadgame.config.loading import Overrides, amend
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import Ask, CallHook, Dismiss, Plan, WorkerReady
+from quadgame.daemon.core.events import Plan, WorkerCall, WorkerReady
 from quadgame.daemon.log_format import LogReader
 from quadgame.files import printable
 from quadgame.games.api import Action
@@ -30,7 +30,7 @@ class Recorded:
         self.tape = Tape(logged, logged.label or printable(path.name), self._table.marks, replay=replay)
 
     def run(self) -> None:
-        """Until the log is read."""
+        """Reads the whole log into the tape."""
         tape, table = self.tape, self._table
         # A first picture that waits for no compiled code and no planner.
         first = itertools.islice(read_blocks(LogReader(self.reader.path), Tabulator(self._config)), 1)
@@ -38,7 +38,6 @@ class Recorded:
         size = self.reader.path.stat().st_size
         for block in map(table.analysed, read_blocks(self.reader, table)):
             tape.add(block)
-            tape.mark_goals(block)
             tape.recent, tape.end, tape.progress = (), table.now, min(self.reader.offset / size, 0.99)
         tape.flaw = "; ".join(filter(None, [flaw_of(self.reader), *self._notes]))
         tape.end, tape.progress = table.now, 1.0
@@ -54,6 +53,6 @@ class Recorded:
             elif isinstance(record.event, Plan):
                 yield reruns.answer(record.event)
             for output in record.outputs:
-                if isinstance(output, Ask | CallHook | Dismiss):
+                if isinstance(output, WorkerCall):
                     reruns.call(output)
         yield from itertools.repeat(None)

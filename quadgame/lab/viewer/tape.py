@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quadgame.config.schema import Config
-from quadgame.games.api import SIDES
-from quadgame.lab.frames.table import PHASES, SOURCES, Columns, Mark
+from quadgame.lab.frames.table import MODES, PHASES, SOURCES, Columns, Mark
 from quadgame.plugins import find_game
 
 _UNSHOWN = ("capture_time", "game", "_planner", "_qx", "_qy", "_qz", "_qw", "_vx", "_vy", "_plan_ms")
@@ -44,7 +43,7 @@ def unpack(block: Block) -> Columns:
 
 
 class Tape:
-    """One thread adds to it while others read, so its lists only grow and all else is replaced whole."""
+    """What the page is served. One thread writes while others read, so lists only grow."""
 
     def __init__(self, config: Config, title: str, marks: list[Mark], **about: Any) -> None:
         self.about = {
@@ -57,6 +56,7 @@ class Tape:
             "rules": _with_properties(config.rules),
             "action_names": find_game(config.game).action_names,
             "phases": PHASES,
+            "modes": MODES,
             "sources": SOURCES,
             **about,
         }
@@ -68,7 +68,6 @@ class Tape:
         self.end = 0.0
         self.progress = 0.0  # 1 once a log is read
         self.flaw = ""
-        self._goals: dict[str, float] = {}
 
     def add(self, columns: Columns) -> None:
         self.blocks[len(self.index)] = block = pack(columns)
@@ -79,28 +78,24 @@ class Tape:
         self.index.append({"start": block.start, "end": block.end, "peaks": peaks.round(2).tolist()})
         self.frames += len(worst)
 
-    def mark_goals(self, columns: Columns) -> None:
-        for side in SIDES:
-            if (goals := columns.get(f"{side}_goals")) is not None:
-                scored = np.diff(goals, prepend=self._goals.get(side, goals[0])) > 0
-                self.marks += [
-                    Mark(at, "goal", f"{side} scores", side) for at in columns["time"][scored].tolist()
-                ]
-                self._goals[side] = goals[-1]
-
     def news(self, blocks: int = 0, marks: int = 0, after: float = -math.inf) -> dict[str, Any]:
-        """For a page that has so many blocks and marks, and rows up to `after`."""
+        """What a page lacks if it has this many blocks and marks, and the rows up to the time `after`."""
         progress, end = self.progress, self.end  # first, so that neither runs ahead of the lists
         parts = [part for part in self.recent if part["time"][-1] > after]
         return {
             "id": self.about["id"],
             "recent": pack(joined(parts))._asdict() if parts else None,
             "index": self.index[blocks:],
-            "marks": [mark._asdict() for mark in self.marks[marks:]],
+            "marks": [_for_page(mark) for mark in self.marks[marks:]],
             "end": end,
             "progress": progress,
             "flaw": self.flaw,
         }
+
+
+def _for_page(mark: Mark) -> dict[str, Any]:
+    state = mark.event.state if mark.kind == "state" else None
+    return {"time": mark.time, "kind": mark.kind, "text": mark.text, "side": mark.side, "state": state}
 
 
 def joined(parts: list[Columns]) -> Columns:

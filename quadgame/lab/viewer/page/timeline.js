@@ -2,7 +2,7 @@
 
 const MARK_COLOR = { fault: COLOR.fault, warning: COLOR.warning, reload: COLOR.reload, goal: COLOR.puck };
 const isFlagged = (mark) => Object.hasOwn(MARK_COLOR, mark.kind);
-const phaseOf = (mark) => mark?.text.split(":")[0] ?? "idle";
+const phaseOf = (mark) => mark?.state ?? "idle";
 
 class Timeline {
   #zoomed = null; // [from, to]
