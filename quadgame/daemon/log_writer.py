@@ -126,7 +126,7 @@ class LogWriter:
             log.warning("the log was deleted while in use, and has been written again", path=str(self.path))
 
     def _flush(self) -> None:
-        """Writes the queue. Bytes that a full disk refuses are tried again, so no record is left half written."""
+        """Writes the queue. Bytes that a full disk refuses are tried again, so no record is torn."""
         try:
             while self._unwritten or self._queue:
                 if not self._unwritten:

@@ -1,6 +1,7 @@
 """What a session log says about the game that was played."""
 
 import json
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -50,11 +51,11 @@ def read_blocks(reader: LogReader, table: Tabulator) -> Iterator[Columns]:
     """The log's rows, a few thousand at a time, up to any damage."""
     try:
         yield from table.blocks(reader)
-    except (ValueError, TypeError, KeyError):
+    except (ValueError, TypeError, KeyError, struct.error):
         reader.damage = WRONG_SHAPE
     try:
         yield from table.rest()
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, struct.error):
         reader.damage = WRONG_SHAPE
 
 

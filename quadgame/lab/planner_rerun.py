@@ -89,7 +89,7 @@ class Reruns:
         return None
 
     def _note_edits(self, ready: WorkerReady, resources: Resources) -> None:
-        """Notes source files that have changed. Folders are ignored, since the user may name a copy that lies elsewhere."""
+        """Notes changed source files. Ignores folders, since the user may name a copy that lies elsewhere."""
         present = {Path(name).name: text for name, text in resources.sources.items()}
         for name, text in ready.sources.items():
             if present.get(Path(name).name, text) != text:

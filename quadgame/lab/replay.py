@@ -50,7 +50,7 @@ class Replay:
 
 
 def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str] = ()) -> Replay:
-    """Replays a log. The core always gets the recorded plans, because the recorded poses followed from them."""
+    """Replays a log. The core gets the recorded plans, because the recorded poses followed from them."""
     reader, result, overrides = LogReader(path), Replay(), overrides or Overrides()
     logged = logged_config(reader)
     config = amend(logged, overrides) if any(overrides) else logged
@@ -59,6 +59,7 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
         Reruns(logged, config, overrides, trusted),
         find_game(config.game).action_names,
     )
+    fields = Command._fields.index("measured") if reader.format == 1 else None  # all that the log holds
     began, differed_at, gaps_before_game = math.inf, -1, 0
     for record in reader:
         if reader.dropped:
@@ -80,7 +81,7 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
             if isinstance(output, WorkerCall):
                 reruns.call(output)
         if reader.idle_gaps == gaps_before_game:  # after a gap, the estimates lack frames until `arm`
-            found += _compare(_commands(record.outputs), _commands(outputs))
+            found += _compare(_commands(record.outputs, fields), _commands(outputs, fields))
         if found:
             tick = core.ticks + reader.idle_frames
             result.differing += tick != differed_at
@@ -104,8 +105,8 @@ def _handle(core: Core, record: Record) -> list[Output]:
     return []
 
 
-def _commands(outputs: list[Output]) -> list[Command]:
-    return [output for output in outputs if isinstance(output, Command)]
+def _commands(outputs: list[Output], fields: int | None) -> list[Command]:
+    return [Command(*output[:fields]) for output in outputs if isinstance(output, Command)]
 
 
 def _compare(recorded: list[Command], replayed: list[Command]) -> list[tuple[str, str, object, object]]:

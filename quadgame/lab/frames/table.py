@@ -4,7 +4,9 @@ There is a row for each pose frame, and one for each further round of commands t
 """
 
 import contextlib
+import itertools
 import math
+import struct
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -84,6 +86,7 @@ class Tabulator:
             self.texts |= {f"{side}_planner": self.planners, f"{side}_mode": MODES, f"{side}_source": SOURCES}
         self._rejected = {role: self._reserve(role, "rejected").start for role in self._poses}
         self._points = {side: self._reserve(side, "points").start for side in SIDES}
+        self._pack_row = struct.Struct(f"{len(self._names)}d").pack
         self._blank = [0.0 if name in self.texts else math.nan for name in self._names]
         for slot in (_TIMER, _GAME, *self._points.values()):
             self._blank[slot] = 0.0
@@ -208,7 +211,10 @@ class Tabulator:
 
     def _cut(self, count: int) -> Columns:
         rows, self._rows = self._rows[:count], self._rows[count:]
-        table = np.array(rows, float).T.copy()
+        packed = b"".join(
+            itertools.starmap(self._pack_row, rows)
+        )  # several times as fast as `np.array(rows)`
+        table = np.frombuffer(packed).reshape(len(rows), -1).T.copy()
         table[np.isinf(table)] = math.nan
         columns: Columns = dict(zip(self._names, table, strict=True))
         for role, slots in self._poses.items():
