@@ -1,14 +1,13 @@
-"""The core on the real clock: frames and timers in, commands out to the robots, everything to the log."""
+"""The dispatcher on the real clock: it adds the pose socket, timers, the log and latency figures."""
 
 import asyncio
 import contextlib
-import functools
 import math
 import selectors
 import sys
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,129 +16,94 @@ import zmq
 
 from quadgame.config.schema import Config
 from quadgame.daemon.core.core import Core
-from quadgame.daemon.core.events import (
-    Ask,
-    CallHook,
-    Correction,
-    Dismiss,
-    Event,
-    Notice,
-    Order,
-    Output,
-    Refusal,
-    RobotChanged,
-    Timer,
-)
+from quadgame.daemon.core.dispatcher import Dispatcher
+from quadgame.daemon.core.events import CallHook, Event, Notice, Output, Timer, WorkerCall
 from quadgame.daemon.latency import Latencies
 from quadgame.daemon.log_format import pack_record
-from quadgame.drivers.api import Codec, Command, Link, RobotStatus
-from quadgame.drivers.mocap.message import Frame, decode
+from quadgame.drivers.api import Codec, Command
+from quadgame.drivers.mocap.message import decode
 from quadgame.drivers.mocap.subscriber import Subscriber
 from quadgame.drivers.robot import Robot
-from quadgame.games.api import ARMED, RobotPhase
+from quadgame.drivers.telemetry import TelemetryReader
 
-LAST_WORDS_S = 0.2  # for the last commands to reach the robots, before the loop ends
+FLUSH_S = 0.2  # for the last commands to reach the robots, before the loop ends
 
-_AWAKE_S = 0.00015
+_BUSY_WAIT_S = 0.00015
 _MOST_UNRECORDED = 4
-_WORKER_CALLS = (Ask, CallHook, Dismiss)
 
 log = structlog.get_logger()
 
 
 def precise_runner() -> asyncio.Runner:
-    """select() wakes within microseconds of a timer, where epoll rounds up to a millisecond."""
+    """Runs asyncio on select(), which wakes within microseconds of a timer. epoll rounds up to 1 ms."""
     sys.setswitchinterval(0.0002)  # how long the log's and the console's threads can keep the loop waiting
     return asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector()))
 
 
-class ControlLoop:
+class _EarliestTimer:
+    """Fires at the earliest time that it is set to. Cancelling a timer for every frame would cost more."""
+
+    def __init__(self, callback: Callable[[], None]) -> None:
+        self._callback, self._at = callback, math.inf
+        self._handle: asyncio.TimerHandle | None = None
+
+    def set(self, when: float) -> None:
+        if when < self._at:
+            self.close()
+            self._handle, self._at = asyncio.get_running_loop().call_at(when, self._fire), when
+
+    def close(self) -> None:
+        self._at = -math.inf
+        if self._handle:
+            self._handle.cancel()
+
+    def _fire(self) -> None:
+        self._handle, self._at = None, math.inf
+        self._callback()
+
+
+class ControlLoop(Dispatcher):
     def __init__(
         self,
         config: Config,
         core: Core,
-        record: Callable[[bytes], None],
-        call_worker: Callable[[Ask | CallHook | Dismiss], None],
+        codecs: dict[str, Codec],
+        write_record: Callable[[bytes], None] = lambda record: None,
+        call_worker: Callable[[WorkerCall], None] = lambda call: None,
+        hold: Callable[[str, Sequence[int]], None] = lambda side, descriptors: None,
     ) -> None:
-        self.core = core
-        self.robots: dict[str, Robot] = {}
-        self.ticked_at = time.monotonic()  # without an exception
-        self._config, self._record, self._call_worker = config, record, call_worker
+        """`hold` is given a link's descriptors whenever they may have changed."""
+        super().__init__(config, core, codecs)
+        self.ticked_at = time.monotonic()  # when a frame or timer was last handled without an exception
+        self._write_record, self._send_to_worker, self._hold = write_record, call_worker, hold
         self._bodies = config.bodies
-        self._dependent = [side for side, robot in config.robots.items() if robot.profile.needs_poses]
         self._loop = asyncio.get_running_loop()
         self._latencies = Latencies(config.deadline_ms / 1000)
-        self._unanswered: dict[str, deque[float]] = {side: deque() for side in config.robots}  # arrivals
+        self._unanswered: dict[str, deque[float]] = {side: deque() for side in codecs}  # frames' arrivals
         self._answered: list[float] = []  # latencies
         self._unrecorded: list[tuple[float, Event, list[Output], float]] = []
-        self._timer: asyncio.TimerHandle | None = None
-        self._timer_at = math.inf
+        self._timer = _EarliestTimer(self._on_timer)
+        self._links = contextlib.ExitStack()
         self._bad_messages = 0
-        self.last_message = b""
 
     def listen(
         self, folder: Path, stack: contextlib.ExitStack, connected: "zmq.Socket[bytes] | None" = None
     ) -> None:
-        """Start ticking. `stack` ends it again. The guardian gives the pose socket that it has ready."""
-        stack.callback(self._stop_timer)
-        self.poses = Subscriber(self._config.mocap, folder, self._on_message, connected)
+        """Starts ticking, until `stack` closes. The guardian passes the pose socket that it has connected."""
+        stack.callback(self._timer.close)
+        self.poses = Subscriber(self.config.mocap, folder, self._on_message, connected)
         stack.callback(self.poses.close)
-        self._set_timer()
+        stack.callback(self.close_links)
+        self._timer.set(self.core.wake_at)
 
-    def drive(
-        self,
-        side: str,
-        codec: Codec,
-        link: Link,
-        on_descriptor: Callable[[int | None], None],
-        stack: contextlib.ExitStack,
-    ) -> None:
-        self.robots[side] = Robot(codec, link, functools.partial(self._on_robot_status, side), on_descriptor)
-        stack.callback(self.robots[side].close)
-        self.robots[side].open()
-
-    def feed(self, event: Event, now: float | None = None) -> list[Output]:
-        now = now or time.monotonic()
-        outputs: list[Output] = []
-        try:
-            outputs = self.core.handle(now, event)
-            for output in outputs:
-                if type(output) is Command:
-                    if robot := self.robots.get(output.side):
-                        robot.command(now, output)
-                    if arrivals := self._unanswered[output.side]:
-                        self._answered.append(time.monotonic() - arrivals.popleft())
-                elif isinstance(output, _WORKER_CALLS):
-                    self._call_worker(output)
-            if type(event) is Frame or type(event) is Timer:
-                self.ticked_at = now
-        finally:
-            self._unrecorded.append((now, event, outputs, time.monotonic() - now))
-            self._set_timer()
-            # While a frame waits for its plan, the books wait too.
-            if not any(self._unanswered.values()) or len(self._unrecorded) > _MOST_UNRECORDED:
-                self._write_records()
-        return outputs
-
-    @property
-    def is_needed(self) -> bool:
-        """While armed, and while a drone that would not come down still flies by our poses."""
-        return self.core.supervisor.phase in ARMED or any(
-            self.robots[side].codec.status.phase in (RobotPhase.STARTING, RobotPhase.ACTIVE)
-            for side in self._dependent
-            if side in self.robots
-        )
-
-    def order(self, event: Order | Correction) -> list[str]:
-        """Returns the reasons for a refusal."""
-        return [
-            reason for output in self.feed(event) if isinstance(output, Refusal) for reason in output.reasons
-        ]
+    def close_links(self) -> None:
+        self.robots.clear()
+        self._links.close()
 
     def status(self) -> dict[str, Any]:
         age = time.monotonic() - self.core.frame_at
         return self.core.status() | {
-            "mock": self._config.mock,
+            "mock": self.config.mock,
             "pose_age_ms": round(age * 1000, 1) if age < math.inf else None,
             "skipped_frames": self.poses.skipped,
             "bad_messages": self._bad_messages,
@@ -147,10 +111,42 @@ class ControlLoop:
             "latency_ms": self._latencies.in_ms(),
         }
 
+    def _time(self) -> float:
+        return time.monotonic()
+
+    def _post(self, event: Event) -> None:
+        self._loop.call_soon(self.feed, event)
+
+    def _call_worker(self, call: WorkerCall) -> None:
+        self._send_to_worker(call)
+
+    def _sent(self, command: Command) -> None:
+        if arrivals := self._unanswered[command.side]:
+            self._answered.append(time.monotonic() - arrivals.popleft())
+
+    def _attach(self, side: str, robot: Robot) -> None:
+        timer, telemetry = _EarliestTimer(robot.poll), TelemetryReader(robot.codec)
+
+        def on_link(connected: bool) -> None:
+            self._hold(side, robot.link.descriptors)
+            telemetry.follow(connected)
+
+        robot.schedule_poll, robot.on_link = timer.set, on_link
+        self._links.callback(robot.link.close)
+        self._links.callback(telemetry.follow, False)
+        self._links.callback(timer.close)
+
+    def _record(self, now: float, event: Event, outputs: list[Output]) -> None:
+        self._unrecorded.append((now, event, outputs, time.monotonic() - now))
+        self._timer.set(self.core.wake_at)
+        # Logging is put off until the frame is answered, to keep latency low.
+        if not any(self._unanswered.values()) or len(self._unrecorded) > _MOST_UNRECORDED:
+            self._write_records()
+
     def _write_records(self) -> None:
         records, self._unrecorded = self._unrecorded, []
         for now, event, outputs, took in records:
-            self._record(pack_record(now, event, outputs, took))
+            self._write_record(pack_record(now, event, outputs, took))
             for output in outputs:
                 if type(output) is Notice:
                     getattr(log, output.level)(str(output.text))
@@ -159,7 +155,7 @@ class ControlLoop:
 
     def _on_message(self, arrived: float, data: bytes) -> None:
         for worker in self.core.workers_to_wake():  # they wake while the frame is being read
-            self._call_worker(CallHook(worker, "wake"))
+            self._send_to_worker(CallHook(worker, "wake"))
         try:
             frame = decode(data, self._bodies)
         except ValueError as error:
@@ -170,31 +166,17 @@ class ControlLoop:
             arrivals.append(arrived)
         self.last_message = data
         self.feed(frame, arrived)
-        self._stay_awake(time.monotonic() + _AWAKE_S)
+        self.ticked_at = arrived
+        self._busy_wait(time.monotonic() + _BUSY_WAIT_S)
 
-    def _stay_awake(self, until: float) -> None:
-        """A quick plan is met by a running loop, which goes on serving all else."""
+    def _busy_wait(self, until: float) -> None:
+        """Keeps the loop from sleeping while a quick plan may come. It goes on serving all else."""
         if any(self._unanswered.values()) and time.monotonic() < until:
-            self._loop.call_soon(self._stay_awake, until)
-
-    def _on_robot_status(self, side: str, status: RobotStatus) -> None:
-        self.feed(RobotChanged(side, *status))
-
-    def _set_timer(self) -> None:
-        """Only ever moved forward in time by firing: cancelling one for every frame would cost more."""
-        if (wake_at := self.core.wake_at) < self._timer_at:
-            if self._timer:
-                self._timer.cancel()
-            self._timer, self._timer_at = self._loop.call_at(wake_at, self._on_timer), wake_at
-
-    def _stop_timer(self) -> None:
-        self._timer_at = -math.inf
-        if self._timer:
-            self._timer.cancel()
+            self._loop.call_soon(self._busy_wait, until)
 
     def _on_timer(self) -> None:
-        self._timer, self._timer_at = None, math.inf
-        if time.monotonic() >= self.core.wake_at:
-            self.feed(Timer())
+        if (now := time.monotonic()) >= self.core.wake_at:
+            self.feed(Timer(), now)
+            self.ticked_at = now
         else:
-            self._set_timer()
+            self._timer.set(self.core.wake_at)

@@ -20,23 +20,21 @@ import structlog
 
 from quadgame.config.schema import Config
 from quadgame.daemon.console import Console
-from quadgame.daemon.control_loop import LAST_WORDS_S, ControlLoop, precise_runner
+from quadgame.daemon.control_loop import FLUSH_S, ControlLoop, precise_runner
 from quadgame.daemon.core.core import Core
+from quadgame.daemon.core.dispatcher import make_codecs
 from quadgame.daemon.core.events import HandoverState, Order, TakeOver
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.daemon.operator.server import ControlSocket
 from quadgame.daemon.processes.channel import Channel
-from quadgame.daemon.processes.guardian import PULSE, server_of
+from quadgame.daemon.processes.guardian import HEARTBEAT
 from quadgame.daemon.processes.host import raise_priority
-from quadgame.drivers.api import Link
-from quadgame.drivers.links.inherited import HeldLink
-from quadgame.drivers.links.tcp import TcpLink
 from quadgame.drivers.mocap.subscriber import connect
 from quadgame.errors import InputError
+from quadgame.plugins import find_game
 from quadgame.runtime_folder import make_own_folder
 
 _LOOK_EVERY_S = 0.02
-_BIND_TRIES = 100
 
 Held = dict[str, list[int]]
 
@@ -45,41 +43,41 @@ log = structlog.get_logger()
 
 def main() -> None:
     channel = Channel()
-    setup, daemon_pid, mailbox, pulse_file = next(channel.messages)
+    setup, daemon_pid, inbox, shared_file = next(channel.messages)
     daemon = os.pidfd_open(daemon_pid)
     if os.getppid() != daemon_pid:
         return
     written, folder = Config.model_validate(setup["config"]), Path(setup["folder"])
-    rescue = Rescue(written.mocked(folder) if written.mock else written, folder)
+    landing = EmergencyLanding(written.mocked(folder) if written.mock else written, folder)
     gc.freeze()
     raise_priority(above_daemon=True)
-    rescue.connect_to_poses()
+    landing.connect_to_poses()
     channel.send("ready")
-    pulse = mmap.mmap(pulse_file, PULSE.size)
+    heartbeat = mmap.mmap(shared_file, HEARTBEAT.size)
     if cause := _stand_by(
-        daemon, channel, socket.socket(fileno=mailbox), pulse, written.watchdog.frozen_s, rescue.held
+        daemon, channel, socket.socket(fileno=inbox), heartbeat, written.watchdog.frozen_s, landing.held
     ):
-        os.dup2(rescue.held["stderr"][0], 2)
+        os.dup2(landing.held["stderr"][0], 2)
         with contextlib.closing(Console()), precise_runner() as runner:
             log.error(f"{cause}; the guardian is landing the robots")
-            summary = runner.run(rescue.land(TakeOver(cause, _last_past(pulse_file))))
-            rescue.write_log(Path(setup["log_folder"]), written, summary)
+            summary = runner.run(landing.land(TakeOver(cause, _read_handover(shared_file))))
+            landing.write_log(Path(setup["log_folder"]), written, summary)
     shutil.rmtree(folder, ignore_errors=True)
 
 
 def _stand_by(
-    daemon: int, channel: Channel, mailbox: socket.socket, pulse: mmap.mmap, frozen_s: float, held: Held
+    daemon: int, channel: Channel, inbox: socket.socket, heartbeat: mmap.mmap, frozen_s: float, held: Held
 ) -> str:
-    """Returns once the daemon is dead: with what happened to it, if it was armed."""
-    mailbox.setblocking(False)
+    """Waits until the daemon is dead. Returns what happened to it, or "" if nothing was armed."""
+    inbox.setblocking(False)
     cause, suspect = "the daemon died", False
     while True:
         dead = select.select([daemon], [], [], _LOOK_EVERY_S)[0]
-        _collect(mailbox, held)
+        _receive_descriptors(inbox, held)
         with contextlib.suppress(OSError):
             if channel.socket.recv(1 << 12, socket.MSG_DONTWAIT):  # the daemon's pings
                 channel.send("ready")
-        (ticked_at,) = PULSE.unpack_from(pulse)
+        (ticked_at,) = HEARTBEAT.unpack_from(heartbeat)
         if dead:
             return cause if ticked_at < math.inf else ""
         # It looks twice: if the whole machine stood still, the daemon has a moment to show life.
@@ -90,78 +88,57 @@ def _stand_by(
             return "the daemon froze, and was killed"
 
 
-def _last_past(pulse_file: int) -> HandoverState:
-    unpacker = msgpack.Unpacker(use_list=False)  # the end of a longer one may follow it
-    unpacker.feed(os.pread(pulse_file, os.fstat(pulse_file).st_size, PULSE.size))
+def _read_handover(shared_file: int) -> HandoverState:
+    unpacker = msgpack.Unpacker(use_list=False)  # reads one state; the end of a longer one may follow it
+    unpacker.feed(os.pread(shared_file, os.fstat(shared_file).st_size, HEARTBEAT.size))
     return HandoverState(*next(unpacker, ((), {}, {})))
 
 
-def _collect(mailbox: socket.socket, held: Held) -> None:
+def _receive_descriptors(inbox: socket.socket, held: Held) -> None:
     with contextlib.suppress(OSError):
-        while (letter := socket.recv_fds(mailbox, 64, 4))[0]:
-            name, descriptors = letter[0].decode(), letter[1]
+        while (message := socket.recv_fds(inbox, 64, 4))[0]:
+            name, descriptors = message[0].decode(), message[1]
             for descriptor in held.get(name, ()):
                 os.close(descriptor)
             held[name] = descriptors
 
 
-class Rescue:
-    """The daemon's own core and drivers, with no planners."""
+class EmergencyLanding:
+    """Runs the daemon's own core and drivers, with no planners. It is built ahead, so as to start at once."""
 
     def __init__(self, config: Config, folder: Path) -> None:
         self.held: Held = {}
         self._config, self._folder = config, folder
         self._core = Core(config)
-        self._codecs = {
-            side: robot.standby_codec(config.rules.envelope(side)) for side, robot in config.robots.items()
-        }
-        self._records: list[bytes] = []  # the disk may be what froze the daemon, so they wait for the landing
+        self._codecs = make_codecs(config, standby=True)
+        self._links = {side: robot.link() for side, robot in config.robots.items()}
+        self._records: list[bytes] = []  # written after the landing, as the disk may be what froze
 
     def connect_to_poses(self) -> None:
-        """Now, while the path to them exists. None is sent here until `land` subscribes."""
+        """Connects now, while the socket's path exists. No pose is sent here until `land` subscribes."""
         self._poses = connect(self._config.mocap, self._folder)
 
     async def land(self, takeover: TakeOver) -> dict[str, Any]:
-        self._control = ControlLoop(self._config, self._core, self._records.append, lambda call: None)
+        self._control = ControlLoop(self._config, self._core, self._codecs, self._records.append)
         with contextlib.ExitStack() as stack:
             self._control.listen(self._folder, stack, self._poses)
-            self._control.feed(takeover)
             with contextlib.suppress(OSError, InputError):  # an emulated robot's link may be bound in it
                 make_own_folder(self._folder, 0o700)
-            for side in self._config.robots:
-                stack.callback(asyncio.create_task(self._reach(side, stack)).cancel)
+            for side, link in self._links.items():
+                link.inherit(self.held.get(side, ()))
+            self._control.take_over_links(takeover, self._links)
             server = ControlSocket(self.held["control"][0])
             stack.callback(server.close)
             serving = asyncio.create_task(server.serve(self._answer))
             while self._control.is_needed:
                 await asyncio.sleep(_LOOK_EVERY_S)
-            await asyncio.sleep(LAST_WORDS_S)
+            await asyncio.sleep(FLUSH_S)
             serving.cancel()
             await asyncio.wait([serving])
         return self._control.status() | {"emulator": self._emulator_report()}
 
-    async def _reach(self, side: str, stack: contextlib.ExitStack) -> None:
-        """A link that is not held is bound anew, and the dying daemon may keep its port a moment longer."""
-        for _ in range(_BIND_TRIES):
-            try:
-                self._control.drive(
-                    side, self._codecs[side], self._link(side), lambda descriptor: None, stack
-                )
-                return
-            except InputError as error:
-                log.error(f"{side} cannot be reached: {error}")
-                await asyncio.sleep(_LOOK_EVERY_S)
-
-    def _link(self, side: str) -> Link:
-        link, connection = self._config.robots[side].link(), next(iter(self.held.get(side, ())), None)
-        if isinstance(link, TcpLink):
-            link.inherit(self.held[server_of(side)][0], connection)
-        elif connection is not None:
-            return HeldLink(connection)
-        return link
-
     def write_log(self, folder: Path, config: Config, summary: dict[str, Any]) -> None:
-        path = folder / f"{config.game}-{datetime.now():%Y%m%d-%H%M%S}-guardian.qglog"
+        path = folder / f"{find_game(config.game).name}-{datetime.now():%Y%m%d-%H%M%S}-guardian.qglog"
         try:
             writer = LogWriter(path, config)
         except InputError as error:
@@ -174,7 +151,7 @@ class Rescue:
 
     async def _answer(self, command: str) -> dict[str, Any]:
         if command == "estop":
-            self._control.order(Order(command))
+            self._control.submit(Order(command))
         ok = command in ("status", "stop", "estop")
         messages = [] if ok else ["the daemon is gone, and the guardian is landing; only `estop` works"]
         return {"ok": ok, "messages": messages, "guardian": "in control", **self._control.status()}

@@ -50,7 +50,7 @@ class IdleFilter:
             self._attended_at = self._moved_at = time
         elif moved and time - self._attended_at < self._alone_s:
             self._moved_at = time
-        is_routine = kind in ("Frame", "Timer") and all(
+        is_routine = kind in ("Frame", "Timer", "Telemetry") and all(
             name in ("Command", "Rejected") for name, _ in outputs
         )
         if not is_routine or time - self._moved_at < STILL_S:

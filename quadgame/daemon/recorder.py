@@ -15,6 +15,7 @@ from quadgame.daemon.idle import IdleFilter
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.errors import InputError
 from quadgame.files import nearest_existing, printable, unused
+from quadgame.plugins import find_game
 
 LEAST_FREE_BYTES = 200 << 20  # to arm; a 300 s flight takes 20 MB
 _KEPT_FOR_GAMES_BYTES = 1 << 30  # with less free, even movement is not logged while disarmed
@@ -25,7 +26,7 @@ def log_folder(config: Config) -> Path:
 
 
 def free_bytes(folder: Path) -> int:
-    """0 if the disk does not answer."""
+    """The free space for `folder`, or 0 if the disk does not answer."""
     try:
         return shutil.disk_usage(nearest_existing(folder)).free
     except OSError:
@@ -34,7 +35,7 @@ def free_bytes(folder: Path) -> int:
 
 class Recorder:
     def __init__(self, config: Config, path: Path | None, live_path: Path) -> None:
-        self.in_use: Callable[[], bool] = lambda: True  # whether every record matters at present
+        self.in_use: Callable[[], bool] = lambda: True  # while True, no record is left out
         self.loss = ""  # why a log that has been closed is not whole
         self._newest: LogWriter | None = None
         self._filter: IdleFilter | None = None
@@ -60,8 +61,8 @@ class Recorder:
         return self._writer is not None
 
     def create_log(self) -> LogWriter:
-        """Blocks. Records go to it after `use`."""
-        name = f"{self._config.game}-{datetime.now():%Y%m%d-%H%M%S}.qglog"
+        """Creates a log file, which blocks. Records go to it only after `use`."""
+        name = f"{find_game(self._config.game).name}-{datetime.now():%Y%m%d-%H%M%S}.qglog"
         return LogWriter(self._chosen_path or unused(self.folder / name), self._config)
 
     def use(self, writer: LogWriter) -> None:
@@ -69,7 +70,7 @@ class Recorder:
         self._filter = IdleFilter(writer.append, lambda: self.in_use(), self._config.mock)
 
     async def end_log(self, summary: dict[str, Any] | None) -> None:
-        """With no summary, the log is deleted: nothing has happened."""
+        """Closes the log. With no summary nothing has happened, and it is deleted."""
         if self._filter:
             self._filter.mark_gap()
         writer, self._writer, self._filter = self._writer, None, None
@@ -84,7 +85,7 @@ class Recorder:
             self._filter.append(payload)
 
     def publish(self) -> None:
-        """One ZeroMQ message with the records since the last, end to end."""
+        """Sends the records since the last call to live viewers, as one ZeroMQ message."""
         if self._unpublished:
             self._live.send(b"".join(self._unpublished))
             self._unpublished.clear()

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Protocol, Self
 
+from quadgame.drivers.links.api import Link
 from quadgame.games.api import DroneSetpoint, Envelope, MalletSetpoint, Mode, Phase, Profile, RobotPhase
 from quadgame.settings import Settings
 
@@ -62,34 +63,6 @@ class Codec(Protocol):
 
     def poll(self, now: float) -> bytes:
         return b""
-
-
-class LinkListener(Protocol):
-    def opened(self) -> None: ...
-
-    def closed(self, reason: str) -> None:
-        """The link broke, or could not be opened. It keeps trying by itself."""
-
-    def received(self, data: bytes) -> None: ...
-
-    def in_use(self) -> bool:
-        """Whether the robot is armed, so that nothing may take its link over."""
-
-
-class Link(Protocol):
-    """A transport on the running asyncio loop. No call blocks."""
-
-    address: str  # once open: where an emulator finds it
-
-    @property
-    def descriptor(self) -> int | None:
-        """Of the present connection, for the guardian to hold. None if it must make its own."""
-
-    def open(self, listener: LinkListener) -> None: ...
-
-    def send(self, data: bytes) -> None: ...
-
-    def close(self) -> None: ...
 
 
 class RobotSettings(Settings):

@@ -2,9 +2,12 @@
 
 import asyncio
 import contextlib
+import socket
+import time
 from collections.abc import Callable
 from typing import NamedTuple, Protocol, runtime_checkable
 
+from quadgame.drivers.emulation.api import ServesTelemetry
 from quadgame.drivers.links.tcp import split_address
 
 _READ_EVERY_S = 0.1
@@ -25,6 +28,23 @@ class ReadsTelemetry(Protocol):
     telemetry_port: TelemetryPort | None
 
     def receive_telemetry(self, now: float, packet: bytes) -> None: ...
+
+
+class TelemetryReader:
+    """Reads a codec's telemetry port, if it has one, while the robot's own link is up."""
+
+    def __init__(self, codec: object) -> None:
+        self._codec = codec
+        self._task: asyncio.Task[None] | None = None
+
+    def follow(self, connected: bool) -> None:
+        codec = self._codec
+        if self._task:
+            self._task.cancel()
+        if connected and isinstance(codec, ReadsTelemetry) and codec.telemetry_port:
+            self._task = asyncio.create_task(
+                follow(codec.telemetry_port, lambda packet: codec.receive_telemetry(time.monotonic(), packet))
+            )
 
 
 async def follow(port: TelemetryPort, on_packet: Callable[[bytes], None]) -> None:
@@ -56,3 +76,34 @@ async def _read(port: TelemetryPort, on_packet: Callable[[bytes], None]) -> None
             transport.pause_reading()
             await asyncio.sleep(_READ_EVERY_S)
             transport.resume_reading()
+
+
+class TelemetryWire:
+    """Serves one client at a time on a Unix socket."""
+
+    def __init__(self, device: ServesTelemetry, path: str) -> None:
+        self._device = device
+        self._server = socket.create_server(path, family=socket.AF_UNIX)
+        self._server.setblocking(False)
+        self._client: socket.socket | None = None
+
+    def exchange(self, now: float) -> None:
+        if not (packet := self._device.telemetry(now)):
+            return
+        try:
+            self._client = self._client or self._server.accept()[0]
+            self._client.send(packet, socket.MSG_DONTWAIT)
+            self._client.recv(4096, socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._hang_up()
+
+    def close(self) -> None:
+        self._hang_up()
+        self._server.close()
+
+    def _hang_up(self) -> None:
+        if self._client:
+            self._client.close()
+        self._client = None

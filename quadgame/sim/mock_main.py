@@ -11,7 +11,7 @@ from quadgame.config.schema import Config
 from quadgame.daemon.processes.channel import Channel
 from quadgame.daemon.processes.host import raise_priority
 from quadgame.drivers.emulation.api import ServesTelemetry
-from quadgame.drivers.emulation.wires import WIRES, TelemetryWire
+from quadgame.drivers.telemetry import TelemetryWire
 from quadgame.sim.hand_socket import HandSocket
 
 _TICK_S = 0.001
@@ -29,7 +29,7 @@ def main() -> None:
     with contextlib.ExitStack() as stack:
         mocap = stack.enter_context(contextlib.closing(config.mocap.emulator(Path(folder))))
         wires: list[Any] = [
-            WIRES[device.wire](device, addresses[side]) for side, device in world.devices.items()
+            robot.link().wire(world.devices[side], addresses[side]) for side, robot in config.robots.items()
         ]
         for device in world.devices.values():
             if isinstance(device, ServesTelemetry) and device.telemetry_path:

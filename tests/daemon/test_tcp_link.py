@@ -71,7 +71,7 @@ def test_a_drone_can_reconnect_to_an_inherited_link():
             drone.send(b"an echo for the daemon")
             connection = server.accept()[0]
             connection.recv(1, socket.MSG_PEEK)
-            link.inherit(server.detach(), connection.detach())
+            link.inherit([server.detach(), connection.detach()])
             link.open(listener)
             link.send(b"first")
             assert drone.recv(9) == b"first"

@@ -7,10 +7,10 @@ import pytest
 
 from quadgame.drivers import telemetry
 from quadgame.drivers.emulation.airframe import Airframe
-from quadgame.drivers.emulation.wires import TelemetryWire
 from quadgame.drivers.qdrone.battery import PACKET, REQUEST
 from quadgame.drivers.qdrone.driver import QDroneSettings
 from quadgame.drivers.qdrone.emulator import EmulatedQDrone
+from quadgame.drivers.telemetry import TelemetryWire
 
 
 def settings(**changes):

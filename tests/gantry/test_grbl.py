@@ -225,7 +225,7 @@ def test_the_guardian_ends_the_homing_of_a_dead_daemon():
     bench.run(0.3)
     codec = bench.config.robots["blue"].standby_codec(bench.config.rules.envelope("blue"))
     codec.opened(bench.now)
-    bench.codecs["blue"] = codec
+    bench.robots["blue"].codec = codec
     assert bench.travel(3) < 0.003
 
 

@@ -14,7 +14,7 @@ HINT = "keys: space or s stops and lands; x cuts the motors; shift-A arms; shift
 _MOST_PRESSES = 6  # in one read; more is pasted text, or a key held down
 _TYPING_S = 5.0  # after a key that is no command, the user counts as typing for this long, or until Enter
 _STOP_KEYS, _ESTOP_KEYS, _ENTER = set(b" sS"), set(b"xX"), set(b"\r\n")
-_STARTING_KEYS = {b"A": "arm", b"R": "resume"}  # two fingers, since they set a robot moving
+_STARTING_KEYS = {b"A": "arm", b"R": "resume"}  # they need Shift, since they set a robot moving
 _NO_KEY = b"\0"  # turns a terminal's special key off
 
 

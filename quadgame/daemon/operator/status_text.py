@@ -2,7 +2,15 @@
 
 from typing import Any
 
-_TALLIES = ("planner", "robot", "decisions", "late_plans", "shield_overrides", "planner_failures")
+_NOT_SCORES = (
+    "planner",
+    "robot",
+    "telemetry",
+    "decisions",
+    "late_plans",
+    "shield_overrides",
+    "planner_failures",
+)
 
 
 def status_line(status: dict[str, Any]) -> str:
@@ -30,6 +38,8 @@ def status_report(status: dict[str, Any]) -> str:
             shares = [f"{player[key] / decisions:.1%}" for key in ("late_plans", "shield_overrides")]
             text = f"{decisions} decisions, {shares[0]} late plans, {shares[1]} shield overrides"
             rows.append(("", f"{text}, {player['planner_failures']} planner failures"))
+        if telemetry := player.get("telemetry"):
+            rows.append(("", ", ".join(f"{name} {value}" for name, value in telemetry.items())))
     latency = ", ".join(f"{name} {value:.3f}" for name, value in status["latency_ms"].items())
     rows.append(
         ("latency", f"{latency} ms over {status['ticks']} frames; {status['missed_deadlines']} late writes")
@@ -44,5 +54,5 @@ def status_report(status: dict[str, Any]) -> str:
 
 
 def _score(player: dict[str, Any]) -> str:
-    figures = {name.replace("_", " "): value for name, value in player.items() if name not in _TALLIES}
+    figures = {name.replace("_", " "): value for name, value in player.items() if name not in _NOT_SCORES}
     return ", ".join(f"{name} {value:.3g}" for name, value in figures.items())

@@ -27,8 +27,8 @@ class Channel:
     def send(self, *message: object) -> None:
         self.socket.sendall(self._packer.pack(message))
 
-    def stay_awake(self, seconds: float) -> None:
-        """Polls until more comes, so that it need not wait for a sleeping core to wake."""
+    def busy_wait(self, seconds: float) -> None:
+        """Polls for the next message for up to this long, since a sleeping CPU core is slow to wake."""
         until = time.monotonic() + seconds
         while (
             self._unpacker.tell() == self._received and not self._poller.poll(0) and time.monotonic() < until

@@ -34,16 +34,14 @@ def python_module(name: str) -> list[str]:
 
 
 class Child(asyncio.BufferedProtocol):
-    """Messages are msgpack. They may be sent at once; the process starts in the background."""
+    """A child process that speaks msgpack. It starts in the background, and may be sent messages at once."""
 
     def __init__(
         self,
         name: str,
         argv: list[str],
         on_message: Callable[[Any], None] = lambda message: None,
-        on_start: Callable[[int, int], None] = lambda channel, output: (
-            None
-        ),  # our ends of its stdin and stdout
+        on_start: Callable[[int, int], None] = lambda stdin, stdout: None,  # is given our ends of them
         shared: Sequence[int] = (),  # further descriptors that it inherits
         leaves_children: bool = False,  # they run on after its end; the caller must end its process group
     ) -> None:
@@ -51,6 +49,7 @@ class Child(asyncio.BufferedProtocol):
         self._leaves_children = leaves_children
         self._unanswered = 0  # pings
         self.has_answered = False
+        self.exit_code: int | None = None
         self._on_message, self._on_start, self._shared = on_message, on_start, shared
         self._loop = asyncio.get_running_loop()
         self._process: subprocess.Popen[bytes] | None = None
@@ -141,7 +140,7 @@ class Child(asyncio.BufferedProtocol):
                 self.kill()
             await self._watch(exit_fd, output)
             self.kill()  # whatever it has left running
-            code = process.wait()
+            code = self.exit_code = process.wait()
         return f"exited with status {code}" if code >= 0 else f"was ended by {signal.strsignal(-code)}"
 
     async def _watch(self, exit_fd: int, output: int) -> None:

@@ -15,7 +15,7 @@ import structlog
 from quadgame.daemon.core.events import HandoverState
 from quadgame.daemon.processes.children import Child, python_module
 
-PULSE = struct.Struct("d")  # in shared memory: the time of the last tick; infinity while nothing is armed
+HEARTBEAT = struct.Struct("d")  # in shared memory: the time of the last tick; infinity while nothing is armed
 # The daemon's `HandoverState` follows it in the same file, as msgpack.
 
 _RESTART_S = 0.2
@@ -24,47 +24,42 @@ _LEAST_PATIENCE_S = 0.5  # with a silent guardian: its successor takes a second 
 log = structlog.get_logger()
 
 
-def server_of(side: str) -> str:
-    """The name under which the guardian holds the socket on which a side's robot connects."""
-    return f"{side}'s server"
-
-
 class Guardian:
     def __init__(self) -> None:
         self.ready = False
         self._child: Child | None = None
-        self._pulse_file = os.memfd_create("pulse")
-        os.ftruncate(self._pulse_file, PULSE.size)
-        self._pulse = mmap.mmap(self._pulse_file, PULSE.size)
+        self._shared_file = os.memfd_create("heartbeat")
+        os.ftruncate(self._shared_file, HEARTBEAT.size)
+        self._heartbeat = mmap.mmap(self._shared_file, HEARTBEAT.size)
         self._held: dict[str, list[int]] = {}  # our own copies, for a successor
-        self._mailbox: socket.socket | None = None
-        self.beat(math.inf)
+        self._outbox: socket.socket | None = None
+        self.heartbeat(math.inf)
 
-    def beat(self, ticked_at: float, past: HandoverState | None = None) -> None:
-        if past:  # one write within one page, which a kill cannot cut in half
-            os.pwrite(self._pulse_file, msgpack.packb(past), PULSE.size)
-        PULSE.pack_into(self._pulse, 0, ticked_at)
+    def heartbeat(self, ticked_at: float, state: HandoverState | None = None) -> None:
+        if state:  # one write within one page, which a kill cannot cut in half
+            os.pwrite(self._shared_file, msgpack.packb(state), HEARTBEAT.size)
+        HEARTBEAT.pack_into(self._heartbeat, 0, ticked_at)
 
-    def hold(self, name: str, descriptors: Sequence[int | None]) -> None:
-        """Keep these open past the daemon's death, in place of those that had the name."""
+    def hold(self, name: str, descriptors: Sequence[int]) -> None:
+        """Has the guardian keep these open after the daemon's death. They replace those of the same name."""
         for descriptor in self._held.get(name, ()):
             os.close(descriptor)
-        self._held[name] = [os.dup(descriptor) for descriptor in descriptors if descriptor is not None]
-        self._post(name)
+        self._held[name] = [os.dup(descriptor) for descriptor in descriptors]
+        self._send_descriptors(name)
 
     async def stand_by(self, setup: dict[str, Any], frozen_s: float) -> None:
         """Runs until it is cancelled."""
         while True:
-            self._mailbox, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            self._mailbox.setblocking(False)
+            self._outbox, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            self._outbox.setblocking(False)
             with theirs:
-                shared = (theirs.fileno(), self._pulse_file)
+                shared = (theirs.fileno(), self._shared_file)
                 argv = python_module("quadgame.daemon.guardian_main")
                 self._child = Child("the guardian", argv, self._on_ready, shared=shared)
                 self._child.send((setup, os.getpid(), *shared))
                 ending = await self._child.supervise(max(frozen_s, _LEAST_PATIENCE_S))
             self.ready = False
-            self._mailbox.close()
+            self._outbox.close()
             log.error(f"the guardian {ending}; starting another")
             await asyncio.sleep(_RESTART_S)
 
@@ -77,11 +72,11 @@ class Guardian:
         if not self.ready:  # later messages only answer pings
             self.ready = True
             for name in self._held:
-                self._post(name)
+                self._send_descriptors(name)
 
-    def _post(self, name: str) -> None:
-        if self.ready and self._mailbox and self._child:
+    def _send_descriptors(self, name: str) -> None:
+        if self.ready and self._outbox and self._child:
             try:
-                socket.send_fds(self._mailbox, [name.encode()], self._held[name])
+                socket.send_fds(self._outbox, [name.encode()], self._held[name])
             except OSError:  # it is dead or frozen; its successor gets everything
                 self._child.kill()

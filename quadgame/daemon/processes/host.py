@@ -1,10 +1,13 @@
-"""What the daemon asks of the machine that it runs on: priority, locked memory and systemd's attention."""
+"""What the daemon asks of the machine that it runs on: priority, locked memory, signals and systemd."""
 
+import asyncio
 import contextlib
 import ctypes
 import os
 import resource
+import signal
 import socket
+from collections.abc import Callable
 from pathlib import Path
 
 _PRIORITY = 40  # below the kernel's interrupt threads, at 50
@@ -28,12 +31,21 @@ def raise_priority(above_daemon: bool = False) -> bool:
 
 
 def drop_priority() -> None:
-    """For the calling thread, and the processes that it starts."""
+    """Gives normal priority to the calling thread, and to the processes that it starts."""
     os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
+def catch_exit_signals(on_signal: Callable[[str], None]) -> None:
+    """Calls `on_signal` with the name of a signal that would have ended the process."""
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # as under `nohup`
+            asyncio.get_running_loop().add_signal_handler(number, on_signal, number.name)
+    for number in (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU):
+        signal.signal(number, signal.SIG_IGN)  # Ctrl-Z must not freeze a flight
+
+
 def _lock_memory() -> None:
-    """Only with no limit, since past one every allocation would fail. Children do not inherit it."""
+    """Locks memory only if there is no limit, since past one every allocation would fail."""
     if resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY:
         # ONFAULT locks a page once it is used; without it all libraries and stacks would be loaded whole.
         ctypes.CDLL(None).mlockall(_MCL_CURRENT | _MCL_FUTURE | _MCL_ONFAULT)
@@ -43,12 +55,12 @@ class Systemd:
     """The notify protocol. Does nothing outside a `Type=notify` unit."""
 
     def __init__(self) -> None:
-        address = os.environ.pop("NOTIFY_SOCKET", "")  # so that no child speaks for us
+        address = os.environ.pop("NOTIFY_SOCKET", "")  # so that no child process can notify
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._unsent: dict[str, str] = {}  # by name
 
     def notify(self, *fields: str) -> None:
-        """Never blocks. What a busy systemd does not take goes with the next call."""
+        """Sends without blocking. What a busy systemd does not take goes with the next call."""
         if self._address:
             self._unsent |= {field.partition("=")[0]: field for field in fields}
             with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:

@@ -20,7 +20,7 @@ log = structlog.get_logger()
 
 class Services:
     def __init__(self, hold: Callable[[str, list[int]], None] = lambda name, descriptors: None) -> None:
-        """`hold` is given our ends of each child's stdin and stdout. It lives as long as those are open."""
+        """`hold` is given our ends of each child's stdin and stdout. A child lives while those are open."""
         self.emulator_report: dict[str, Any] | None = None  # once closed
         self._hold = hold
         self._children: dict[str, Child] = {}
@@ -28,18 +28,18 @@ class Services:
         self._orphaned_groups: list[int] = []  # of the readers that dead bridges have left running
 
     async def emulate(self, config: Config, folder: Path, addresses: dict[str, str]) -> None:
-        """Runs until it is cancelled."""
+        """Runs the emulator until it is cancelled. Raises InputError if the emulator ends."""
         child = self._start("the emulator", python_module("quadgame.sim.mock_main"), self._on_report)
         child.send((config.as_data(), str(folder), addresses))
-        raise InputError(f"the emulator {await asyncio.shield(child.ended)}; its last words are logged above")
+        raise InputError(f"the emulator {await asyncio.shield(child.ended)}; its last output is logged above")
 
     async def bridge(self, argv: list[str]) -> None:
-        """Runs until it is cancelled. A dead bridge's reader goes on publishing until the next ends it."""
+        """Keeps a bridge running until cancelled. A dead bridge's reader publishes until the next ends it."""
         while True:
             arguments = [*argv, *map(str, self._orphaned_groups)]
             self._bridge = bridge = self._start("the mocap bridge", arguments, self._on_bridge_alive, True)
             ending = await bridge.supervise(_BRIDGE_PATIENCE_S)
-            if ending == f"exited with status {REFUSED}":
+            if bridge.exit_code == REFUSED:
                 raise InputError(
                     "the mocap bridge cannot work as `mocap` sets it up; its reason is logged above"
                 )

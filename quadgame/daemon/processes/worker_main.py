@@ -15,15 +15,15 @@ from quadgame.daemon.processes.channel import Channel
 from quadgame.daemon.processes.host import drop_priority
 from quadgame.daemon.processes.worker_limits import ignore_signals_here_only, limit_memory
 from quadgame.files import nearest_existing
-from quadgame.games.registry import find_game
 from quadgame.orphans import end_group_with_me, end_with_parent
 from quadgame.planners.budget import TimedBudget
 from quadgame.planners.player import PlannerSpec, Player, describe_failure
 from quadgame.planners.resources import Resources
 from quadgame.planners.sources import run_as_noted
+from quadgame.plugins import find_game
 
 _MAX_DIAGNOSTICS_BYTES = 1 << 16
-_ROUSED_S = 0.0003  # longer than the daemon takes over a frame
+_BUSY_WAIT_S = 0.0003  # longer than the daemon takes over a frame
 
 
 def main() -> None:
@@ -60,8 +60,8 @@ def _load(channel: Channel, setup: dict[str, Any]) -> Player:
         player.check_save()
     player.warm_up()
     gc.freeze()
-    said = [str(warning.message) for warning in caught]
-    channel.send("ready", resources.models, resources.sources, said, player.saves)
+    messages = [str(warning.message) for warning in caught]
+    channel.send("ready", resources.models, resources.sources, messages, player.saves)
     return player
 
 
@@ -74,7 +74,7 @@ def _serve(channel: Channel, player: Player) -> None:
             action = player.decide(np.array(state), executed, dt, budget)
             channel.send("plan", action, budget.granted, time.monotonic() - began, _diagnostics(player))
         elif call == "wake":
-            channel.stay_awake(_ROUSED_S)
+            channel.busy_wait(_BUSY_WAIT_S)
         elif call == "reset":
             player.reset()
         else:

@@ -10,12 +10,21 @@ from typing import Any
 import structlog
 
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import Ask, CallHook, Dismiss, Event, Plan, WorkerFailed, WorkerReady
+from quadgame.daemon.core.events import (
+    Ask,
+    CallHook,
+    Dismiss,
+    Event,
+    Plan,
+    WorkerCall,
+    WorkerFailed,
+    WorkerReady,
+)
 from quadgame.daemon.processes.children import Child, python_module
 from quadgame.daemon.processes.saves import Saves
 from quadgame.errors import InputError
 from quadgame.planners.player import PlannerSpec
-from quadgame.planners.registry import BUILT_IN
+from quadgame.plugins import find_game
 
 _RETRY_S = 1.0
 _EXIT_PATIENCE_S = 5.0
@@ -26,6 +35,7 @@ log = structlog.get_logger()
 class Workers:
     def __init__(self, config: Config) -> None:
         self.feed: Callable[[Event], object] = lambda event: None  # the core's, once there is one
+        self.busy = asyncio.Lock()  # held during a reload, and while a game's log is opened or closed
         self._config = config
         self._children: dict[int, Child] = {}
         self._current: dict[str, WorkerReady] = {}
@@ -59,17 +69,17 @@ class Workers:
         return list(self._saves.errors)
 
     def refusals(self) -> list[str]:
-        """A planner that is asked to play while it saves would be killed as hung."""
+        """Why the planners cannot play yet. One that is asked while it saves would be killed as hung."""
         saving = [side for side, ready in self._current.items() if self._saves.under_way(ready.worker)]
         return [f"{side}'s planner is still saving" for side in saving]
 
     def renew(self) -> None:
-        """Fresh workers with the same planners, so that the next game's log needs no earlier one."""
+        """Starts fresh workers with the same planners, so that the next game's log needs no earlier one."""
         for side in self._current:
             self._begin_replacing(side)
 
-    def put_to_work(self, loaded: list[WorkerReady]) -> list[str]:
-        """Returns the sides whose planner changed."""
+    def activate_all(self, loaded: list[WorkerReady]) -> list[str]:
+        """Gives the core the loaded planners. Returns the sides whose planner changed."""
         changed = []
         for ready in loaded:
             if self._runs_already(ready):
@@ -78,10 +88,10 @@ class Workers:
             if replacement := self._replacing.pop(ready.side, None):
                 replacement.cancel()
             changed.append(ready.side)
-            self._seat(ready)
+            self._activate(ready)
         return changed
 
-    def carry_out(self, output: Ask | CallHook | Dismiss) -> None:
+    def carry_out(self, output: WorkerCall) -> None:
         if (
             isinstance(output, Dismiss)
             and output.broken
@@ -125,18 +135,18 @@ class Workers:
             child.kill()
 
     def _runs_already(self, ready: WorkerReady) -> bool:
-        """An unchanged planner keeps what it has learned. A user's own may import files that did change."""
+        """Whether the side runs this built-in planner now. A user's own may import files that changed."""
         current = self._current.get(ready.side)
         return (
             current is not None
             and ready.side not in self._replacing
             and current.worker in self._children
-            and ready.planner["name"] in BUILT_IN[self._config.game]
+            and ready.planner["name"] in find_game(self._config.game).planners
             and (ready.planner, ready.models, ready.sources)
             == (current.planner, current.models, current.sources)
         )
 
-    def _seat(self, ready: WorkerReady) -> None:
+    def _activate(self, ready: WorkerReady) -> None:
         self._current[ready.side] = ready
         self.feed(ready)
         if ready.worker not in self._children:
@@ -147,7 +157,7 @@ class Workers:
             self._replacing[side] = asyncio.create_task(self._replace(self._current[side]))
 
     async def _replace(self, broken: WorkerReady) -> None:
-        """With the code and models that the broken one had, whatever is on the disk now."""
+        """Loads a worker with the broken one's code and models, whatever is on the disk now."""
         while True:
             try:
                 ready = await self._load(broken.side, broken.planner, like=broken)
@@ -156,11 +166,11 @@ class Workers:
                 log.warning(str(error))
                 await asyncio.sleep(_RETRY_S)
         del self._replacing[broken.side]
-        self._seat(ready)
+        self._activate(ready)
 
     async def _load(self, side: str, planner: dict[str, Any], like: WorkerReady | None = None) -> WorkerReady:
         config, worker, seed = self._config, next(self._ids), self._seeds.getrandbits(63)
-        greeting: asyncio.Future[tuple[Any, ...]] = asyncio.get_running_loop().create_future()
+        first_reply: asyncio.Future[tuple[Any, ...]] = asyncio.get_running_loop().create_future()
 
         def on_message(message: tuple[Any, ...]) -> None:
             if message[0] == "plan":
@@ -169,8 +179,8 @@ class Workers:
                 self._saves.began(worker)
             elif message[0] == "saved":
                 self._saves.ended(worker, message[1])
-            elif not greeting.done():
-                greeting.set_result(message)
+            elif not first_reply.done():
+                first_reply.set_result(message)
             else:
                 self.feed(WorkerFailed(side, worker, message[1]))
 
@@ -189,20 +199,20 @@ class Workers:
         setup |= {"memory_mb": config.watchdog.memory_mb, "replaces": like is not None}
         child.send(setup | {"models": like.models if like else {}, "sources": like.sources if like else {}})
         try:
-            outcomes: list[asyncio.Future[Any]] = [greeting, child.ended]
+            outcomes: list[asyncio.Future[Any]] = [first_reply, child.ended]
             await asyncio.wait(outcomes, timeout=config.watchdog.load_s, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            if not greeting.done():
+            if not first_reply.done():
                 child.kill()
-        if greeting.done() and greeting.result()[0] == "ready":
-            _, models, sources, warnings, saves = greeting.result()
+        if first_reply.done() and first_reply.result()[0] == "ready":
+            _, models, sources, warnings, saves = first_reply.result()
             if saves:
                 self._savers.add(worker)
             for warning in warnings:
                 log.warning(f"{side}'s planner: {warning}")
             return WorkerReady(side, worker, planner, seed, models, sources)
-        if greeting.done():
-            cause = greeting.result()[1]
+        if first_reply.done():
+            cause = first_reply.result()[1]
         else:
             cause = (
                 f"its process {child.ended.result()}"

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator
 
-from quadgame.drivers.api import Link, RobotSettings
+from quadgame.drivers.api import RobotSettings
 from quadgame.drivers.links.serial_port import SerialLink
 from quadgame.games.api import Envelope
 from quadgame.games.hockey.motion import next_velocity
@@ -112,7 +112,7 @@ class GantrySettings(RobotSettings):
     def mocked(self, folder: Path, side: str) -> Self:
         return self.model_copy(update={"port": str(folder / side)})
 
-    def link(self) -> Link:
+    def link(self) -> SerialLink:
         return SerialLink(self.port, self.baud)
 
 

@@ -3,15 +3,17 @@
 import asyncio
 import contextlib
 import socket
+from collections.abc import Sequence
 from ipaddress import IPv4Address
 
 import structlog
 
-from quadgame.drivers.api import LinkListener
+from quadgame.drivers.links.api import Link, LinkListener, WiredDevice
 from quadgame.errors import InputError
 
 _SEND_BUFFER_BYTES = 1 << 16  # about 150 packets: small, so that a stalled link queues few stale packets
 _READ_EVERY_S = 0.025
+_REDIAL_S = 0.2
 
 log = structlog.get_logger()
 
@@ -36,7 +38,7 @@ def _send_whole(connection: socket.socket, packet: bytes) -> None:
             connection.shutdown(socket.SHUT_RDWR)
 
 
-class TcpLink:
+class TcpLink(Link):
     """Replies are read on a timer: a thousand echoes a second need not each wake the loop."""
 
     def __init__(self, address: str, peer: str) -> None:
@@ -46,18 +48,12 @@ class TcpLink:
         self._connection: socket.socket | None = None
 
     @property
-    def descriptor(self) -> int | None:
-        return self._connection.fileno() if self._connection else None
+    def descriptors(self) -> list[int]:
+        return [each.fileno() for each in (self._server, self._connection) if each]
 
-    @property
-    def server_descriptor(self) -> int | None:
-        return self._server.fileno() if self._server else None
-
-    def inherit(self, server: int, connection: int | None) -> None:
-        """Before `open`: go on with a dead daemon's listening socket and connection."""
-        self._server = socket.socket(fileno=server)
-        if connection is not None:
-            self._connection = socket.socket(fileno=connection)
+    def inherit(self, descriptors: Sequence[int]) -> None:
+        self._server, self._connection, *_ = [socket.socket(fileno=each) for each in descriptors] + [None] * 2
+        if self._connection:
             self._connection.setblocking(False)
             with contextlib.suppress(OSError):
                 self._connection.recv(1 << 20)  # replies to the daemon
@@ -90,6 +86,9 @@ class TcpLink:
         if self._connection:
             self._connection.close()
             self._connection = None
+
+    def wire(self, device: WiredDevice, address: str) -> "TcpWire":
+        return TcpWire(device, address)
 
     def _accept(self, server: socket.socket) -> None:
         try:
@@ -134,3 +133,33 @@ class TcpLink:
         self._connection.close()
         self._connection = None
         self._listener.closed(reason)
+
+
+class TcpWire:
+    def __init__(self, device: WiredDevice, address: str) -> None:
+        self._device, self._address = device, split_address(address)
+        self._socket: socket.socket | None = None
+        self._dial_at = 0.0
+
+    def exchange(self, now: float) -> None:
+        try:
+            if not self._device.plugged:
+                raise ConnectionError
+            if self._socket is None:
+                if now < self._dial_at:
+                    return
+                self._dial_at = now + _REDIAL_S
+                self._socket = socket.create_connection(self._address, timeout=0.1)
+                self._socket.setblocking(False)
+                self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                self._device.opened(now)
+            with contextlib.suppress(BlockingIOError):
+                if not (data := self._socket.recv(1 << 16)):
+                    raise ConnectionError
+                self._device.receive(now, data)
+            with contextlib.suppress(BlockingIOError):
+                self._socket.send(self._device.transmit(now))
+        except OSError:
+            if self._socket:
+                self._socket.close()
+            self._socket = None

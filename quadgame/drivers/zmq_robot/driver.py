@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
 import msgpack
-import zmq
 from pydantic import Field
 
-from quadgame.drivers.api import Codec, Command, LinkListener, RobotSettings, RobotStatus
-from quadgame.errors import InputError
+from quadgame.drivers.api import Codec, Command, RobotSettings, RobotStatus
+from quadgame.drivers.links.publisher import PublisherLink
 from quadgame.games.api import DroneEnvelope, Envelope, Mode, Profile, RobotPhase
 
 _READY, _ACTIVE = RobotStatus(RobotPhase.READY), RobotStatus(RobotPhase.ACTIVE)
@@ -35,7 +34,7 @@ class ZmqRobotSettings(RobotSettings):
     def codec(self, envelope: Envelope) -> "ZmqRobot":
         return ZmqRobot("velocity" if isinstance(envelope, DroneEnvelope) else "speed")
 
-    def link(self) -> "PublisherLink":
+    def link(self) -> PublisherLink:
         return PublisherLink(self.bind)
 
 
@@ -56,30 +55,3 @@ class ZmqRobot(Codec):
             }
         )
         return message
-
-
-class PublisherLink:
-    descriptor = None
-
-    def __init__(self, address: str) -> None:
-        self.address = address
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.PUB)
-        self._socket.setsockopt(zmq.LINGER, 100)
-        self._socket.setsockopt(zmq.SNDHWM, 64)  # a stalled subscriber must not collect old commands
-
-    def open(self, listener: LinkListener) -> None:
-        try:
-            self._socket.bind(self.address)
-        except zmq.ZMQError as error:
-            raise InputError(
-                f"cannot bind {self.address}: {error.strerror}. It must be an address of this computer "
-                "that no other program uses"
-            ) from None
-        self.address = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
-        listener.opened()
-
-    def send(self, data: bytes) -> None:
-        self._socket.send(data)  # a PUB socket drops rather than blocks
-
-    def close(self) -> None:
-        self._socket.close()

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections import deque
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,10 +14,12 @@ from quadgame.config.schema import Config
 from quadgame.daemon.console import Console
 from quadgame.daemon.control_loop import ControlLoop, precise_runner
 from quadgame.daemon.core.core import Core
+from quadgame.daemon.core.dispatcher import make_codecs
 from quadgame.daemon.core.events import RobotChanged
 from quadgame.daemon.core.preflight import Check, Verdict, checks
 from quadgame.daemon.processes.host import raise_priority
 from quadgame.daemon.processes.services import Services
+from quadgame.daemon.processes.tasks import Tasks
 from quadgame.daemon.recorder import LEAST_FREE_BYTES, free_bytes, log_folder
 from quadgame.drivers.api import Codec, Command
 from quadgame.drivers.mocap.message import decode
@@ -74,56 +76,54 @@ def check_live(config: Config, wait_s: float, identify: bool) -> list[Check]:
         socket_folder() as folder,
         precise_runner() as runner,
     ):
-        return runner.run(Listener(config, Path(folder)).run(wait_s, identify))
+        return runner.run(LiveCheck(config, Path(folder)).run(wait_s, identify))
 
 
-class Listener:
+class LiveCheck:
     def __init__(self, config: Config, folder: Path) -> None:
         self._written_config, self._folder = config, folder
         self._config = config.mocked(folder) if config.mock else config
         self._core = Core(self._config)
         self._core.recent_frames = deque(maxlen=_SAMPLE_FRAMES)
-        self._codecs: dict[str, TimedCodec] = {}
+        self._codecs = {side: TimedCodec(codec) for side, codec in make_codecs(self._config).items()}
         self._services = Services()
-        self._tasks: list[asyncio.Task[None]] = []
+        self._errors: list[BaseException] = []
+        self._tasks = Tasks(self._errors.append)
 
     async def run(self, wait_s: float, identify: bool) -> list[Check]:
         config, realtime = self._config, raise_priority()
-        self._control = ControlLoop(config, self._core, lambda record: None, lambda call: None)
+        self._control = ControlLoop(config, self._core, cast(dict[str, Codec], self._codecs))
         with contextlib.ExitStack() as stack:
             try:
                 self._control.listen(self._folder, stack)
                 if bridge := config.mocap.bridge_command(self._folder, config.folder):
-                    self._launch(self._services.bridge(bridge))
+                    self._tasks.start(self._services.bridge(bridge))
                 table = await self._survey(wait_s) + list(_host(config, realtime))
                 if identify and self._core.ticks:
                     table += [await self._identify(role) for role in config.bodies]
                 return table
             finally:
-                for task in self._tasks:
-                    task.cancel()
+                await self._tasks.cancel()
                 await self._services.close()
 
     async def _survey(self, wait_s: float) -> list[Check]:
-        """Closes the robots' links at its end, before anyone is asked to pick one up."""
+        """Checks the poses and the robots. It closes the links before anyone is asked to pick one up."""
         config, control = self._config, self._control
-        with contextlib.ExitStack() as links:
-            links.callback(control.robots.clear)
-            for side, robot in config.robots.items():
-                self._codecs[side] = codec = TimedCodec(robot.codec(config.rules.envelope(side)))
-                try:
-                    control.drive(side, cast(Codec, codec), robot.link(), lambda descriptor: None, links)
-                except InputError as error:
-                    del control.robots[side]
-                    control.feed(RobotChanged(side, RobotPhase.NOT_READY, str(error)))
-            if config.mock:
-                addresses = {side: robot.link.address for side, robot in control.robots.items()}
-                self._launch(self._services.emulate(self._written_config, self._folder, addresses))
-                await self._until(lambda: self._core.ticks, _EMULATOR_START_S)
-            log.info(f"listening until all is well, for {wait_s:g} s at most; nothing will move")
-            await self._until(self._all_is_well, wait_s)
-            table = self._checks()
-            await self._until(lambda: False, min(wait_s, _SAMPLE_S / 2))  # for replies from ready robots
+        for side, robot in config.robots.items():
+            try:
+                control.drive(side, robot.link())
+            except InputError as error:
+                del control.robots[side]
+                control.feed(RobotChanged(side, RobotPhase.NOT_READY, str(error)))
+        if config.mock:
+            addresses = {side: robot.link.address for side, robot in control.robots.items()}
+            self._tasks.start(self._services.emulate(self._written_config, self._folder, addresses))
+            await self._until(lambda: self._core.ticks, _EMULATOR_START_S)
+        log.info(f"listening until all is well, for {wait_s:g} s at most; nothing will move")
+        await self._until(self._all_is_well, wait_s)
+        table = self._checks()
+        await self._until(lambda: False, min(wait_s, _SAMPLE_S / 2))  # for replies from ready robots
+        control.close_links()
         return table + [
             _round_trip(side, codec.round_trips) for side, codec in self._codecs.items() if codec.round_trips
         ]
@@ -153,12 +153,8 @@ class Listener:
 
     async def _pause(self) -> None:
         await asyncio.sleep(_LOOK_EVERY_S)
-        for task in self._tasks:
-            if task.done():
-                task.result()  # a service ends only by raising
-
-    def _launch(self, service: Coroutine[Any, Any, None]) -> None:
-        self._tasks.append(asyncio.create_task(service))
+        if self._errors:
+            raise self._errors[0]
 
 
 def _round_trip(side: str, seconds: list[float]) -> Check:

@@ -1,0 +1,31 @@
+"""Reads the terminal's keys on the asyncio loop."""
+
+import asyncio
+from collections.abc import Callable
+
+import structlog
+
+from quadgame.daemon.operator.keys import HINT, Keyboard
+
+log = structlog.get_logger()
+
+
+class KeyReader(Keyboard):
+    def __init__(self, on_command: Callable[[str], None]) -> None:
+        super().__init__()
+        self._on_command, self._reading = on_command, False
+
+    def attach(self) -> None:
+        """Starts reading if the terminal is ours. Call it often, as a shell may have taken it meanwhile."""
+        was_reading, self._reading = self._reading, self.claim()
+        if self._reading and not was_reading:
+            asyncio.get_running_loop().add_reader(0, self._read)
+            log.info(HINT)
+
+    def _read(self) -> None:
+        try:
+            if command := self.read_command():
+                self._on_command(command)
+        except EOFError:
+            self._reading = False
+            asyncio.get_running_loop().remove_reader(0)

@@ -1,0 +1,67 @@
+"""A link carries a robot's bytes. A wire is its far end in mock mode, where an emulated device listens."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+
+class LinkListener(Protocol):
+    def opened(self) -> None: ...
+
+    def closed(self, reason: str) -> None:
+        """The link broke, or could not be opened. It keeps trying by itself."""
+
+    def received(self, data: bytes) -> None: ...
+
+    def in_use(self) -> bool:
+        """Whether the robot is armed, so that nothing may take its link over."""
+
+
+class WiredDevice(Protocol):
+    """What a wire needs of emulated firmware."""
+
+    plugged: bool  # while False, the wire keeps the link broken
+
+    def opened(self, now: float) -> None: ...
+
+    def receive(self, now: float, data: bytes) -> None: ...
+
+    def transmit(self, now: float) -> bytes: ...
+
+
+class Wire(Protocol):
+    def exchange(self, now: float) -> None:
+        """Passes on what is waiting in each direction, without blocking."""
+
+
+class Link:
+    """A transport on the running asyncio loop. No call blocks, and nothing is opened before `open`."""
+
+    address: str  # once open: where an emulator finds it
+
+    @property
+    def descriptors(self) -> Sequence[int]:
+        """What the guardian must hold so that the link outlasts the daemon.
+
+        They are read after `open`, and whenever the listener hears `opened` or `closed`.
+        """
+        return ()
+
+    def inherit(self, descriptors: Sequence[int]) -> None:
+        """The guardian calls this before `open`, with its copies of the daemon's `descriptors`.
+
+        If they include a connection, `open` must discard the replies to the daemon and report `opened`.
+        """
+
+    def open(self, listener: LinkListener) -> None:
+        """Raises InputError if the address cannot be used at all."""
+        raise NotImplementedError
+
+    def send(self, data: bytes) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def wire(self, device: WiredDevice, address: str) -> Wire:
+        """Connects an emulated device to the link that the daemon has opened at `address`."""
+        raise NotImplementedError
