@@ -73,9 +73,9 @@ class ControlLoop(Dispatcher):
         hold: Callable[[str, Sequence[int]], None] = lambda side, descriptors: None,
     ) -> None:
         """`hold` is given a link's descriptors whenever they may have changed."""
-        super().__init__(config, core, codecs)
+        super().__init__(config, core, codecs, time.monotonic, call_worker)
         self.ticked_at = time.monotonic()  # when a frame or timer was last handled without an exception
-        self._write_record, self._send_to_worker, self._hold = write_record, call_worker, hold
+        self._write_record, self._hold = write_record, hold
         self._bodies = config.bodies
         self._loop = asyncio.get_running_loop()
         self._latencies = Latencies(config.deadline_ms / 1000)
@@ -111,14 +111,8 @@ class ControlLoop(Dispatcher):
             "latency_ms": self._latencies.in_ms(),
         }
 
-    def _time(self) -> float:
-        return time.monotonic()
-
     def _post(self, event: Event) -> None:
         self._loop.call_soon(self.feed, event)
-
-    def _call_worker(self, call: WorkerCall) -> None:
-        self._send_to_worker(call)
 
     def _sent(self, command: Command) -> None:
         if arrivals := self._unanswered[command.side]:
@@ -155,7 +149,7 @@ class ControlLoop(Dispatcher):
 
     def _on_message(self, arrived: float, data: bytes) -> None:
         for worker in self.core.workers_to_wake():  # they wake while the frame is being read
-            self._send_to_worker(CallHook(worker, "wake"))
+            self._call_worker(CallHook(worker, "wake"))
         try:
             frame = decode(data, self._bodies)
         except ValueError as error:

@@ -9,12 +9,12 @@ from quadgame.daemon.log_format import pack_mark
 from quadgame.games.api import SIDES
 
 STILL_S = 10.0  # this long with no movement, and frames are left out
-ALONE_S = 300.0  # a puck can drift for ever, so it counts only this long after a player or an operator
+UNATTENDED_S = 300.0  # a puck can drift for ever, so it counts only this long after a player or an operator
 _MOVED_M = 0.02  # well above the noise of motion capture
 
 
 class IdleFilter:
-    """A game is never affected: `Begin` carries the frames that it needs from before arming.
+    """Passes records on, except idle ones. No game is affected, as `Begin` carries the frames that it needs.
 
     Whatever moves while disarmed is kept too, since people play and calibrate with no robot armed.
     """
@@ -24,11 +24,11 @@ class IdleFilter:
     ) -> None:
         self.keeps_movement = True
         self._write, self._in_use = write, in_use
-        self._alone_s = 0.0 if mock else ALONE_S  # the emulator serves its puck with nobody there
-        self._places: dict[str, Sequence[float]] = {}  # where each body last came to
+        self._unattended_s = 0.0 if mock else UNATTENDED_S  # the emulator serves its puck with nobody there
+        self._places: dict[str, Sequence[float]] = {}  # where each body was after its last movement
         self._attended_at: float | None = None  # when a player last moved, or an operator gave a command
         self._moved_at = -math.inf
-        self._frames_left_out: int | None = None  # None: no record has been, since the last one written
+        self._frames_left_out: int | None = None  # since the last written record; None if there is no gap
 
     def append(self, payload: bytes) -> None:
         if self._in_use():
@@ -48,7 +48,7 @@ class IdleFilter:
         moved = self._moved(fields[3]) if kind == "Frame" and self.keeps_movement else set()
         if self._attended_at is None or kind in ("Order", "Correction") or not moved.isdisjoint(SIDES):
             self._attended_at = self._moved_at = time
-        elif moved and time - self._attended_at < self._alone_s:
+        elif moved and time - self._attended_at < self._unattended_s:
             self._moved_at = time
         is_routine = kind in ("Frame", "Timer", "Telemetry") and all(
             name in ("Command", "Rejected") for name, _ in outputs

@@ -76,7 +76,7 @@ class Rig(Dispatcher):
 
     def __init__(self, config: Config, seed: int = 0, real: bool = False) -> None:
         mocked = config.mocked(Path("/nonexistent")).model_copy(update={"mock": not real})
-        super().__init__(mocked, Core(mocked), make_codecs(mocked))
+        super().__init__(mocked, Core(mocked), make_codecs(mocked), lambda: self.now, self._run_worker)
         players = self.config.players
         self.world = config.world_settings.world(
             config.rules, {side: players[side].robot for side in players}
@@ -176,9 +176,6 @@ class Rig(Dispatcher):
         if self.now >= self.core.wake_at:
             self.feed(Timer())
 
-    def _time(self) -> float:
-        return self.now
-
     def _sent(self, command: Command) -> None:
         self.commands[command.side] = command
 
@@ -186,7 +183,7 @@ class Rig(Dispatcher):
         for observer in self.observers:
             observer(now, event, outputs)
 
-    def _call_worker(self, call: WorkerCall) -> None:
+    def _run_worker(self, call: WorkerCall) -> None:
         if isinstance(call, Ask):
             self._ask(call)
         elif isinstance(call, Dismiss):

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -94,3 +95,16 @@ def test_a_frozen_guardian_is_replaced_and_nothing_outlives_a_daemon_killed_whil
     wait_for(lambda: not any(map(is_running, children)))
     assert not list(folder.glob("*-guardian.qglog"))
     assert run_daemon(*HOVERING, "--set", "mock=true").until(lambda status: True)["state"] == "idle"
+
+
+def test_drones_land_through_the_link_process_of_a_killed_daemon(run_daemon, folder):
+    robot = "{driver: 'tests.daemon.blocking_robot:BlockingRobot', bind: 'tcp://127.0.0.1:*'}"
+    robots = [f"--set=players.{side}.robot={robot}" for side in ("blue", "red")]
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    daemon = run_daemon(*HOVERING, "--mock", "--log", "flight.qglog", *LENIENT, *robots, env=environment)
+    daemon.until_state("playing")
+    assert len(daemon.children("links.process_main")) == 1
+    children = daemon.children()
+    daemon.process.kill()
+    reader, _ = outcome(folder, children)
+    assert reader.summary["emulator"]["flights"] == {"blue": ("landed",), "red": ("landed",)}

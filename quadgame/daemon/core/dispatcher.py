@@ -1,6 +1,6 @@
 """Feeds the core and carries out its outputs, for the daemon, the guardian, `check --live` and the rig."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from quadgame.config.schema import Config
 from quadgame.daemon.core.core import Core
@@ -35,10 +35,18 @@ def make_codecs(config: Config, standby: bool = False) -> dict[str, Codec]:
 
 
 class Dispatcher:
-    """It does no I/O. A subclass supplies the clock, the planners and the log, through the last methods."""
+    """It does no I/O. A subclass queues and records events, through the methods at the end."""
 
-    def __init__(self, config: Config, core: Core, codecs: dict[str, Codec]) -> None:
+    def __init__(
+        self,
+        config: Config,
+        core: Core,
+        codecs: dict[str, Codec],
+        clock: Callable[[], float],
+        call_worker: Callable[[WorkerCall], None],
+    ) -> None:
         self.config, self.core, self.codecs = config, core, codecs
+        self._time, self._call_worker = clock, call_worker
         self.robots: dict[str, Robot] = {}
         self.last_message = b""  # the newest frame as it arrived, with every body that the mocap sees
         self._need_poses = [side for side, robot in config.robots.items() if robot.profile.needs_poses]
@@ -111,14 +119,8 @@ class Dispatcher:
             for side in self._need_poses
         )
 
-    def _time(self) -> float:
-        raise NotImplementedError
-
     def _post(self, event: Event) -> None:
         """Feeds the event soon, but never from inside another one."""
-        raise NotImplementedError
-
-    def _call_worker(self, call: WorkerCall) -> None:
         raise NotImplementedError
 
     def _record(self, now: float, event: Event, outputs: list[Output]) -> None:

@@ -59,7 +59,7 @@ def refusals(config: Config, core: Core, now: float, last_message: bytes = b"") 
 
 
 def checks(config: Config, core: Core, now: float, last_message: bytes = b"") -> Iterator[Check]:
-    """Over `core.recent_frames`. A check that an earlier failure makes meaningless is left out."""
+    """Runs every check on `core.recent_frames`, except those that an earlier failure makes meaningless."""
     arrivals = list(core.recent_frames)
     if now - core.frame_at > _SILENCE_S or not arrivals:
         remedy = "check that the mocap runs, and the address under `mocap`"
@@ -83,7 +83,7 @@ def checks(config: Config, core: Core, now: float, last_message: bytes = b"") ->
 
 
 def _timing(config: Config, arrivals: Arrivals) -> Iterator[Check]:
-    """The rate is read off the publisher's clock, so that a busy computer here fails nothing."""
+    """Checks rate, jitter and drops. The rate is by the publisher's clock, so our own load fails nothing."""
     steps = [
         (later.number - earlier.number, later.time - earlier.time, arrived_later - arrived)
         for (arrived, earlier), (arrived_later, later) in itertools.pairwise(arrivals)
@@ -154,7 +154,7 @@ def _body(config: Config, role: str, arrivals: Arrivals, message: bytes) -> Chec
 
 
 def _up_axis(poses: Mapping[str, Pose]) -> Check:
-    """Only advice, as a drone may hover and markers may stand tall. A game that reads z checks its floor."""
+    """Checks that z is up. It only warns, as a drone may hover and markers may stand tall."""
     by_axis = zip(*(pose[:3] for pose in poses.values()), strict=True)
     *across, height = (max(values) - min(values) for values in by_axis)
     found = f"the bodies' heights differ by {height:.2f} m"

@@ -22,7 +22,7 @@ _SOCKET_NAME = "control.sock"
 
 
 def own_folder() -> Path:
-    """Holds a user's default socket, and a link to each of their daemons that has another."""
+    """The folder with a user's default socket, and a link to each of their daemons that has another."""
     return Path(os.environ.get(_FOLDER_VARIABLE) or _USERS_FOLDERS / f"quadgame-{os.getuid()}")
 
 
@@ -31,7 +31,7 @@ def own_socket() -> Path:
 
 
 def default_sockets() -> list[Path]:
-    """The user's own, then the service's. One in a folder that cannot be trusted is left out."""
+    """The user's own socket, then the service's. One in a folder that cannot be trusted is left out."""
     sockets = []
     for folder in _default_folders():
         if is_trusted(folder):
@@ -42,7 +42,7 @@ def default_sockets() -> list[Path]:
 
 
 def all_sockets(other_users: bool) -> list[Path]:
-    """Of the user's daemons and the service, then perhaps of other users'. Some may be left over."""
+    """The sockets of the user's daemons and the service, then of other users. Some may be stale."""
     found = [path for folder in filter(is_trusted, _default_folders()) for path in _sockets_in(folder)]
     if other_users and not os.environ.get(_FOLDER_VARIABLE):
         for folder in _USERS_FOLDERS.glob("quadgame-[0-9]*"):
@@ -68,7 +68,7 @@ def _default_folders() -> list[Path]:
 
 
 def _sockets_in(folder: Path) -> list[Path]:
-    """The default socket comes first."""
+    """The sockets in a folder, with the default one first."""
     paths = folder.glob("*.sock") if os.access(folder, os.R_OK) else ()
     return [
         Path(os.path.realpath(path)) for path in sorted(paths, key=lambda path: path.name != _SOCKET_NAME)
@@ -86,7 +86,7 @@ class NoDaemonError(InputError):
 
 
 class Call:
-    """Sends at once and waits later, so that one frozen daemon delays no other's e-stop."""
+    """One command to a daemon. It sends at once and waits later, so a frozen daemon delays no other's e-stop."""
 
     def __init__(self, path: Path, command: str, timeout_s: float) -> None:
         self.path = path
@@ -109,7 +109,7 @@ class Call:
             ) from None
 
     def reply(self) -> dict[str, Any]:
-        """Holds `ok`, `messages` and the status."""
+        """Waits for the reply, which holds `ok`, `messages` and the status."""
         try:
             with self._socket, self._socket.makefile("rb") as stream:
                 return dict(json.loads(stream.readline(1 << 20)))

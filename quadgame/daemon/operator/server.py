@@ -42,7 +42,7 @@ class ControlSocket:
             self._server.setblocking(False)
 
     async def serve(self, handle: Handler, hold: Callable[[list[int]], None] = lambda _: None) -> None:
-        """Runs until it is cancelled. `hold` is given the descriptor, and that of each replacement."""
+        """Answers until it is cancelled. `hold` is given the descriptor, and that of each replacement."""
         while True:
             server = self._server
             hold([server.fileno()])
@@ -126,7 +126,7 @@ def _clear_stale(path: Path) -> None:
 
 
 async def _accept_all(server: socket.socket, handle: Handler) -> None:
-    """Runs until it is cancelled."""
+    """Answers each client in a task of its own, until it is cancelled."""
     loop = asyncio.get_running_loop()
     clients: dict[asyncio.Task[None], None] = {}  # oldest first
     try:

@@ -19,7 +19,7 @@ from quadgame.daemon.processes.host import drop_priority
 
 _DRAIN_EVERY_S = 0.1
 _PING_EVERY_S = 0.125
-_LOAD_S = 180.0  # for a supervised child's first message
+_LOAD_S = 180.0  # how long a supervised child may take over its first message
 _PIPE_BYTES = 1 << 18  # read per drain: a child that prints faster slows only itself
 _LINES_SHOWN = 4  # per drain
 

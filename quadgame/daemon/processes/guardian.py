@@ -48,7 +48,7 @@ class Guardian:
         self._send_descriptors(name)
 
     async def stand_by(self, setup: dict[str, Any], frozen_s: float) -> None:
-        """Runs until it is cancelled."""
+        """Keeps a guardian running, until it is cancelled."""
         while True:
             self._outbox, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
             self._outbox.setblocking(False)

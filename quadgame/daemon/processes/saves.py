@@ -52,7 +52,7 @@ class Saves:
             pending.child.kill()
 
     def under_way(self, worker: int) -> asyncio.Future[None] | None:
-        """Done when the worker has no save left to make."""
+        """A future that is done when the worker has no save left to make, or None if it has none now."""
         return self._pending[worker].done if worker in self._pending else None
 
     async def wait(self) -> None:

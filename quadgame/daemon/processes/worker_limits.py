@@ -11,7 +11,7 @@ _LEAST_DEFAULT_BYTES = 2 << 30
 
 
 def limit_memory(megabytes: int | None) -> None:
-    """Past the limit, an allocation raises MemoryError. None stands for half of the machine's memory."""
+    """Makes allocations past the limit raise MemoryError. None stands for half of the machine's memory."""
     machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     limit = megabytes << 20 if megabytes else max(machine // 2, _LEAST_DEFAULT_BYTES)
     # Not RLIMIT_AS: numerical libraries reserve far more addresses than they use.
@@ -23,7 +23,7 @@ def limit_memory(megabytes: int | None) -> None:
 
 
 def ignore_signals_here_only() -> None:
-    """This process outlives the signals that end a service, but its children do not.
+    """Ignores the signals that end a service, in this process but not in its children.
 
     They would inherit SIG_IGN, and `multiprocessing.Pool` waits for ever for a child that ignores SIGTERM.
     """

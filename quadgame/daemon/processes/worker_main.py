@@ -83,7 +83,7 @@ def _serve(channel: Channel, player: Player) -> None:
 
 
 def _save(player: Player) -> str:
-    """Returns the failure, if any. The planner plays on, so that a later save can keep its learning."""
+    """Saves, and returns any failure. The planner plays on, so that a later save can keep its learning."""
     try:
         player.save()
     except (Exception, SystemExit) as error:

@@ -19,7 +19,7 @@ _MOST_ANGLE_DEG = 25.0
 
 
 class Carry:
-    """One body's turn. Places on the floor are complex numbers."""
+    """Follows one body while a person moves it. Places on the floor are complex numbers."""
 
     def __init__(self, config: Config, role: str, now: float) -> None:
         self._config, self._role, self._name = config, role, config.bodies[role]
