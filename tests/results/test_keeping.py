@@ -68,7 +68,7 @@ def test_movement_is_logged_while_disarmed_and_noise_is_not():
     assert count_kept(0, lambda time: flicker[time % 4]) == idle.STILL_S
     assert count_kept(1000, lambda time: (0.01 * time, 1.0, 0.0)) == 1 + 1000  # with the gap's mark
     drifting = count_kept(2000, lambda time: (0.01 * time, 1.0, 0.0), "puck")
-    assert drifting == pytest.approx(idle.ALONE_S + idle.STILL_S, abs=5)
+    assert drifting == pytest.approx(idle.UNATTENDED_S + idle.STILL_S, abs=5)
     kept.keeps_movement = False
     assert count_kept(3000, lambda time: (0.01 * time, 1.0, 0.0)) == 0
 

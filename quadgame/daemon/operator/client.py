@@ -86,7 +86,7 @@ class NoDaemonError(InputError):
 
 
 class Call:
-    """One command to a daemon. It sends at once and waits later, so a frozen daemon delays no other's e-stop."""
+    """Sends a command at once and waits later, so that a frozen daemon delays no other's e-stop."""
 
     def __init__(self, path: Path, command: str, timeout_s: float) -> None:
         self.path = path
