@@ -2,15 +2,8 @@
 
 from typing import Any
 
-_NOT_SCORES = (
-    "planner",
-    "robot",
-    "telemetry",
-    "decisions",
-    "late_plans",
-    "shield_overrides",
-    "planner_failures",
-)
+_TALLIES = ("decisions", "late_plans", "shield_overrides", "planner_failures")
+_NOT_SCORES = ("planner", "robot", "telemetry", *_TALLIES)
 
 
 def status_line(status: dict[str, Any]) -> str:

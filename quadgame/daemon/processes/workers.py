@@ -10,16 +10,7 @@ from typing import Any
 import structlog
 
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import (
-    Ask,
-    CallHook,
-    Dismiss,
-    Event,
-    Plan,
-    WorkerCall,
-    WorkerFailed,
-    WorkerReady,
-)
+from quadgame.daemon.core.events import Ask, Dismiss, Event, Plan, WorkerCall, WorkerFailed, WorkerReady
 from quadgame.daemon.processes.children import Child, python_module
 from quadgame.daemon.processes.saves import Saves
 from quadgame.errors import InputError
@@ -91,30 +82,16 @@ class Workers:
             self._activate(ready)
         return changed
 
-    def carry_out(self, output: WorkerCall) -> None:
-        if (
-            isinstance(output, Dismiss)
-            and output.broken
-            and self._current[output.side].worker == output.worker
-        ):
-            self._begin_replacing(output.side)
-        if not (child := self._children.get(output.worker)):
-            return
-        if isinstance(output, Ask):
-            child.send(("plan", *output[2:]))
-        elif isinstance(output, CallHook):
-            if output.hook == "save":
-                self._save(output.worker)
+    def carry_out(self, call: WorkerCall) -> None:
+        if isinstance(call, Dismiss):
+            self._dismiss(call)
+        elif child := self._children.get(call.worker):
+            if isinstance(call, Ask):
+                child.send(("plan", *call[2:]))
+            elif call.hook == "save":
+                self._save(call.worker)
             else:
-                child.send((output.hook,))
-        elif output.broken:
-            child.kill()
-        else:
-            self._save(output.worker)
-            if saved := self._saves.under_way(output.worker):
-                saved.add_done_callback(lambda _: child.dismiss(_EXIT_PATIENCE_S))
-            else:
-                child.dismiss(_EXIT_PATIENCE_S)
+                child.send((call.hook,))
 
     async def close(self) -> None:
         for replacement in self._replacing.values():
@@ -125,6 +102,18 @@ class Workers:
         for worker, child in self._children.items():
             child.dismiss(_EXIT_PATIENCE_S if worker in working else 0.5)
         await asyncio.gather(*(child.ended for child in self._children.values()))
+
+    def _dismiss(self, call: Dismiss) -> None:
+        if call.broken:
+            self._kill(call.worker)
+            if self._current[call.side].worker == call.worker:
+                self._begin_replacing(call.side)
+        elif child := self._children.get(call.worker):
+            self._save(call.worker)
+            if saved := self._saves.under_way(call.worker):
+                saved.add_done_callback(lambda _: child.dismiss(_EXIT_PATIENCE_S))
+            else:
+                child.dismiss(_EXIT_PATIENCE_S)
 
     def _save(self, worker: int) -> None:
         if worker in self._savers:
@@ -213,10 +202,8 @@ class Workers:
             return WorkerReady(side, worker, planner, seed, models, sources)
         if first_reply.done():
             cause = first_reply.result()[1]
+        elif child.ended.done():
+            cause = f"its process {child.ended.result()}"
         else:
-            cause = (
-                f"its process {child.ended.result()}"
-                if child.ended.done()
-                else "it outlasted watchdog.load_s"
-            )
+            cause = "it outlasted watchdog.load_s"
         raise InputError(f"{side}'s planner {planner['name']} failed to load or warm up: {cause}")

@@ -61,7 +61,8 @@ class SerialLink(Link):
         except OSError as error:
             self._unplugged(error.strerror)
             return
-        if written < len(data):  # queueing the rest would only move the robot late
+        # Queueing the rest would only move the robot late. An inherited port stays, as it cannot be reopened.
+        if written < len(data) and self._task:
             self._break("takes no more data, its buffer is full: check the adapter and the cable")
 
     def close(self) -> None:
