@@ -111,7 +111,7 @@ def _lineup_problems(game: Game, players: dict[str, dict[str, Any]], resolve: Re
             robot = driver_settings(player.get("robot"), ROBOTS, resolve)
             if not isinstance(robot, UnloadedRobot):
                 claims |= {("robot", key): claim for key, claim in robot.claims().items()}
-                if game.name not in robot.games:
+                if not {game.name, game.robots_of} & {*robot.games}:
                     yield Problem((*here, "robot", "driver"), f"'{robot.driver}' cannot play {game.name}")
         for key, claim in claims.items():
             if owners.setdefault(claim, side) != side:
