@@ -13,6 +13,7 @@ from quadgame.drivers.mocap.api import Job, MocapSettings
 from quadgame.drivers.mocap.bridge.keys import public_key
 from quadgame.drivers.mocap.bridge.supervisor import Bridge
 from quadgame.drivers.mocap.network import is_loopback
+from quadgame.errors import InputError
 from quadgame.plugins import SOURCES, anchored
 
 _DEFAULT_KEY = "~/.config/quadgame/bridge.key"
@@ -46,14 +47,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def source_from(driver: str, source: str, assignments: list[str]) -> MocapSettings:
-    """`source` is the value of the first setting that the driver adds to the common ones."""
+    """Builds a source's settings. `source` becomes the value of the driver's first key of its own."""
     kind, document = SOURCES.load(driver), Document(b"{}", "quadgame")
+    if not (isinstance(kind, type) and issubclass(kind, MocapSettings)):
+        raise InputError(f"'{driver}' is no source; name a subclass of MocapSettings")
     own_keys = (key for key in kind.model_fields if key not in MocapSettings.model_fields)
     document.assign((next(own_keys, "connect"),), source, source)
     for assignment in assignments:
         document.assign_text(assignment.removeprefix("mocap."))
     try:
-        settings: MocapSettings = kind.model_validate(document.data | {"driver": driver})
+        settings = kind.model_validate(document.data | {"driver": driver})
     except ValidationError as error:
         document.problems += problems_in(error)
     document.raise_problems()

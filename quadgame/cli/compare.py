@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     show_warnings_plainly()
     if arguments.csv:
-        if arguments.csv.suffix.lower() != ".csv":  # `--csv *.qglog` must not cost a log
+        if arguments.csv.suffix.lower() != ".csv":  # or `--csv *.qglog` would overwrite a log
             raise InputError(f"{arguments.csv}: the table's name must end in .csv")
         check_output(arguments.csv, arguments.force, arguments.logs)
     if arguments.plot:

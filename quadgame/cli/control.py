@@ -15,7 +15,7 @@ from quadgame.daemon.operator.status_text import status_report
 _FOR_ALL = ("estop", "stop", "pause")  # without --socket, these reach every daemon ...
 _FOR_ONE = ("arm", "resume")  # ... and these, which set robots moving, need there to be only one
 _AT_REST = ("idle", "stopped", "fault")
-_WATCH_TIMEOUT_S = 0.5  # short, so that the keys stay alive while the daemon is frozen
+_WATCH_TIMEOUT_S = 0.5  # short, so that the keys still work while the daemon is frozen
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
             print(json.dumps({"ok": False, "messages": [str(error)]}))
         return 1
     replies = [call.reply() | {"socket": str(call.path)} for call in calls]
-    if command == "pause" and any(reply["ok"] for reply in replies):  # one at rest has nothing to pause
+    if command == "pause" and any(reply["ok"] for reply in replies):  # an idle daemon's refusal is no failure
         replies = [reply for reply in replies if reply.get("state") not in _AT_REST]
     ok = all(reply["ok"] for reply in replies)
     for reply in replies:
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _watch(call: Call, socket: Path | None) -> None:
-    """Until Ctrl-C, or the daemon is gone. The keys do what the commands of their names do."""
+    """Shows the status and takes the operator's keys, until Ctrl-C or until the daemon is gone."""
     refusals: list[str] = []
     with contextlib.closing(keys.Keyboard()) as keyboard:
         while True:

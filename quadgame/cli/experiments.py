@@ -43,7 +43,7 @@ def print_report(report: "Results", as_json: bool) -> None:
 
 
 def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """As Markdown: it reads well in a terminal, never wraps a number, and can be pasted."""
+    """Prints a Markdown table, which reads well in a terminal and never wraps a number."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     print(title, end="\n\n")
     for row in (header, ["-" * width for width in widths], *rows):

@@ -12,7 +12,7 @@ _NAMING_INPUTS = ("logs", "model", "features", "clone", "resume")
 
 
 def inputs_of(arguments: argparse.Namespace, *configs: Config) -> list[Path]:
-    """Every text in the input flags and the configurations, taken as a path. Most name no file."""
+    """Lists the possible inputs: every text in the flags and configurations is taken as a path."""
     flags = [getattr(arguments, flag, None) for flag in _NAMING_INPUTS]
     paths = [find_config(arguments.config), *_paths(flags, Path())]
     for config in configs:

@@ -55,9 +55,9 @@ def main() -> int:
         status = _complain(f"{near!a} is not {error.encoding} text; rename that file, or retype that value")
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
-    except BrokenPipeError:  # its reader has had enough, as `head` does
+    except BrokenPipeError:  # the reader, such as `head`, has closed the pipe
         status = 128 + signal.SIGPIPE
-    except SystemExit:  # argparse's, whose help is still to be flushed
+    except SystemExit:  # from argparse, whose help text is not flushed yet
         _flush(sys.stdout)
         raise
     except OSError as error:
@@ -102,7 +102,7 @@ def _complain(message: str) -> int:
 
 
 def _flush(stream: TextIO | None) -> OSError | None:
-    """What the stream does not take is dropped, or Python would try again at exit and print a traceback."""
+    """Flushes a stream. On failure it drops the rest, or Python would print a traceback at exit."""
     if stream:
         try:
             stream.flush()

@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _for_a_person(arguments: argparse.Namespace) -> list[str]:
-    """The assignments that hand red's mallet to the viewer."""
+    """The `--set` assignments that let a person move red's mallet from the viewer."""
     if not hasattr(config_from(arguments).world_settings, "hand") or arguments.red:
         raise InputError("--play gives you red's mallet in air hockey; try: quadgame run hockey --play")
     hand = f"{arguments.socket.absolute()}.hand"

@@ -46,7 +46,7 @@ def load_config(name: str, overrides: Overrides | None = None) -> Config:
 
 
 def amend(config: Config, overrides: Overrides) -> Config:
-    """A logged configuration with changes. What was not loaded stays so, and need not be installed here."""
+    """Applies overrides to a configuration. A log's planners and unloaded drivers need not be installed."""
     document = Document(b"", "the log's configuration")
     document.data = config.as_data()
     drivers = (config.mocap, *config.robots.values())
@@ -97,7 +97,7 @@ def _players(data: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def _lineup_problems(game: Game, players: dict[str, dict[str, Any]], resolve: Resolver) -> Iterator[Problem]:
-    """What no single entry shows. It reads the raw values, so that it also runs when pydantic has failed."""
+    """Finds conflicts between players. It reads raw values, so that it also runs when pydantic has failed."""
     for side in SIDES:
         if players and side not in players and side not in game.optional_sides:
             yield Problem(("players", side), f"is missing; {game.name} needs at least its `body`")

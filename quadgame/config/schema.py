@@ -33,7 +33,7 @@ class UnloadedSource(MocapSettings):
 
 
 def installed_or_trusted(plugins: Plugins, name: str) -> str | None:
-    """The resolver for a log, which must not choose code to run: only the user's QUADGAME_TRUST may."""
+    """Resolves a log's plugins. A reference to code is loaded only if QUADGAME_TRUST names it too."""
     if ":" not in name:
         return name if name in plugins.built_in or name in plugins.installed() else None
     trusted = filter(None, os.environ.get("QUADGAME_TRUST", "").split(","))
@@ -55,7 +55,7 @@ def driver_settings(values: Any, plugins: Plugins, resolve: Resolver | None) -> 
 
 
 def _load(plugins: Plugins, name: str) -> Any:
-    """Raises ValueError, which pydantic reports with the key."""
+    """Loads a plugin. A failure becomes a ValueError, which pydantic reports with its key."""
     try:
         return plugins.load(name)
     except InputError as error:
@@ -101,7 +101,7 @@ class Config(Settings):
     label: str = ""  # free text, kept in the log
     folder: Path = Path()  # what paths are relative to
     log_folder: Path | None = None  # None: `logs` in the working directory
-    log_per_game: bool = False  # and none while idle
+    log_per_game: bool = False  # each game gets its own log, and nothing is logged while idle
 
     @field_validator("game")
     @classmethod
@@ -183,7 +183,7 @@ class Config(Settings):
         return settings
 
     def mocked(self, folder: Path) -> Self:
-        """The same session, with no address of real hardware left in it."""
+        """A copy for mock mode, with no address of real hardware left in it."""
         players = {
             side: player.model_copy(update={"robot": player.robot and player.robot.mocked(folder, side)})
             for side, player in self.players.items()

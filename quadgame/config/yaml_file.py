@@ -49,7 +49,7 @@ class Document:
             self._places.setdefault(key[:depth], place)
 
     def assign_text(self, assignment: str) -> None:
-        """`dotted.key=value`, with the value in YAML."""
+        """Applies `dotted.key=value`, where the value is YAML."""
         dotted, equals, text = assignment.partition("=")
         key, place = tuple(dotted.strip().split(".")), f"--set {assignment}"
         if not equals or not all(key):
@@ -57,7 +57,7 @@ class Document:
         self.assign(key, self._parse(text, key, place, numbered=False), place)
 
     def raise_problems(self) -> None:
-        """One line for each key that has a problem."""
+        """Raises InputError with one line for each key that has a problem, if any has."""
         texts = {problem.key: problem.text for problem in reversed(self.problems)}
         lines = [f"{self._place(key)}: {'.'.join(key)}: {text}" for key, text in texts.items()]
         if lines:
@@ -139,7 +139,7 @@ def problems_in(error: ValidationError, under: KeyPath = ()) -> Iterator[Problem
 
 
 def _odd_spaces(content: bytes | str, place: str, numbered: bool) -> list[str]:
-    """A message for each line that has one outside its quotes and comment."""
+    """Returns a message for each line that has an unusual space outside its quotes and comment."""
     text = content.decode(errors="replace") if isinstance(content, bytes) else content
     return [
         f"{f'{place}:{number}' if numbered else place}: holds a {unicodedata.name(odd[0]).lower()} "
@@ -158,7 +158,7 @@ def _not_finite(value: Any, key: KeyPath) -> Iterator[Problem]:
 
 
 def _with_value(data: Any, key: KeyPath, value: Any) -> Any:
-    """Copies along the path, since an alias may share a mapping with another key."""
+    """Returns a copy with one value set. A YAML alias may share a mapping, so nothing changes in place."""
     if not key:
         return value
     if isinstance(data, list) and key[0].isdecimal() and (index := int(key[0])) < len(data):

@@ -1,4 +1,4 @@
-"""How a log says which trial it is. With that, the logs are the only record that a series needs."""
+"""The label that says which trial a log holds. A series reads its progress from these labels."""
 
 import re
 from typing import NamedTuple, Self

@@ -1,4 +1,4 @@
-"""A planner as the daemon's workers, `match` and `replay` all call it."""
+"""Builds and calls a planner, in the same way for the daemon's workers, `match` and `replay`."""
 
 import contextlib
 import inspect
@@ -73,13 +73,13 @@ class Player:
         self._observe = getattr(self.planner, "observe", None)
 
     def decide(self, state: Array, executed: Action | None, dt: float, budget: Budget) -> Action:
-        """`executed` led to `state` over the last `dt` seconds; it is None for a game's first decision."""
+        """Asks for an action. `executed` led to `state` over `dt` seconds; it is None at a game's start."""
         if executed is not None and self._observe:
             self._observe(state.copy(), executed, dt)
         return self._game.check_action(self.planner.plan(state, budget))
 
     def warm_up(self) -> None:
-        """Get imports and compilation over with. Nothing is observed, so nothing false is learned."""
+        """Plans on an example state, to finish imports and compilation. `observe` is not called."""
         for _ in range(_WARM_UP_CALLS):
             self.decide(self._game.example_state(self._rules), None, 0.0, Budget(min(self.work_cap, 2)))
         self.reset()
@@ -112,7 +112,7 @@ def checked_options(game: Game, spec: PlannerSpec) -> dict[str, Any]:
 
 
 def describe_failure(error: BaseException) -> str:
-    """One line on what a planner raised, and where in its own code."""
+    """Describes in one line what a planner raised, and where in its own code."""
     if isinstance(error, InputError):
         return str(error).encode(errors="replace").decode()
     frames = traceback.extract_tb(error.__traceback__)

@@ -1,4 +1,4 @@
-"""The only way by which planners read models and import users' code.
+"""Reads planners' models and imports users' code.
 
 Live, everything read is noted for the session log. In a replay, models come from the log, and code that
 the log names is refused.
@@ -44,7 +44,7 @@ SHIPPED_MODELS = Path(__file__).parent.parent / "models"
 
 
 def read_model(name: str) -> bytes:
-    """A shipped model (`lspe-quad`) or a file (`out/mine.npz`). Call it in a planner's constructor."""
+    """Reads a shipped model (`lspe-quad`) or a file (`out/mine.npz`). Call it in a planner's constructor."""
     resources = _current.get() or Resources()
     if name in resources.models:
         return resources.models[name]
@@ -62,7 +62,7 @@ def read_model(name: str) -> bytes:
 
 
 def import_named(reference: str) -> Any:
-    """The object that `package.module:name` or `file.py:name` stands for."""
+    """Imports `package.module:name` or `file.py:name`, and keeps its source for the log."""
     resources = _current.get() or Resources()
     if resources.allowed is not None:
         theirs = reference
@@ -78,7 +78,7 @@ def import_named(reference: str) -> Any:
 
 
 def _run_file(location: str, resources: Resources) -> types.ModuleType:
-    """Runs the text that is noted, so that a worker's replacement ignores edits that were never reloaded."""
+    """Runs a file from its kept source, so that a replacement worker ignores edits made since the load."""
     path = Path(location).absolute()
     add_to_import_path(path.parent)
     is_new = location not in resources.sources

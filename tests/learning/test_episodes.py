@@ -9,7 +9,7 @@ from quadgame.games.api import SIDES
 from quadgame.games.hockey.layout import OWN
 from quadgame.lab.hockey.train.dynamics_fit import POST_NETWORKS, window_batch
 from quadgame.lab.hockey.train.episodes import TEST, TRAINING, VALIDATION, cut, simulate
-from quadgame.lab.hockey.train.step_datasets import Lessons
+from quadgame.lab.hockey.train.step_datasets import StepDatasets
 from quadgame.lab.hockey.train.training_run import Course
 from quadgame.planners.hockey.models import Shape
 from quadgame.planners.hockey.network import parameter_count
@@ -83,8 +83,8 @@ def test_lessons_come_from_the_play_and_not_from_the_rules(tmp_path):
     true = config.model_copy(update={"rules": config.rules.model_copy(update=changes)})
     course = Course(true, argparse.Namespace(seed=0, out=tmp_path / "a.npz", force=False))
     episodes = simulate(course, course.lineup([]), SIDES, 32_000, 0.5)
-    lessons = Lessons(episodes, config.rules)
-    cases = lessons.at(episodes.moments(TRAINING, *lessons.margins))
+    datasets = StepDatasets(episodes, config.rules)
+    cases = datasets.at(episodes.moments(TRAINING, *datasets.margins))
     for part, restitution in (("wall", 0.6), ("hit", 0.5)):
         speeds, changes = cases[part]
         assert np.median(changes[0] / speeds[0]) - 1 == pytest.approx(restitution, abs=0.05)

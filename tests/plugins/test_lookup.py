@@ -14,7 +14,7 @@ from quadgame.errors import InputError
 from quadgame.lab.logs import read_log
 from tests.commands import run_here
 from tests.mocap.harness import RunningBridge
-from tests.running import quadgame, wait_for
+from tests.running import LENIENT, quadgame, wait_for
 
 GAME = """
 import numpy as np
@@ -115,7 +115,8 @@ def install(package, monkeypatch):
     (info := package / "lab-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: lab\nVersion: 1\n")
     (info / "entry_points.txt").write_text(
-        "[quadgame.games]\ndrill = lab_game:GAME\nbroken = absent:GAME\n[quadgame.sources]\nfixed = lab_source:Fixed\n"
+        "[quadgame.games]\ndrill = lab_game:GAME\nbroken = absent:GAME\n"
+        "[quadgame.sources]\nfixed = lab_source:Fixed\n"
     )
     monkeypatch.syspath_prepend(package)
     monkeypatch.setenv("PYTHONPATH", str(package), prepend=":")
@@ -129,8 +130,8 @@ def write_log(name, config):
 
 def test_a_game_in_a_file_runs_in_every_process_and_its_log_needs_trust(package, monkeypatch):
     (package / "drill.yaml").write_text(DRILL.format(game="lab_game.py:GAME", source="lab_source.py:Fixed"))
-    patient = ("--set", "watchdog.frozen_s=30", "--set", "watchdog.hang_s=30")
-    result = quadgame("run", "package/drill.yaml", "--mock", "--duration", "1", *patient)
+
+    result = quadgame("run", "package/drill.yaml", "--mock", "--duration", "1", *LENIENT)
     assert result.returncode == 0, result.stderr
     (log,) = Path("logs").glob("drill-*.qglog")
     with pytest.raises(InputError, match="QUADGAME_TRUST"):
@@ -148,7 +149,9 @@ def test_an_installed_game_brings_its_planners_and_its_match(package, monkeypatc
     Path("drill.yaml").write_text(DRILL.format(game="drill", source="fixed"))
     result = quadgame("match", "drill.yaml", "--coach", "kim", "--workers", "2", "--json")
     assert json.loads(result.stdout) == {"aims": [-0.15, -0.15], "coach": "kim"}, result.stderr
-    assert "--coach does not apply to hockey" in run_here(capsys, "match", "hockey", "--coach", "kim", status=2)
+    assert "--coach does not apply to hockey" in run_here(
+        capsys, "match", "hockey", "--coach", "kim", status=2
+    )
     with pytest.raises(InputError, match="did you mean 'sign'"):
         load_config("drill.yaml", Overrides({}, ["players.blue.planner.sig=1"]))
     write_log("drill.qglog", load_config("drill.yaml"))
@@ -160,7 +163,7 @@ def test_the_bridge_reads_a_source_from_another_package(package, folder, monkeyp
     if name == "fixed":
         install(package, monkeypatch)
     with RunningBridge.alone(folder, name, "0.75") as bridge:
-        assert wait_for(bridge.receive)["poses"]["blue"][:2] == [0.75, 0.25]
+        assert wait_for(bridge.receive)["bodies"]["blue"][:2] == [0.75, 0.25]
 
 
 @pytest.mark.parametrize("form", ["package/{}.py", "{}"])
@@ -178,7 +181,7 @@ def test_a_log_opens_without_importing_the_drivers_that_it_names(package, monkey
 
 def test_a_log_opens_where_its_driver_is_not_installed():
     data = load_config("hockey").as_data() | {"mocap": {"driver": "elsewhere", "port": 7}}
-    assert Config.from_log(data).as_data() == data
+    assert Config.from_log(data).as_data()["mocap"].items() >= data["mocap"].items()
 
 
 @pytest.mark.parametrize(

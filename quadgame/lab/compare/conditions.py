@@ -19,7 +19,7 @@ _DIGEST_LENGTH = 12
 
 
 def setup_of(config: Config, version: str) -> Setup:
-    """Seeds, addresses and the starts that a plan draws are left out: they vary within one experiment."""
+    """The settings that define an experiment. Seeds, addresses and drawn starts may vary within one."""
     data = config.as_data()
     start_key = game.part("trials").START_KEY if (game := find_game(config.game)).trials else ""
     setup = dict(_flattened({key: data[key] for key in ("mock", "deadline_ms", "rules")}, whole=start_key))
@@ -40,7 +40,7 @@ def logged_version(reader: LogReader) -> str:
 
 
 def differing_keys(setups: Sequence[Setup]) -> list[str]:
-    """A real game has no emulator, which `mock` says already."""
+    """Lists the keys that differ. The emulator's keys are compared only among mock games."""
     differing = []
     for key in dict.fromkeys(key for setup in setups for key in setup):
         values = [setup.get(key) for setup in setups if setup["mock"] or not key.startswith("emulator.")]

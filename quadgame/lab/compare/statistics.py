@@ -25,7 +25,7 @@ _FORMATS |= {"opponent": ("against", ""), "of": ("this", ""), "less": ("less thi
 
 
 def collect(paths: Sequence[Path]) -> list[Played]:
-    """A folder stands for its logs."""
+    """Reads the games in these logs and folders of logs."""
     logs = [log for path in paths for log in (sorted(path.glob("*.qglog")) if path.is_dir() else [path])]
     logs = list({log.resolve(): log for log in logs}.values())
     games: list[Played] = []
@@ -102,7 +102,7 @@ def _by_planner(games: list[Played]) -> list[PlannerGames]:
 
 
 def _differences(planners: list[PlannerGames], figures: Sequence[str]) -> list[Row]:
-    """Between planners that met each other, or one opponent, from the same starts and in one setup."""
+    """Compares planners that met each other, or one opponent, from the same starts and in one setup."""
     found: list[Row] = []
     for one, other in itertools.combinations(planners, 2):
         if (one.setup, one.side) != (other.setup, other.side):

@@ -36,7 +36,7 @@ class Shot(NamedTuple):
 
 
 def play(plant: HockeyRules, seconds: float, game: SeededGame) -> Array:
-    """Each side's goals. A mallet without a planner stays before its goal."""
+    """Plays one game, and returns each side's goals. A mallet without a planner stays before its goal."""
     config = game.config
     simulation = Simulation(cast(HockeyRules, config.rules), _seed(game), plant, config.lineup.tracked)
     if game.number % 2:
@@ -72,7 +72,7 @@ def _bounces_into_goal(physics_box: Record, x: float, y: float, vx: float, vy: f
 
 
 def draw_shots(plant: HockeyRules, rng: np.random.Generator, count: int) -> list[Shot]:
-    """From anywhere in red's half, direct and off one wall by turns. Each would go into an empty goal."""
+    """Draws shots from red's half that would enter an empty goal. Every other one banks off a wall."""
     physics, shots = boxed(physics_of(plant)), []
     widest = math.atan2(3 * plant.width, plant.length)
     for number in range(count):
@@ -92,7 +92,7 @@ def draw_shots(plant: HockeyRules, rng: np.random.Generator, count: int) -> list
 
 
 def defend(plant: HockeyRules, total: int, game: SeededGame) -> list[tuple[Shot, bool]]:
-    """This batch's share of `total` shots, each with whether blue let it in. The shooter is not seen."""
+    """Plays one batch of `total` shots, with red's mallet unseen. Returns each, and whether it went in."""
     count = min(SHOTS_PER_BATCH, total - game.number * SHOTS_PER_BATCH)
     player, results = game.player("blue"), []
     for number, shot in enumerate(draw_shots(plant, game.rng(1), count)):
@@ -103,7 +103,7 @@ def defend(plant: HockeyRules, total: int, game: SeededGame) -> list[tuple[Shot,
 
 
 def _lets_in(simulation: Simulation, player: SimulatedPlayer, shot: Shot, longest_s: float) -> bool:
-    """An own goal counts, until the puck has left blue's half."""
+    """Plays one shot until the puck leaves blue's half. Returns whether it went in, own goals included."""
     simulation.serving = False
     puck, goals, launch = (
         simulation.table["puck"],

@@ -23,11 +23,11 @@ from quadgame.plugins import find_game
 
 Result = TypeVar("Result")
 
-_MATCH_STREAM = 1  # a seed's second word; training uses others, so no match replays a training game
+_MATCH_STREAM = 1  # part of every seed; training uses other values, so that it sees other games
 
 
 class SimulatedScore(NamedTuple):
-    """See `ScoredGame`."""
+    """A simulated game's result. `ScoredGame` describes the fields."""
 
     start: int
     seconds: float
@@ -70,11 +70,11 @@ class SeededGame:
     resources: Resources = field(default_factory=Resources)
 
     def rng(self, purpose: int = 0) -> np.random.Generator:
-        """The world's randomness, which is the same whoever plays."""
+        """Returns a generator for the simulation, which is the same whoever plays."""
         return np.random.default_rng([self.seed, self.stream, self.number, len(SIDES) + purpose])
 
     def player(self, side: str) -> SimulatedPlayer:
-        """A new planner for each game, so that no game depends on which came before it in its worker."""
+        """Builds a new planner, so that no game depends on which came before it in its worker."""
         seed = [self.seed, self.stream, self.number, SIDES.index(side)]
         return SimulatedPlayer(self.config, side, seed, self.resources)
 
@@ -98,7 +98,7 @@ class Match:
         return (amend(self.config, Overrides({}, changes)) if changes else self.config).rules
 
     def play(self, game: Callable[[SeededGame], Result]) -> list[list[Result]]:
-        """The results by configuration and game. `game` runs in worker processes."""
+        """Runs `game` in worker processes, and returns the results by configuration and game."""
         games = [
             SeededGame(config, self.seed, number) for config in self.configs for number in range(self.games)
         ]
@@ -133,7 +133,7 @@ class Match:
         formats: Formats,
         conditions: str = "",
     ) -> tuple[dict[str, Any], ResultTable]:
-        """The JSON and the table, with a row for each side of each configuration."""
+        """Returns the JSON and the table, with a row for each side of each configuration."""
         seconds = lineups[0]["blue"].games[0][0].seconds
         rows = [{side: row_of(played) for side, played in lineup.items()} for lineup in lineups]
         first, *compared = ({side: flat(row) for side, row in lineup.items()} for lineup in rows)
@@ -146,7 +146,7 @@ class Match:
 
 
 def quietly(work: Callable[..., Result], *arguments: Any) -> Result:
-    """Keeps planners' prints out of the results, and warnings already given from being repeated."""
+    """Calls `work` with its prints sent to stderr, and without the warnings that were already given."""
     with (
         contextlib.redirect_stdout(sys.stderr),
         warnings.catch_warnings(action="ignore", category=UserWarning),

@@ -19,7 +19,7 @@ MAX_STEPS = 1_000_000
 
 
 class Conditions(NamedTuple):
-    """What the planners are not told."""
+    """The conditions of a simulated game, of which the planners are not told."""
 
     plant: QuadRules  # the rules that the simulation really follows
     start: str
@@ -35,7 +35,7 @@ class Conditions(NamedTuple):
 
 
 def play(conditions: Conditions, game: SeededGame) -> Array:
-    """Blue's states, from the start to the end."""
+    """Plays one game, and returns blue's states from the start to the end."""
     plant = conditions.plant
     for side in SIDES:
         if side not in game.config.planners:

@@ -45,11 +45,11 @@ class Series:
 
     @property
     def log_folder(self) -> Path:
-        """A rehearsal must never pass for the experiment."""
+        """Mock trials get a folder of their own, so that they are never taken for real ones."""
         return self.path.with_name(f"{self.path.stem}{'-mock' * self.base.mock}-logs")
 
     def trials(self) -> list[Trial]:
-        """From each start, every planner plays every side that has a robot."""
+        """Lists the trials. From each start, every planner plays every side that has a robot."""
         plan, driven = self.plan, list(self.base.planners)
         opponent = plan.opponent or self.base.planners[driven[-1]]
         lineups = [

@@ -33,7 +33,7 @@ from quadgame.plugins import find_game
 
 _POLL_S = 0.25
 
-_ABORTS_BEFORE_LAST = 2  # a trial that keeps failing must not hold up the others
+_ABORTS_BEFORE_LAST = 2  # a trial that was aborted this often is played last
 _REMEDY = "Undo that, or copy the plan to a new name to begin a new series"
 
 
@@ -45,7 +45,7 @@ class Progress:
     files: Files = field(default_factory=dict)  # the code and models that played the complete trials
 
     def take(self, number: int, log: Path) -> str:
-        """Returns why the log holds no complete trial, if so."""
+        """Counts a trial's log as complete or aborted. Returns the cause of an abort, if any."""
         games = read_games(log) if log.exists() else []
         if not games:
             return "play never began"
@@ -70,7 +70,7 @@ class Progress:
 
 
 def run_series(series: Series, arm_itself: bool) -> Progress:
-    """Ends at the first aborted trial: a new daemon would forget a fault that no one has looked at."""
+    """Plays the remaining trials. It stops at the first abort, so that someone looks at the fault."""
     trials = series.trials()
     with _locked(series.log_folder) as lock:
         progress = _read_progress(series, trials)
@@ -133,7 +133,7 @@ def _conditions(config: Config) -> dict[str, object]:
 
 
 def _present_files(config: Config) -> Files:
-    """What the planners would load now. A new process finds out, since this one would keep its imports."""
+    """Digests the files that the planners would load now. It uses a new process, which has no old imports."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         loading = pool.submit(_load_planners, config)
         # A planner that cannot be loaded does not start in the daemon either, which says why.
@@ -141,7 +141,7 @@ def _present_files(config: Config) -> Files:
 
 
 def _load_planners(config: Config) -> Files:
-    os.dup2(2, 1)  # what planners print is no result
+    os.dup2(2, 1)  # planners' prints go to stderr
     files = {}
     for side, spec in config.planners.items():
         player = Player(find_game(config.game), config.rules, side, spec, 0, config.folder)
@@ -150,7 +150,7 @@ def _load_planners(config: Config) -> Files:
 
 
 def _by_planner(config: Config, files: dict[str, Files]) -> Files:
-    """Two planners may each have a module of one name."""
+    """Adds the planner to each file's name, since two planners may each have a module of one name."""
     return {
         f"{name} (of {spec.name})": digest
         for side, spec in config.planners.items()
@@ -159,14 +159,14 @@ def _by_planner(config: Config, files: dict[str, Files]) -> Files:
 
 
 def _play(series: Series, trial: Trial, log: Path, arm_itself: bool, lock: int) -> str:
-    """Returns once the daemon has gone, with any reason to play no further trial."""
+    """Runs one trial's daemon until it exits. Returns a reason to end the series, if there is one."""
     socket = own_socket().absolute()
     if _state(socket) is not None:
         raise InputError(f"a daemon already listens at {socket}; end it, since each trial starts its own")
     command = [*python_module("quadgame"), "run", f"--socket={socket}", f"--log={log.absolute()}"]
     command += [f"--duration={series.plan.seconds}", *["--arm"] * arm_itself]
     command += [*(f"--set={assignment}" for assignment in trial.assignments), "--", series.plan.config]
-    # It shares the terminal, so the keys work. If this process dies, it lands and exits, holding the lock.
+    # The daemon shares the terminal, for the keys. If we die, it lands and exits, and then frees the lock.
     with (
         _caught_signals() as signals,
         subprocess.Popen(
@@ -191,7 +191,7 @@ def _play(series: Series, trial: Trial, log: Path, arm_itself: bool, lock: int) 
         raise InputError(
             f"trial {trial.label.number} could not start; mend the above, and run the plan again"
         )
-    # SIGTERM may find it in its last moments, after it has let go of its signal handlers.
+    # Our SIGTERM may kill a daemon that is exiting anyway and has removed its handlers. That is no fault.
     return (
         ""
         if daemon.returncode in (0, -signal.SIGTERM)
@@ -200,7 +200,7 @@ def _play(series: Series, trial: Trial, log: Path, arm_itself: bool, lock: int) 
 
 
 def _state(socket: Path) -> str | None:
-    """None if nothing listens."""
+    """Returns the daemon's state, or None if nothing listens."""
     with contextlib.suppress(NoDaemonError):
         return str(Call(socket, "status", _POLL_S).reply().get("state", ""))
     return None
@@ -208,7 +208,7 @@ def _state(socket: Path) -> str | None:
 
 @contextlib.contextmanager
 def _caught_signals() -> Iterator[list[signal.Signals]]:
-    """However often Ctrl-C is pressed, the prompt must not return while a drone is in the air."""
+    """Collects signals instead of exiting, so that the prompt cannot return while a drone is in the air."""
     caught: list[signal.Signals] = []
     before = {
         number: signal.signal(number, lambda number, _: caught.append(signal.Signals(number)))

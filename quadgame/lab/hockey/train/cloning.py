@@ -10,7 +10,7 @@ from quadgame.games.api import SIDES
 from quadgame.games.hockey.layout import BLUE, RED, SPEED_X, SPEED_Y, X, Y
 from quadgame.games.hockey.physics import Record, load
 from quadgame.lab.hockey.train.episodes import TEST, TRAINING, Episodes, Indices, read_logs, simulate
-from quadgame.lab.hockey.train.games import Games, PlannerSeats, PolicySeats, Whims, randomised
+from quadgame.lab.hockey.train.games import Games, PlannerSeats, PolicyBatch, Whims, randomised
 from quadgame.lab.hockey.train.learner import Batch, Regression, pick, robust_error, squared_error
 from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.foresight import foresee, new_foresight
@@ -91,7 +91,7 @@ def dagger(run: TrainingRun) -> Iterator[Checkpoint]:
     teacher, opponent = (
         PlannerSeats(games, everywhere, side, new) for side, new in enumerate(run.lineup(SIDES))
     )
-    pupil, whims = PolicySeats(games, everywhere, BLUE), Whims(games, everywhere, RED, _WHIMS_PER_S, rng)
+    pupil, whims = PolicyBatch(games, everywhere, BLUE), Whims(games, everywhere, RED, _WHIMS_PER_S, rng)
     features, shares = (np.empty((rounds, decisions, _GAMES, size), np.float32) for size in (FEATURES, 2))
     batch = pick(features.reshape(-1, FEATURES), shares.reshape(-1, 2))
     steps, clone = _steps(run, shares.size // 2), None

@@ -20,7 +20,7 @@ from quadgame.lab.hockey.train.episodes import (
     simulate,
 )
 from quadgame.lab.hockey.train.learner import Batch, Regression, pick, robust_error, squared_error
-from quadgame.lab.hockey.train.step_datasets import Lessons
+from quadgame.lab.hockey.train.step_datasets import StepDatasets
 from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.models import Shape
 from quadgame.planners.hockey.network import Floats, Network
@@ -81,9 +81,9 @@ def _errors(
 
 def step_model(run: TrainingRun) -> Iterator[Checkpoint]:
     episodes, networks = _record(run), {}
-    lessons, frames = Lessons(episodes, run.rules), max(round(_AHEAD_S * run.rules.frame_rate_hz), 1)
-    tested = _some(run, episodes.moments(TEST, lessons.margins[0], frames), _MEASURED_MOMENTS)
-    cases = lessons.at(_some(run, episodes.moments(TRAINING, *lessons.margins), _MOST_MOMENTS))
+    datasets, frames = StepDatasets(episodes, run.rules), max(round(_AHEAD_S * run.rules.frame_rate_hz), 1)
+    tested = _some(run, episodes.moments(TEST, datasets.margins[0], frames), _MEASURED_MOMENTS)
+    cases = datasets.at(_some(run, episodes.moments(TRAINING, *datasets.margins), _MOST_MOMENTS))
     fits = {}
     for part, (inputs, labels) in cases.items():
         if (count := inputs.shape[1]) < _FEWEST_CASES:
@@ -96,7 +96,7 @@ def step_model(run: TrainingRun) -> Iterator[Checkpoint]:
     for part, stages in fits.items():
         for networks[part] in stages:
             yield Shape(design="step"), networks
-    predicted = lessons.predict(StepModel(**networks), tested, frames)
+    predicted = datasets.predict(StepModel(**networks), tested, frames)
     run.summary |= _errors(run, episodes.rows, tested, frames, predicted)
 
 

@@ -1,4 +1,4 @@
-"""Many simulated games in step, and the planners and policies that sit at them."""
+"""Many simulated games in step, and the planners and policies that play them."""
 
 from collections.abc import Callable, Sequence
 
@@ -114,7 +114,7 @@ def _intrude_all(
 
 
 class Whims:
-    """Exploration: now and then, a random order takes the place of a seat's actions for a moment."""
+    """Exploration: now and then, a random order replaces a side's actions for a moment."""
 
     def __init__(self, games: Games, which: slice, side: int, per_s: float, rng: np.random.Generator) -> None:
         self._states, self._actions = games.states[which, side], games.actions[which, side]
@@ -147,8 +147,8 @@ def _shares_all(foresights: Record, orders: Array, shares: Floats) -> None:
         shares[X, seat], shares[Y, seat] = shares_for(foresights[seat], load(orders[seat]))
 
 
-class PolicySeats:
-    """The senses of a policy at one side of some of the games. Features and shares have a column a seat."""
+class PolicyBatch:
+    """The senses of a policy at one side of some of the games. Features and shares have a column a game."""
 
     def __init__(self, games: Games, which: slice, side: int) -> None:
         self._states, self._executed = games.states[which, side], games.executed[which, side]

@@ -15,18 +15,18 @@ from quadgame.games.hockey.physics import Disc, Record, glide, load, norm
 from quadgame.games.hockey.rng import uniform
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import put_puck
-from quadgame.lab.hockey.train.games import Games, PlannerSeats, PolicySeats, Whims, randomised
+from quadgame.lab.hockey.train.games import Games, PlannerSeats, PolicyBatch, Whims, randomised
 from quadgame.planners.hockey.network import Floats, Network
 from quadgame.planners.player import Player
 
 _GROUPS = 6  # of games that share a past self
-_BRISK = {"stall_s": 0.6, "goal_pause_s": 0.3, "rally_s": 6.0}  # waiting teaches nothing
+_SHORT_PAUSES = {"stall_s": 0.6, "goal_pause_s": 0.3, "rally_s": 6.0}  # shorter pauses, for more play
 _WHIMS_PER_S = 0.1
 _HARDEST_SERVE = 5.0  # m/s
 
 # In goals scored.
-_CONCEDED_COST = 3.0  # or it leaves its goal open whenever the opponents at hand would let it
-_STALL_COST = 0.3  # for letting the puck die in the own half
+_CONCEDED_COST = 3.0  # with less, it leaves its goal open against weak opponents
+_STALL_COST = 0.3  # for letting the puck stop in its own half
 _MOTION_COST = 0.0003  # per decision at 1 m/s, so that an idle mallet rests
 _PACE_REWARD = 0.015  # for a shot at 1 m/s, rising with the square; it fades as the run goes on
 _THREAT_REWARD = 1.0  # for a shot that the defender cannot reach
@@ -66,7 +66,7 @@ def _serve_hard(table: Record) -> None:
 def _referee(
     simulations: Record, befores: Record, pace_reward: float, rewards: Floats, going_on: Floats
 ) -> None:
-    """Judges what has happened since the last call."""
+    """Computes the reward for what has happened since the last call."""
     for game in range(len(simulations)):
         table, before = simulations[game].table, befores[game]
         puck, served = load(table.puck), table.serves > before.serves
@@ -98,7 +98,7 @@ class League:
         first: Network,
         rng: np.random.Generator,
     ) -> None:
-        brisk = rules.model_copy(update=_BRISK)
+        brisk = rules.model_copy(update=_SHORT_PAUSES)
         self.games = Games(rules, [randomised(brisk, rng) for _ in range(count)], rng)
         self.pool, self._rng = [first], rng
         self.seats: list[slice] = []  # each planner's games, then the pool's
@@ -107,15 +107,15 @@ class League:
             self.seats.append(slice(start, start := start + games))
             self._planners.append(PlannerSeats(self.games, self.seats[-1], RED, new_player))
         self.seats.append(slice(start, count))
-        self._learner = PolicySeats(self.games, slice(None), BLUE)
-        self._selves = PolicySeats(self.games, self.seats[-1], RED)
+        self._learner = PolicyBatch(self.games, slice(None), BLUE)
+        self._selves = PolicyBatch(self.games, self.seats[-1], RED)
         self._whims = Whims(self.games, self.seats[-1], RED, _WHIMS_PER_S, rng)
         self._opponents, self._befores = [first] * _GROUPS, np.zeros(count, _BEFORE)
         self._befores["serves"] = 1
         self.features = self._learner.look(0.0)
 
     def draw_opponents(self, newest: Network) -> None:
-        """The first self, the newest, and others from the pool with a leaning to the recent."""
+        """Picks opponents from the snapshots: the first, the newest, and mostly recent others."""
         ages = (len(self.pool) * self._rng.random(_GROUPS - 3) ** 2).astype(int)
         self._opponents = [self.pool[0], self.pool[0], newest, *(self.pool[-1 - age] for age in ages)]
 

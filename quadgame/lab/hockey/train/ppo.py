@@ -18,7 +18,7 @@ from quadgame.planners.player import PlannerSpec
 
 DECISIONS = 128  # in each game, between updates
 
-# The planners among the opponents, each with its share of the tables. `mpc` is costly even when hurried.
+# The planners among the opponents, each with its share of the tables. `mpc` is slow even with a low cap.
 _PLANNERS = (
     (PlannerSpec(name="scripted"), 5 / 16),
     (PlannerSpec(name="still"), 1 / 64),
@@ -34,7 +34,7 @@ _ANCHOR = 2.0  # a pull towards the first policy, so that slight gains on the le
 _EPOCHS, _BATCH = 2, 2048
 _ACTOR_RATE, _CRITIC_RATE = 1.5e-4, 1e-3
 _FIRST_NOISE, _LAST_NOISE = 0.12, 0.05  # shares of the top speed
-_CRITIC_ALONE = 0.02  # the share of the run before the actor moves, lest a blank critic undo the clone
+_CRITIC_ALONE = 0.02  # of the run; an untrained critic would spoil the cloned actor
 
 
 def _actor_loss(
@@ -43,7 +43,7 @@ def _actor_loss(
     now = apply(layers, features)
     ratio = jnp.exp(jnp.minimum(((taken - means) ** 2 - (taken - now) ** 2).sum(1) / (2 * noise**2), 3.0))
     gain = jnp.minimum(ratio * advantages, jnp.clip(ratio, 1 - _CLIP, 1 + _CLIP) * advantages)
-    beyond_top_speed = jnp.maximum(jnp.abs(now) - 1, 0)  # where no action differs, so nothing leads back
+    beyond_top_speed = jnp.maximum(jnp.abs(now) - 1, 0)  # clipped actions give no gradient there
     return (0.1 * beyond_top_speed**2 + _ANCHOR * (now - firsts) ** 2).mean() - gain.mean()
 
 
@@ -73,14 +73,14 @@ class Ppo:
         noise = _FIRST_NOISE + done * (_LAST_NOISE - _FIRST_NOISE)
         features, taken, means, advantages, returns = self._experience(noise, done)
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-6)
-        lessons = taken, means, advantages, self._first(features.T.copy()).T
+        datasets = taken, means, advantages, self._first(features.T.copy()).T
         for _ in range(_EPOCHS):
             for batch in self._rng.permutation(len(features)).reshape(-1, _BATCH):
                 seen = features[batch]
                 self._critic.step(falling(_CRITIC_RATE, done), seen, returns[batch])
                 if done >= _CRITIC_ALONE:
                     rate = falling(_ACTOR_RATE, done)
-                    self._actor.step(rate, seen, *(part[batch] for part in lessons), noise)
+                    self._actor.step(rate, seen, *(part[batch] for part in datasets), noise)
 
     def _experience(self, noise: float, done: float) -> list[Floats]:
         league, policy, critic = self._league, self.policy(), network_of(self._critic.parameters)

@@ -1,4 +1,4 @@
-"""What each network of the step model learns from, and how far the whole then errs."""
+"""The data set of each network in the step model, and the error of the whole model."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,23 +19,23 @@ from quadgame.planners.hockey.step_model import (
 )
 from quadgame.planners.hockey.windows import ORDER
 
-Lesson = tuple[Floats, Floats]  # inputs and labels, a column for each case
+Dataset = tuple[Floats, Floats]  # inputs and labels, a column for each case
 
 _SMOOTHING_S = 0.01  # either side of a mallet's velocity
 _SETTLING_S = 0.03  # for the tracker to find the puck's velocity after a touch
 _SLIDE_S = 0.09
 
 
-class Lessons:
+class StepDatasets:
     def __init__(self, episodes: Episodes, rules: HockeyRules) -> None:
         self._rows, self._rules, self._mirrors = episodes.rows, rules, mirrors_of(rules)
         self._step, self._lag = self._frames(STEP_S), round(rules.lag_s * rules.frame_rate_hz)
         self._step_s = np.float32(self._step / rules.frame_rate_hz)
         self._settling, self._slide = self._frames(_SETTLING_S), self._frames(_SLIDE_S)
-        # The rows that a lesson needs before and after its moment.
+        # The rows that a dataset needs before and after its moment.
         self.margins = self._lag + 2 * self._settling, self._slide + 2 * (self._step + self._settling)
 
-    def at(self, moments: Indices) -> dict[str, Lesson]:
+    def at(self, moments: Indices) -> dict[str, Dataset]:
         moments = moments[np.abs(self._rows[moments + self._slide, PUCK + X]) < self._rules.length / 2]
         return {
             "drive": self._drive(moments),
@@ -60,7 +60,7 @@ class Lessons:
         return self._rows[moments, first : first + 4].T.copy()
 
     def _mallets(self, moments: Indices, first: int) -> Floats:
-        """With hindsight, a velocity neither lags nor shakes as the tracker's does."""
+        """Computes velocities from frames on both sides, which avoids the tracker's lag and noise."""
         reach, mallets = self._frames(_SMOOTHING_S), self._columns(moments, first)
         way = self._columns(moments + reach, first)[:VX] - self._columns(moments - reach, first)[:VX]
         mallets[VX:] = way * self._rules.frame_rate_hz / (2 * reach)
@@ -70,12 +70,12 @@ class Lessons:
         before, after = self._mallets(moments, first), self._mallets(moments + self._step, first)
         return before, (after[VX:] - before[VX:]) / self._step_s
 
-    def _drive(self, moments: Indices) -> Lesson:
+    def _drive(self, moments: Indices) -> Dataset:
         mallets, accelerations = self._accelerations(moments, OWN)
         inputs, turns = drive_inputs(mallets, self._columns(moments + self._step // 2 - self._lag, ORDER))
         return inputs, (turns * accelerations).reshape(1, -1)
 
-    def _opponent(self, moments: Indices) -> Lesson:
+    def _opponent(self, moments: Indices) -> Dataset:
         opponents, accelerations = self._accelerations(moments, OPPONENT)
         inputs = opponent_inputs(self._columns(moments, PUCK), self._columns(moments, OWN), opponents)
         return inputs, accelerations
@@ -96,12 +96,12 @@ class Lessons:
                 free[touch_inputs(self._touches(moments + offset, thing))[0]] = False
         return free
 
-    def _sliding(self, moments: Indices) -> Lesson:
+    def _sliding(self, moments: Indices) -> Dataset:
         moments = moments[self._free(moments, -self._settling, self._slide, None, OWN, OPPONENT)]
         before, after = self._columns(moments, PUCK), self._columns(moments + self._slide, PUCK)
         return before, (after[VX:] - before[VX:]) * np.float32(self._rules.frame_rate_hz / self._slide)
 
-    def _touch(self, moments: Indices, wall: bool) -> Lesson:
+    def _touch(self, moments: Indices, wall: bool) -> Dataset:
         """Single touches: the change of the puck's velocity along the normal and the tangent."""
         thing, other = (None, OWN) if wall else (OWN, None)
         settled = self._step + self._settling

@@ -24,12 +24,12 @@ from quadgame.planners.resources import Resources
 
 Checkpoint = tuple[Shape, Mapping[str, Network]]
 
-_STREAM = 4  # a seed's second word, so that no match replays a training game
+_STREAM = 4  # part of every seed; `match` uses another value, so that it plays other games
 _CHECKPOINT_S = 10.0
 
 
 def within(least: int, most: int) -> Callable[[str], int]:
-    """A flag's type."""
+    """Returns an argparse type for whole numbers in this range."""
 
     def whole_number(text: str) -> int:
         if not least <= (value := int(text)) <= most:
@@ -40,7 +40,7 @@ def within(least: int, most: int) -> Callable[[str], int]:
 
 
 def add_sizes(parser: argparse.ArgumentParser, samples: str, steps: str, layers: str) -> None:
-    """The arguments tell each flag's default."""
+    """Adds --samples, --steps and --layers. Each argument describes that flag's default."""
     parser.add_argument(
         "--samples", type=within(100, 20_000_000), metavar="N", help=f"to simulate ({samples})"
     )
@@ -69,7 +69,7 @@ class TrainingRun:
             with warnings.catch_warnings(action="ignore"):
                 return build()
 
-        build()  # complain here, and only once
+        build()  # gives any warning once
         return build_quietly
 
     def lineup(self, configured: Sequence[str]) -> list[Callable[[], Player]]:

@@ -49,7 +49,7 @@ class TrainingSetup:
 
 
 def iterate(model: ValueModel, setup: TrainingSetup, workers: int) -> Iterator[Iteration]:
-    """The model given, then its improvements, without end."""
+    """Yields the given model, and then each improvement, without end."""
     evaluation, numbers = Evaluation(len(model.weights)), itertools.count()
     sizes = [min(_GAMES_IN_BATCH, setup.games - done) for done in range(0, setup.games, _GAMES_IN_BATCH)]
     with joblib.Parallel(min(workers, len(sizes) + 1), return_as="generator") as parallel:
@@ -100,7 +100,7 @@ def _trial(model: ValueModel, setup: TrainingSetup) -> float:
 
 
 def _starts(model: ValueModel, setup: TrainingSetup, seeded: SeededGame, games: int) -> Array:
-    """Random ones; with logs, every other one is a state that was flown through."""
+    """Draws random starts. With logs, every other one is a state from a real flight."""
     rng = seeded.rng(0)
     starts = np.array([draw_start("random", model.rules, rng) for _ in range(games)])
     if setup.flights:
@@ -126,7 +126,7 @@ def _opponent(setup: TrainingSetup, seeded: SeededGame, games: int) -> Opponent:
 
 
 def _add_flights(flights: Flights, model: ValueModel, discount: float, evaluation: Evaluation) -> None:
-    """A real step is a sample of this policy wherever it would have acted as the drone did."""
+    """Uses as samples those logged steps in which this policy would have acted as the drone did."""
     policy = model.policy()
     agrees = policy.actions(flights.before) == flights.actions
     before, after = flights.before[agrees], flights.after[agrees]
