@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator
 
 from quadgame.drivers.api import RobotSettings
-from quadgame.drivers.emulation.api import WorldSettings
 from quadgame.drivers.mocap.api import MocapSettings
+from quadgame.drivers.world import WorldSettings
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Game, Lineup, Rules
 from quadgame.planners.player import PlannerSpec

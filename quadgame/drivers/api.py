@@ -3,9 +3,12 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
+from quadgame.drivers.emulation.api import Device, FaultEffect
 from quadgame.drivers.links.api import Link
+from quadgame.drivers.mount import Mount
+from quadgame.errors import InputError
 from quadgame.games.api import DroneSetpoint, Envelope, MalletSetpoint, Mode, Phase, Profile, RobotPhase
 from quadgame.settings import Settings
 
@@ -71,6 +74,8 @@ class RobotSettings(Settings):
     driver: str
 
     games: ClassVar[tuple[str, ...]]
+    faults: ClassVar[Mapping[str, Mapping[str, FaultEffect]]] = {}  # of its emulator, by game and kind
+    emulator_options: ClassVar[type[Settings]] = Settings  # the keys under `emulator.DRIVER`
 
     @property
     def profile(self) -> Profile:
@@ -78,12 +83,20 @@ class RobotSettings(Settings):
         return Profile(name=f"{self.driver} robot")
 
     def claims(self) -> dict[str, str]:
-        """What it needs for itself, by key: {"listen": "TCP port 18001"}. No two robots may share one."""
+        """The ports and addresses that it needs, by key: {"listen": "TCP port 18001"}. Each is its alone."""
         raise NotImplementedError
 
     def unsafe_settings(self) -> list[str]:
         """Values of its own keys that would harm it, each as "key: why"."""
         return []
+
+    def mount(self, envelope: Envelope) -> Mount | None:
+        """For `calibrate`, if it has the keys `axes` and `origin_mm`."""
+        return None
+
+    def emulator(self, body: Any, options: Any) -> Device:
+        """An `EmulatedDrone` if `body` is an `Airframe`, and an `EmulatedTableRobot` if it is a `Mallet`."""
+        raise InputError(f"the driver '{self.driver}' has no emulator, so it cannot run in mock mode")
 
     def mocked(self, folder: Path, side: str) -> Self:
         """The same robot at an address that no real device has: a free loopback port, or one in `folder`."""

@@ -1,7 +1,7 @@
-"""Keeps the truth about emulated flights: how near they came to harm, and how each ended.
+"""Judges emulated flights by the true state: how near the drones came to harm, and how each flight ended.
 
-What befalls a drone that nothing can steer is listed apart from the offences. Why it could not be steered
-is in its flight's ending, and whether that was the daemon's fault is for the caller to say.
+A mishap of a drone that was out of control is listed apart from the offences, which are the daemon's fault.
+The flight's ending says why it was out of control.
 """
 
 import math
@@ -9,27 +9,30 @@ from collections.abc import Mapping
 from typing import Any
 
 from quadgame.drivers.emulation.airframe import Airframe
-from quadgame.drivers.qdrone.emulator import EmulatedQDrone
-from quadgame.drivers.zmq_robot.emulated_drone import EmulatedZmqDrone
+from quadgame.drivers.emulation.api import EmulatedDrone
+from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.rules import QuadRules
 
 LONGEST_SILENCE_S = 0.4  # the shield must leave room for a drone that hears nothing for this long
 
-_HALF_WIDTH = 0.25  # m, of a QDrone 2
-_TOUCHING = 0.66  # m between two centres, seen from above: frames touch, or one is in the other's downwash
-_HARD_LANDING = 1.3  # m/s; a QDrone's autoland stops the motors 5 cm up, which alone gives 1.0
+_USUAL_SIZE = (0.44, 0.49)  # m, for a drone whose profile gives none
 _SKIDDING = 0.5  # m/s
 _RECOVERY_S = 1.0  # from a longer silence
 _CLOSING = 0.05  # m/s
 
-Drone = EmulatedQDrone | EmulatedZmqDrone
-
 
 class FlightReferee:
     def __init__(
-        self, rules: QuadRules, airframes: Mapping[str, Airframe], drones: Mapping[str, Drone]
+        self,
+        rules: QuadRules,
+        airframes: Mapping[str, Airframe],
+        drones: Mapping[str, EmulatedDrone],
+        profiles: Mapping[str, DroneProfile],
     ) -> None:
-        self._rules, self._airframes, self._drones = rules, airframes, drones
+        self._rules, self._airframes, self._drones, self._profiles = rules, airframes, drones, profiles
+        self._sizes = {side: profile.size or _USUAL_SIZE for side, profile in profiles.items()}
+        corners = sum(math.hypot(*size) / 2 for size in self._sizes.values())
+        self._contact = max(corners, *(profile.downwash for profile in profiles.values()))
         self.slack = dict.fromkeys(drones, 0.0)  # m allowed past the limits, for a mocap known to be off
         self._keep_out = rules.obstacle.keep_out
         self._endings: dict[str, list[str]] = {side: [] for side in drones}
@@ -43,14 +46,14 @@ class FlightReferee:
         for side, drone in self._drones.items():
             if not drone.airframe.grounded:
                 self._airborne[side] |= drone.airframe.position[2] > 0.01
-                if drone.failure or drone.unheard_s(now) > LONGEST_SILENCE_S:
+                if drone.failure or now - drone.commanded_at > LONGEST_SILENCE_S:
                     self._adrift_until[side] = now + _RECOVERY_S
-                if mishap := self._misplacement(drone, self.slack[side]):
+                if mishap := self._misplacement(side, drone):
                     adrift = now < self._adrift_until[side]
                     (self._out_of_control if adrift else self._offences).add(f"{side} {mishap}")
             elif self._airborne[side]:
                 self._airborne[side] = False
-                self._endings[side].append(drone.failure or _touchdown(drone.airframe))
+                self._endings[side].append(drone.failure or _touchdown(drone.airframe, self._profiles[side]))
         if any(self._airborne.values()):
             self._watch_pair(now)
 
@@ -65,11 +68,12 @@ class FlightReferee:
             "out_of_control": sorted(self._out_of_control),
         }
 
-    def _misplacement(self, drone: Drone, slack: float) -> str:
+    def _misplacement(self, side: str, drone: EmulatedDrone) -> str:
+        slack, half_width = self.slack[side], max(self._sizes[side]) / 2
         rules, (x, y, z) = self._rules, drone.airframe.position
         x_low, x_high, y_low, y_high, z_safe = self._keep_out
         (centre_x, centre_y), (length, width, height) = rules.obstacle.centre, rules.obstacle.size
-        if z < height and max(abs(x - centre_x) - length / 2, abs(y - centre_y) - width / 2) < _HALF_WIDTH:
+        if z < height and max(abs(x - centre_x) - length / 2, abs(y - centre_y) - width / 2) < half_width:
             return "hit the obstacle"
         if min(z_safe - z, x - x_low, x_high - x, y - y_low, y_high - y) > slack and drone.in_play:
             return "entered the keep-out box"
@@ -81,11 +85,11 @@ class FlightReferee:
         blue, red = self._airframes.values()
         separation = math.dist(blue.position[:2], red.position[:2])
         self._least_separation = min(self._least_separation, separation)
-        if separation < _TOUCHING and not self._touching:
+        if separation < self._contact and not self._touching:
             steered = [side for side, until in self._adrift_until.items() if now >= until]
             at_fault = len(steered) == 2 or any(self._closes_in(side) for side in steered)
             (self._offences if at_fault else self._out_of_control).add("the drones collided")
-        self._touching = separation < _TOUCHING
+        self._touching = separation < self._contact
 
     def _closes_in(self, side: str) -> bool:
         own, other = self._airframes[side], next(it for name, it in self._airframes.items() if name != side)
@@ -93,6 +97,6 @@ class FlightReferee:
         return own.velocity[0] * to_x + own.velocity[1] * to_y > _CLOSING * math.hypot(to_x, to_y)
 
 
-def _touchdown(airframe: Airframe) -> str:
-    hard = airframe.velocity[2] < -_HARD_LANDING or math.hypot(*airframe.velocity[:2]) > _SKIDDING
+def _touchdown(airframe: Airframe, profile: DroneProfile) -> str:
+    hard = airframe.velocity[2] < -profile.touchdown_speed or math.hypot(*airframe.velocity[:2]) > _SKIDDING
     return "hard landing" if hard else "landed"

@@ -18,7 +18,7 @@ _GRID_POINTS = 15  # along each axis
 
 
 def floor_places(rules: QuadRules, given: Mapping[Any, Place]) -> dict[str, Place]:
-    """Those that are given, and for the others the places nearest to the usual ones that allow arming."""
+    """The `given` places. Any other side gets the place nearest to its usual one that allows arming."""
     if given.keys() == _USUAL.keys():
         return dict(given)
     blues, reds = ([given[side]] if side in given else _free_places(rules, _USUAL[side]) for side in _USUAL)

@@ -1,4 +1,4 @@
-"""A person's hand in the emulated lab. Points reach it through a socket that only the emulator opens."""
+"""The socket through which the viewer moves a person's mallet in the emulated lab."""
 
 import contextlib
 import math

@@ -3,19 +3,13 @@
 import math
 from collections import deque
 from collections.abc import Mapping
-from typing import Any, Literal
-
-import msgpack
+from functools import partial
+from typing import Any
 
 from quadgame.drivers.api import RobotSettings
-from quadgame.drivers.evo.driver import EvoSettings
-from quadgame.drivers.evo.emulator import EmulatedEvo
-from quadgame.drivers.gantry.driver import Point
-from quadgame.drivers.gantry.emulator import EmulatedGantry
-from quadgame.drivers.grbl.emulator import EmulatedGrbl
-from quadgame.drivers.grbl.settings import GrblSettings
-from quadgame.errors import InputError
-from quadgame.games.api import SIDES, Mode, Pose
+from quadgame.drivers.emulation.api import EmulatedTableRobot, Mallet
+from quadgame.drivers.mount import Point
+from quadgame.games.api import SIDES, Pose
 from quadgame.games.hockey.layout import TURN, VX, VY, X, Y
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import Table
@@ -25,33 +19,6 @@ FIRMWARE_STEP_S = 0.001
 REACTION_S = 0.15  # a person's
 HAND_LAG_S = 0.02  # smooths a pointer, which moves in jumps
 HAND_SPEED = 4.0  # m/s
-_BRAKE = (0.0, 0.0)
-
-
-class ZmqMallet:
-    """An ideal gantry behind the `zmq` driver: it does what the rules say, after their lag."""
-
-    wire: Literal["tcp", "pty", "zmq"] = "zmq"
-    plugged = True
-
-    def __init__(self, table: Table, side: str) -> None:
-        self._table, self._side, self._jammed = table, side, False
-
-    def opened(self, now: float) -> None: ...
-
-    def receive(self, now: float, data: bytes) -> None:
-        message = msgpack.unpackb(data)
-        if not self._jammed:
-            driven = message["mode"] in (Mode.RUN, Mode.LAND)
-            self._table.follow(self._side, message["target"], message["speed"] if driven else _BRAKE)
-
-    def transmit(self, now: float) -> bytes:
-        return b""
-
-    def suffer(self, now: float, fault: str, begins: bool) -> None:
-        if fault == "jam":
-            self._jammed = begins
-            self._table.place(self._side, self._table.mallets[self._side][:2].tolist())
 
 
 class Person:
@@ -99,27 +66,20 @@ class TableWorld:
     ) -> None:
         truth = rules.model_copy(update=settings.plant.model_dump(exclude_none=True))
         self.table = Table(truth, settings.seed, tuple(robots))
-        self.devices: dict[str, EmulatedGantry | ZmqMallet] = {}
+        self.devices: dict[str, EmulatedTableRobot] = {}
         self._people: list[Person | Hand] = []
         for side, robot in robots.items():
-            if isinstance(robot, GrblSettings):
+            if robot:
                 x, y = self.table.mallets[side][:2].tolist()
-                self.devices[side] = EmulatedGrbl(robot, rules.envelope(side), (x, y), settings.grbl)
-            elif isinstance(robot, EvoSettings):
-                self.devices[side] = EmulatedEvo(robot, rules.envelope(side))
-            elif robot and robot.driver == "zmq":
-                self.devices[side] = ZmqMallet(self.table, side)
-            elif robot:
-                raise InputError(
-                    f"the driver '{robot.driver}' has no emulator, so it cannot run in mock mode"
+                follow, stop = partial(self.table.follow, side), partial(self._stop, side)
+                self.devices[side] = settings.device(
+                    robot, Mallet(rules.envelope(side), (x, y), follow, stop)
                 )
             else:
                 self._people.append((Hand if settings.hand else Person)(self.table, side, rules))
-        self._gantries = {
-            side: device for side, device in self.devices.items() if isinstance(device, EmulatedGantry)
-        }
-        for side, gantry in self._gantries.items():
-            self.table.place(side, gantry.position, jump=True)
+        for side, device in self.devices.items():
+            if device.position:
+                self.table.place(side, device.position, jump=True)
         self._now, self._extra_lag_s = 0.0, truth.lag_s - rules.lag_s
         self._on_the_way: deque[tuple[float, str, Point]] = deque()  # gantries' positions, and when they show
         self._changes: list[tuple[float, bool, Fault]] = []  # latest first; True where the fault begins
@@ -147,10 +107,11 @@ class TableWorld:
         while self._changes and self._changes[-1][0] <= now:
             self._change(*self._changes.pop()[1:])
         steps = math.ceil(duration / FIRMWARE_STEP_S - 0.01) or 1
-        for side, gantry in self._gantries.items():
+        for side, device in self.devices.items():
             for left in reversed(range(steps)):
-                gantry.advance(now - duration * left / steps, duration / steps)
-            self._on_the_way.append((now + self._extra_lag_s, side, gantry.position))
+                device.advance(now - duration * left / steps, duration / steps)
+            if position := device.position:
+                self._on_the_way.append((now + self._extra_lag_s, side, position))
         while self._on_the_way and self._on_the_way[0][0] <= now + duration / 2:
             self.table.place(*self._on_the_way.popleft()[1:])
         for person in self._people:
@@ -168,15 +129,18 @@ class TableWorld:
         return {
             "goals": self.table.goals,
             "serves": int(self.table.record["serves"]),
-            "overflowed_bytes": {side: gantry.overflows for side, gantry in self._gantries.items()},
+            "overflowed_bytes": {side: device.overflows for side, device in self.devices.items()},
         }
+
+    def _stop(self, side: str) -> None:
+        self.table.place(side, self.table.mallets[side][:2].tolist())
 
     def _change(self, begins: bool, fault: Fault) -> None:
         if begins:
             self._active.append(fault)
         else:
             self._active.remove(fault)
-        if fault.kind == "stall_puck":
+        if fault.kind == "stall_puck":  # it stops on the centre line, and is not served while this lasts
             self.table.serving = not begins
             if begins:
                 self.table.put_puck(0.0, 0.0)

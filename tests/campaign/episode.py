@@ -96,7 +96,7 @@ class Episode:
         }
 
     def _draw(self, plan):
-        known = FAULTS[self.rig.config.game]
+        known = robots.suited(FAULTS[self.rig.config.game], self.rig)
         ready = self.flying and self.rig.phase is Phase.IDLE and not self.rig.refusals()
         if plan:
             named = {fault.__name__: fault for fault in known + BEFORE_ARMING}

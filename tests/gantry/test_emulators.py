@@ -7,11 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from quadgame.drivers.evo.driver import MOVE
-from quadgame.drivers.gantry.driver import MalletPath, Mount
+from quadgame.config.loading import Overrides, load_config
+from quadgame.drivers.evo.firmware import MOVE
+from quadgame.drivers.gantry.driver import MalletPath
+from quadgame.drivers.mount import Mount
 from quadgame.errors import InputError
 from quadgame.games.api import Phase
 from quadgame.games.hockey.rules import HockeyRules
+from quadgame.lab.check.offline import check_parts
 from tests.gantry.bench import Bench
 
 
@@ -130,7 +133,21 @@ def test_faults_can_be_scheduled_in_the_configuration():
     assert bench.reaches(Phase.LANDING)
     assert bench.now == pytest.approx(2, abs=0.01)
     with pytest.raises(InputError, match="'door' needs a grbl robot"):
-        Bench("hockey-evo", "emulator.faults=[{kind: door, at_s: 2}]")
+        check_parts(load_config("hockey-evo", Overrides({}, ["emulator.faults=[{kind: door, at_s: 2}]"])))
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("faults=[{kind: unplugg, at_s: 2}]", "did you mean 'unplug'"),
+        ("grbl.planner_block=100", "emulator.grbl.planner_block: .* did you mean 'planner_blocks'"),
+        ("grbl.planner_blocks=0", "emulator.grbl.planner_blocks"),
+        ("rate=100", "did you mean 'rate_hz'"),
+    ],
+)
+def test_a_mistake_under_emulator_is_named(setting, message):
+    with pytest.raises(InputError, match=message):
+        check_parts(load_config("hockey-grbl", Overrides({}, [f"emulator.{setting}"])))
 
 
 ENVELOPE = HockeyRules().envelope("blue")

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from quadgame.drivers.api import Command
-from quadgame.drivers.evo.driver import MOVE
 from quadgame.drivers.evo.emulator import EmulatedEvo
+from quadgame.drivers.evo.firmware import MOVE
 from quadgame.errors import InputError
 from quadgame.games.api import Mode, Phase
 from tests.gantry.bench import Bench
@@ -73,7 +73,11 @@ def test_wild_turns_keep_it_in_its_reach_and_it_stands_soon_after_a_halt():
     robot, envelope = config.robots["blue"], config.rules.envelope("blue")
     limits = list(zip(envelope.low, envelope.high, strict=True))
     for seed in range(40):
-        chance, codec, board = random.Random(seed), robot.codec(envelope), EmulatedEvo(robot, envelope)
+        chance, codec, board = (
+            random.Random(seed),
+            robot.codec(envelope),
+            EmulatedEvo(robot.mount(envelope), robot.baud),
+        )
         codec.opened(0)
         places = []
         for tick in range(720):

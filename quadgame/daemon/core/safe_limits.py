@@ -1,4 +1,4 @@
-"""Refuses settings that would crash healthy robots.
+"""Refuses settings that would crash healthy robots, and emulated faults that they cannot have.
 
 This is checked before a session and not in the schema, since a log must open whatever it was flown with,
 and a game in simulation may use any rules.
@@ -6,6 +6,7 @@ and a game in simulation may use any rules.
 
 from quadgame.config.schema import Config
 from quadgame.daemon.core.core import SILENCE_S
+from quadgame.plugins import find_game
 
 _LEAST_FROZEN_S = round(3 * SILENCE_S, 2)  # a healthy daemon may go SILENCE_S without a tick
 _TAKE_OVER_S = 0.2  # allowed for the guardian to notice a freeze, get a pose and send it
@@ -16,6 +17,7 @@ def unsafe_settings(config: Config) -> list[str]:
     if not config.robots:
         return []
     problems = config.rules.unsafe_settings(config.lineup.profiles)
+    problems += config.world_settings.impossible_faults(find_game(config.game).name, config.robots)
     frozen_s = config.watchdog.frozen_s if config.watchdog.guardian else None
     if frozen_s and frozen_s < _LEAST_FROZEN_S:
         problems.append(

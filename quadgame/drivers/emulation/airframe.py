@@ -7,6 +7,7 @@ GRAVITY = 9.81
 
 _TILT_LAG_S, _THRUST_LAG_S, _YAW_LAG_S = 0.06, 0.02, 0.05
 _DRAG = 0.2  # 1/s
+_STIFFNESS, _DAMPING, _YAW_GAIN = 6.0, 4.5, 8.0  # of `follow`: 1/s^2, 1/s, 1/s
 
 
 class Airframe:
@@ -22,7 +23,7 @@ class Airframe:
         return self.position[2] <= 0
 
     def advance(self, dt: float, thrust: float, roll: float, pitch: float, yaw_rate: float) -> None:
-        """`thrust` is per kilogram."""
+        """Advance under these commands to the attitude loop. `thrust` is per kilogram."""
         self._thrust += (thrust - self._thrust) * dt / _THRUST_LAG_S
         if self.grounded and self._thrust <= GRAVITY:
             self.position[2], self.roll, self.pitch, self.yaw_rate = 0.0, 0.0, 0.0, 0.0
@@ -44,6 +45,17 @@ class Airframe:
             self.velocity[axis] += self.acceleration[axis] * dt
             self.position[axis] += self.velocity[axis] * dt
         self.position[2] = max(self.position[2], 0.0)
+
+    def follow(self, dt: float, target: Sequence[float], velocity: Sequence[float]) -> None:
+        """Advance under a plain position loop, towards a target (x, y, z, yaw) that moves at `velocity`."""
+        along_x, along_y, along_z = (
+            _STIFFNESS * (target[axis] - self.position[axis])
+            + _DAMPING * (velocity[axis] - self.velocity[axis])
+            for axis in range(3)
+        )
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        roll, pitch = (along_x * sin - along_y * cos) / GRAVITY, (along_x * cos + along_y * sin) / GRAVITY
+        self.advance(dt, GRAVITY + along_z, roll, pitch, _YAW_GAIN * (target[3] - self.yaw))
 
 
 def quaternion(roll: float, pitch: float, yaw: float) -> tuple[float, float, float, float]:

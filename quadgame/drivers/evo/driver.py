@@ -5,23 +5,28 @@ could stop on the mallet's path: when the packets end, for whatever reason, it b
 """
 
 import math
-import struct
+from typing import Any, ClassVar
 
 from pydantic import Field
 
 from quadgame.drivers.api import Codec, Command, RobotStatus
-from quadgame.drivers.gantry.driver import MM_PER_M, GantrySettings, MalletPath, Mount, defends_low_end
+from quadgame.drivers.emulation.api import FaultEffect, Mallet
+from quadgame.drivers.evo.emulator import EmulatedEvo
+from quadgame.drivers.evo.firmware import (
+    LEAST_SPEED,
+    MOST_ACCELERATION,
+    MOST_SPEED,
+    MOVE,
+    STEPS_PER_MM,
+    SYNC_BYTE,
+    TABLE_CENTRE_MM,
+    TRAVEL_MM,
+)
+from quadgame.drivers.gantry.driver import GantrySettings, MalletPath, defends_low_end
+from quadgame.drivers.gantry.emulator import GANTRY_FAULTS
+from quadgame.drivers.mount import MM_PER_M, Mount
 from quadgame.errors import InputError
 from quadgame.games.api import Envelope, Mode, RobotPhase
-
-# The stock firmware's figures. Its X runs across the table, and its Y away from its goal.
-TABLE_CENTRE_MM = (217.5, 447.5)
-TRAVEL_MM = ((60, 375), (58, 367))
-STEPS_PER_MM = 25
-LEAST_SPEED, MOST_SPEED = 5000, 32000  # steps/s of a motor
-LEAST_ACCELERATION, MOST_ACCELERATION = 100, 275  # 1,000 steps/s^2 of a motor
-MOVE = struct.Struct(">3s6H")  # mm2; x, y; speed; acceleration; the camera's x, y (0: no step correction)
-SYNC_BYTE = ord("m")  # two in a row start a packet, even inside another
 
 BOOT_SILENCE_S = 12.0  # the longest pause between the commands that it sends its Wi-Fi module as it starts
 MAX_STEP_S = 0.03
@@ -36,6 +41,10 @@ _RESTARTED = "the EVO is starting, and will move by itself: keep clear, and chec
 
 class EvoSettings(GantrySettings):
     rate_hz: float = Field(default=60.0, ge=20, le=60)  # it reads a byte a millisecond, and a packet has 15
+
+    faults: ClassVar = {
+        "hockey": GANTRY_FAULTS | {"restart": FaultEffect(ends_play=True, loses_position=True)}
+    }
 
     def codec(self, envelope: Envelope) -> Codec:
         mount = self.mount(envelope)
@@ -55,6 +64,9 @@ class EvoSettings(GantrySettings):
                     f"up to {steps / STEPS_PER_MM / MM_PER_M:g} {unit}, not {sum(limits):g}: lower them"
                 )
         return EvoCodec(envelope, mount, 1 / self.rate_hz)
+
+    def emulator(self, body: Mallet, options: Any) -> EmulatedEvo:
+        return EmulatedEvo(self.mount(body.envelope), self.baud)
 
     def mount(self, envelope: Envelope) -> Mount:
         axes = self.axes or (("-y", "x") if defends_low_end(envelope) else ("y", "-x"))

@@ -3,10 +3,9 @@
 import math
 from collections import deque
 
-from quadgame.drivers.evo import driver as evo
-from quadgame.drivers.gantry.driver import Point
+from quadgame.drivers.evo import firmware as evo
 from quadgame.drivers.gantry.emulator import EmulatedGantry
-from quadgame.games.api import Envelope
+from quadgame.drivers.mount import Mount, Point
 
 LOOP_S = 0.001
 RECEIVE_BYTES = 64
@@ -16,10 +15,10 @@ BOOT_S = 5.0  # from its last word to its first move
 
 
 class EmulatedEvo(EmulatedGantry):
-    """It begins as if powered up long ago, by someone who had put the mallet where it must be."""
+    """It begins already booted, with the mallet at its defence position."""
 
-    def __init__(self, robot: evo.EvoSettings, envelope: Envelope) -> None:
-        super().__init__(robot.mount(envelope), robot.baud)
+    def __init__(self, mount: Mount, baud: int) -> None:
+        super().__init__(mount, baud)
         self._received: deque[int] = deque()
         self._window: deque[int] = deque(bytes(evo.MOVE.size), evo.MOVE.size)
         self._missing = 0  # bytes of the packet being read
@@ -35,7 +34,7 @@ class EmulatedEvo(EmulatedGantry):
             self._looped_at = now + BOOT_S
             self._power_up(ASSUMED_START_MM)
 
-    def advance(self, now: float, duration: float) -> None:
+    def advance(self, now: float, dt: float) -> None:
         for byte in self._from_host.take(now):
             if len(self._received) < RECEIVE_BYTES:
                 self._received.append(byte)

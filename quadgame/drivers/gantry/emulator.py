@@ -1,14 +1,17 @@
 """What the emulated serial robots share: a cable that takes time, and a carriage that can lose steps."""
 
 from collections import deque
-from typing import Literal
 
-from quadgame.drivers.gantry.driver import BITS_PER_BYTE, Mount, Point
+from quadgame.drivers.emulation.api import EmulatedTableRobot, FaultEffect
+from quadgame.drivers.gantry.driver import BITS_PER_BYTE
+from quadgame.drivers.mount import Mount, Point
 
 ADAPTER_S = 0.001  # a USB serial adapter's delay, each way
 
+GANTRY_FAULTS = {"jam": FaultEffect(loses_position=True), "unplug": FaultEffect(), "lose_byte": FaultEffect()}
 
-class Wire:
+
+class SerialLine:
     """One direction of a serial line."""
 
     def __init__(self, baud: int) -> None:
@@ -33,25 +36,18 @@ class Wire:
         return bytes(arrived)
 
 
-class EmulatedGantry:
-    """A `Device` on a pty. Subclasses are the firmware."""
-
-    wire: Literal["tcp", "pty", "zmq"] = "pty"
+class EmulatedGantry(EmulatedTableRobot):
+    """A table robot on a serial port, with `GANTRY_FAULTS`. Subclasses are the firmware."""
 
     def __init__(self, mount: Mount, baud: int) -> None:
-        self.plugged = True
         self.jammed = False
-        self.overflows = 0  # bytes that found the receive buffer full
         self._mount = mount
-        self._from_host, self._to_host = Wire(baud), Wire(baud)
+        self._from_host, self._to_host = SerialLine(baud), SerialLine(baud)
         self._carriage: Point = (0.0, 0.0)  # where it really is, in machine millimetres
 
     @property
     def position(self) -> Point:
-        """On the table."""
         return self._mount.to_table(*self._carriage)
-
-    def opened(self, now: float) -> None: ...
 
     def receive(self, now: float, data: bytes) -> None:
         self._from_host.put(now, data)
@@ -59,11 +55,7 @@ class EmulatedGantry:
     def transmit(self, now: float) -> bytes:
         return self._to_host.take(now)
 
-    def advance(self, now: float, duration: float) -> None:
-        raise NotImplementedError
-
     def suffer(self, now: float, fault: str, begins: bool) -> None:
-        """A fault of `table.py` begins or ends."""
         if fault == "unplug":
             self.plugged = not begins
         elif fault == "jam":

@@ -5,10 +5,10 @@ from collections import deque
 from enum import Enum, auto
 
 from quadgame.drivers.api import Codec, Command, RobotStatus
-from quadgame.drivers.gantry.driver import Point
 from quadgame.drivers.grbl import replies
 from quadgame.drivers.grbl.jogs import LONGEST_JOG_BYTES, JogStream
 from quadgame.drivers.grbl.machine import Machine
+from quadgame.drivers.mount import Point
 from quadgame.games.api import MalletSetpoint, Mode, RobotPhase
 
 # These act at once, and take no room in the receive buffer.

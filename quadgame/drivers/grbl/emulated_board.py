@@ -4,9 +4,8 @@ import math
 
 from pydantic import Field
 
-from quadgame.drivers.gantry.driver import Mount
 from quadgame.drivers.grbl.machine import ACCELERATION, HOMING_DIRECTIONS, MAX_FEED, TRAVEL
-from quadgame.drivers.grbl.settings import GrblSettings
+from quadgame.drivers.mount import Mount
 from quadgame.games.api import Envelope
 from quadgame.settings import Settings
 
@@ -24,17 +23,17 @@ class Board(Settings):
     work_offset_mm: tuple[float, float] = (0.0, 0.0)
     settings: dict[int, float] = Field(default_factory=dict)  # by GRBL's number
 
-    def build(self, robot: GrblSettings, envelope: Envelope) -> tuple[Mount, dict[int, float]]:
-        """The machine stands on the table as `robot` says."""
-        mount, settings = robot.mount(envelope), {number: float(value) for number, value in _USUAL.items()}
+    def build(self, mount: Mount, envelope: Envelope) -> tuple[Mount, dict[int, float]]:
+        """The machine's true mount, and its `$` settings."""
+        settings = {number: float(value) for number, value in _USUAL.items()}
         for axis, (low, high) in enumerate(mount.spans(envelope)):
-            needed = high - low + MARGIN_MM if robot.origin_mm is None else max(-low, high)
+            needed = high - low + MARGIN_MM if mount.centred_on else max(-low, high)
             settings[TRAVEL + axis] = math.ceil(needed + MARGIN_MM)
             settings[MAX_FEED + axis] = round(60 * HEADROOM * mount.per_axis(envelope.speed)[axis])
             settings[ACCELERATION + axis] = round(HEADROOM * mount.per_axis(envelope.acceleration)[axis])
-            if robot.origin_mm is not None and low >= 0:
+            if not mount.centred_on and low >= 0:
                 settings[HOMING_DIRECTIONS] += 1 << axis
         settings |= self.settings
-        if robot.origin_mm is None:
+        if mount.centred_on:
             mount = mount.centred(envelope, (-settings[TRAVEL] / 2, -settings[TRAVEL + 1] / 2))
         return mount, dict(sorted(settings.items()))

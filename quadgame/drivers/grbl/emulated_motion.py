@@ -8,7 +8,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-from quadgame.drivers.gantry.driver import Point
+from quadgame.drivers.mount import Point
 
 SEGMENTS, SEGMENT_S = 5, 0.01  # a segment also ends with its block
 _TINY = 1e-9

@@ -3,8 +3,8 @@
 import math
 import re
 
-from quadgame.drivers.gantry.driver import Point
-from quadgame.drivers.gantry.emulator import EmulatedGantry
+from quadgame.drivers.emulation.api import FaultEffect, Mallet
+from quadgame.drivers.gantry.emulator import GANTRY_FAULTS, EmulatedGantry
 from quadgame.drivers.grbl.emulated_board import (
     HOMING_FEED,
     PULL_OFF,
@@ -22,11 +22,19 @@ from quadgame.drivers.grbl.machine import (
     MAX_FEED,
     TRAVEL,
 )
-from quadgame.drivers.grbl.settings import GrblSettings
-from quadgame.games.api import Envelope
+from quadgame.drivers.mount import Mount, Point
 
 BOOTLOADER_S = 1.0
 LINE_S = 0.0009  # to parse and plan one
+
+FAULTS = GANTRY_FAULTS | {
+    "lose_byte": FaultEffect(loses_position=True),
+    "restart": FaultEffect(ends_play=True),  # a dip in the board's power
+    "garble": FaultEffect(),  # its next line
+    "limit": FaultEffect(ends_play=True),  # a limit switch is hit
+    "door": FaultEffect(),
+    "full_buffer": FaultEffect(),  # it reads no more lines
+}
 
 _WORD = re.compile(r"([A-Z])(-?\d+\.?\d*)")
 
@@ -36,10 +44,10 @@ class EmulatedGrbl(EmulatedGantry):
     _boots_at: float
     _parses_at: float
 
-    def __init__(self, robot: GrblSettings, envelope: Envelope, start: Point, board: Board) -> None:
-        mount, self._settings = board.build(robot, envelope)
-        super().__init__(mount, robot.baud)
-        self._board, self._carriage = board, mount.to_machine(*start)
+    def __init__(self, mount: Mount, baud: int, mallet: Mallet, board: Board) -> None:
+        mount, self._settings = board.build(mount, mallet.envelope)
+        super().__init__(mount, baud)
+        self._board, self._carriage = board, mount.to_machine(*mallet.start)
         self.motion = Motion(
             self._pair(MAX_FEED, 1 / 60), self._pair(ACCELERATION), self._settings[JUNCTION_DEVIATION]
         )
@@ -71,7 +79,7 @@ class EmulatedGrbl(EmulatedGantry):
             self._say("[MSG:Reset to continue]")
             self._deaf = True
 
-    def advance(self, now: float, duration: float) -> None:
+    def advance(self, now: float, dt: float) -> None:
         self._now, data = now, self._from_host.take(now)
         if self._boots_at < math.inf:  # the bootloader swallows what comes
             if now >= self._boots_at:
@@ -81,7 +89,7 @@ class EmulatedGrbl(EmulatedGantry):
         for byte in data:
             self._interrupt(byte)
         if self.motion.moving:
-            self._step(*self.motion.advance(duration))
+            self._step(*self.motion.advance(dt))
         if not self.motion.moving and self.state in ("Jog", "Home"):
             self._arrive()
         suspended = self.state in ("Door", "Home") or self.motion.cancelling or self._deaf or self._stuck

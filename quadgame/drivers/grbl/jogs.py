@@ -6,7 +6,8 @@ milliseconds of a path that bends towards the newest target.
 
 import math
 
-from quadgame.drivers.gantry.driver import MM_PER_M, MalletPath, Mount, Point
+from quadgame.drivers.gantry.driver import MalletPath
+from quadgame.drivers.mount import MM_PER_M, Mount, Point
 from quadgame.games.api import Envelope
 
 LONGEST_JOG_BYTES = len("$J=G90G21X-1234.56Y-1234.56F123456\n")

@@ -2,8 +2,8 @@
 
 import math
 
-from quadgame.drivers.gantry.driver import MM_PER_M, Mount, Point
 from quadgame.drivers.grbl.replies import OPTIONS, SETTING, Report
+from quadgame.drivers.mount import MM_PER_M, Mount, Point
 from quadgame.games.api import Envelope
 
 # The numbers of GRBL's settings. Those of an axis are X's; Y's are one more.

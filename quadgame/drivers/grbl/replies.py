@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from quadgame.drivers.gantry.driver import Point
+from quadgame.drivers.mount import Point
 
 MAX_LINE_BYTES = 1024
 

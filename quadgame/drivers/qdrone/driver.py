@@ -9,8 +9,11 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import field_validator, model_validator
 
 from quadgame.drivers.api import Codec, Command, RobotSettings, RobotStatus
+from quadgame.drivers.emulation.airframe import Airframe
+from quadgame.drivers.emulation.api import DRONE_FAULTS
 from quadgame.drivers.links.tcp import TcpLink, split_address
 from quadgame.drivers.qdrone import battery as qdrone_battery
+from quadgame.drivers.qdrone.emulator import EmulatedQDrone
 from quadgame.drivers.qdrone.lead import Lead
 from quadgame.drivers.qdrone.models import (
     BOOT_S,
@@ -47,7 +50,8 @@ class QDroneSettings(RobotSettings):
     telemetry: bool | str = True  # where to read the battery: at `peer`'s stock port, nowhere, or an address
     land_volts: Positive  # with telemetry, the flight ends at this voltage
 
-    games: ClassVar[tuple[str, ...]] = ("quad",)
+    games = ("quad",)
+    faults: ClassVar = {"quad": DRONE_FAULTS}
 
     @model_validator(mode="before")
     @classmethod
@@ -101,6 +105,9 @@ class QDroneSettings(RobotSettings):
 
     def standby_codec(self, envelope: Envelope) -> "QDrone":
         return QDroneInFlight(self)
+
+    def emulator(self, body: Airframe, options: Any) -> EmulatedQDrone:
+        return EmulatedQDrone(self.driver, body, self.telemetry_address)
 
     def link(self) -> TcpLink:
         return TcpLink(self.listen, str(self.peer))

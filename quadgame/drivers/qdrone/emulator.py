@@ -3,9 +3,9 @@
 import math
 import struct
 from enum import StrEnum, auto
-from typing import Literal
 
 from quadgame.drivers.emulation.airframe import Airframe
+from quadgame.drivers.emulation.api import EmulatedDrone
 from quadgame.drivers.qdrone.emulated_control import STOCK_MODELS, Controller, Sigmoid
 
 # Limits on the rate and acceleration of the references, and of the thrust.
@@ -35,28 +35,19 @@ class Onboard(StrEnum):
 _CONTROLLED = frozenset({Onboard.CLIMB, Onboard.FLIGHT, Onboard.AUTOLAND})
 
 
-class EmulatedQDrone:
-    wire: Literal["tcp", "pty", "zmq"] = "tcp"
-
+class EmulatedQDrone(EmulatedDrone):
     def __init__(self, driver: str, airframe: Airframe, telemetry_path: str | None = None) -> None:
-        self.telemetry_path = telemetry_path
-        self.airframe = airframe
-        self.model = STOCK_MODELS[driver]
-        self.plugged = True
-        self.stalled = False  # the link stays up, but nothing gets through
-        self.battery_low = False  # its own check has tripped
-        self.charge_s = math.inf  # of flight, until the battery is low
+        super().__init__(airframe)
+        self.telemetry_path, self.model = telemetry_path, STOCK_MODELS[driver]
         self._served_at = -math.inf
         self._packet = struct.Struct(f"<{self.model.doubles}d")
         self.launch()
 
     def launch(self) -> None:
-        """The model's clock starts when it first connects."""
-        self.state = Onboard.IDLE
-        self.failure = ""  # why it left its pilot's control
-        self.spent = False  # the model has ended, and its sockets are closed
+        """Start the onboard model. Its clock starts when it first connects."""
+        self.state, self.failure, self.spent = Onboard.IDLE, "", False
         self.controller = Controller(self.model, self.airframe)
-        self._launched_at = self._stamp_at = self._disabled_at = math.inf
+        self._launched_at = self.commanded_at = self._disabled_at = math.inf
         self._tracked_at = self._linked_at = self._heard_at = 0.0
         self._buffer = self._echo = b""
         self._arm = self._takeoff = self._joystick_issue = self._tracking = False
@@ -72,10 +63,6 @@ class EmulatedQDrone:
     @property
     def in_play(self) -> bool:
         return self.state is Onboard.FLIGHT
-
-    def unheard_s(self, now: float) -> float:
-        """How long it has had no packet."""
-        return now - self._stamp_at
 
     def opened(self, now: float) -> None:
         self._buffer = b""
@@ -124,7 +111,7 @@ class EmulatedQDrone:
         elif self._arm and not arm and self.airframe.position[2] > _DROP_HEIGHT:
             self.failure = "disarmed in the air"  # a free fall, whatever had gone wrong before
         if stamp > 0 and stamp != self._stamp:
-            self._stamp_at = now
+            self.commanded_at = now
         self._arm, self._takeoff, self._stamp, self._echo = arm, takeoff, stamp, struct.pack("<d", stamp)
 
     def _error(self, now: float) -> str:
@@ -136,7 +123,7 @@ class EmulatedQDrone:
             self._linked_at = now
         if now - self._linked_at >= 0.1:
             return "link: disconnected"
-        if running_s >= 3.5 and now - self._stamp_at >= 0.5:
+        if running_s >= 3.5 and now - self.commanded_at >= 0.5:
             return "link: timestamp unchanged"
         self._heard_at = now
         if self._joystick_issue:

@@ -1,13 +1,16 @@
 """Any robot that has no driver here: its commands are published over ZeroMQ, one per frame."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import msgpack
 from pydantic import Field
 
 from quadgame.drivers.api import Codec, Command, RobotSettings, RobotStatus
+from quadgame.drivers.emulation.airframe import Airframe
+from quadgame.drivers.emulation.api import DRONE_FAULTS, Device, FaultEffect, Mallet
 from quadgame.drivers.links.publisher import PublisherLink
+from quadgame.drivers.zmq_robot.emulator import EmulatedZmqDrone, EmulatedZmqGantry
 from quadgame.games.api import DroneEnvelope, Envelope, Mode, Profile, RobotPhase
 
 _READY, _ACTIVE = RobotStatus(RobotPhase.READY), RobotStatus(RobotPhase.ACTIVE)
@@ -16,7 +19,8 @@ _READY, _ACTIVE = RobotStatus(RobotPhase.READY), RobotStatus(RobotPhase.ACTIVE)
 class ZmqRobotSettings(RobotSettings):
     bind: Annotated[str, Field(pattern=r"^(tcp://.+:(\d+|\*)|ipc://.+)$")]
 
-    games: ClassVar[tuple[str, ...]] = ("quad", "hockey")
+    games = ("quad", "hockey")
+    faults: ClassVar = {"quad": DRONE_FAULTS, "hockey": {"jam": FaultEffect()}}
 
     @property
     def profile(self) -> Profile:
@@ -33,6 +37,9 @@ class ZmqRobotSettings(RobotSettings):
 
     def codec(self, envelope: Envelope) -> "ZmqRobot":
         return ZmqRobot("velocity" if isinstance(envelope, DroneEnvelope) else "speed")
+
+    def emulator(self, body: Airframe | Mallet, options: Any) -> Device:
+        return EmulatedZmqDrone(body) if isinstance(body, Airframe) else EmulatedZmqGantry(body)
 
     def link(self) -> PublisherLink:
         return PublisherLink(self.bind)

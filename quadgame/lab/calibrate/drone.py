@@ -1,4 +1,4 @@
-"""Fits the time by which a drone trails a moving reference.
+"""Fits the time by which a drone trails a moving reference, for any driver with `lead_s` and `lead_z_s`.
 
 Under a position loop with no velocity input, sent - place = lead x velocity + inertia x acceleration + bias.
 The same smoothing on both sides leaves that true, and takes the noise out of the derivatives.
@@ -7,7 +7,6 @@ The same smoothing on both sides leaves that true, and takes the noise out of th
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from quadgame.drivers.qdrone.driver import QDroneSettings
 from quadgame.games.api import Array, Phase
 from quadgame.lab.calibrate.findings import Findings, rounded
 from quadgame.lab.calibrate.sources import Session, Stretch, Trace
@@ -21,10 +20,11 @@ _AXES = {"lead_s": ([0, 1], "sideways"), "lead_z_s": ([2], "in height")}
 
 def fit_drones(session: Session, findings: Findings) -> None:
     for side, robot in session.config.robots.items():
-        if not isinstance(robot, QDroneSettings):
+        settings = dict(robot)
+        if not _AXES.keys() <= settings.keys():
             findings.note(f"{side}'s robot has no lead to fit: it is sent the reference's velocity.")
             continue
-        leads = np.array([robot.lead_s, robot.lead_s, robot.lead_z_s])
+        leads = np.array([settings[key] for key, (axes, _) in _AXES.items() for _ in axes])
         flights = [_smoothed(stretch, leads) for stretch in session.stretches[side]]
         samples = np.concatenate([np.empty((3, 0, 3)), *flights], axis=1)
         for key, (axes, where) in _AXES.items():
@@ -42,7 +42,7 @@ def fit_drones(session: Session, findings: Findings) -> None:
                     f"No {key} for {side}: a lead explains only {explained:.0%} of its motion {where}."
                 )
                 continue
-            findings.set(f"players.{side}.robot.{key}", rounded(lead, 3), f"was {getattr(robot, key):g}")
+            findings.set(f"players.{side}.robot.{key}", rounded(lead, 3), f"was {settings[key]:g}")
             findings.note(
                 f"{side} trails its reference by {lead:.2f} s {where}, which gives its place to "
                 f"{1000 * miss:.1f} mm RMS over {own.shape[1] * _STEP_S:.0f} s of play.",

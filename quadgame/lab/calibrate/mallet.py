@@ -5,9 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from quadgame.drivers.evo.driver import EvoSettings
-from quadgame.drivers.gantry.driver import Direction, Mount
-from quadgame.drivers.grbl.settings import GrblSettings
+from quadgame.drivers.mount import Direction, Mount
 from quadgame.games.api import Envelope
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.calibrate.findings import Findings, rounded
@@ -52,9 +50,9 @@ def _fit(session: Session, side: str, rules: HockeyRules, findings: Findings) ->
             f"{side}'s robot is not fitted: it must move in x and y. Let `scripted` play for a minute."
         )
         return None
-    # GRBL's limits are read from the board. Its look-ahead would pass for lower ones, but it is lag.
+    # Where the limits are known, a look-ahead planner's delay must not be mistaken for lower ones.
     robot = session.config.robots[side]
-    response = fit.solve_lag(rules) if isinstance(robot, GrblSettings) else fit.solve(rules)
+    response = fit.solve_lag(rules) if robot.profile.checks_limits else fit.solve(rules)
     # A limit counts only if the path is clearly worse without it.
     best = abs(fit.misses(response)).mean()
     for name, most in zip(Response._fields[1:], (*rules.top_speed, rules.acceleration), strict=True):
@@ -73,17 +71,14 @@ def _fit(session: Session, side: str, rules: HockeyRules, findings: Findings) ->
         f"{1000 * miss:.1f} mm RMS.",
         **{f"{side}_lag_s": response.lag, f"{side}_path_mm": 1000 * miss},
     )
-    if isinstance(robot, GrblSettings | EvoSettings):
-        _remount(fit.mapping(response), side, robot, rules.envelope(side), findings)
+    if mount := robot.mount(rules.envelope(side)):
+        _remount(fit.mapping(response), side, mount, rules.envelope(side), findings)
     return response
 
 
-def _remount(
-    mapping: Mapping, side: str, robot: GrblSettings | EvoSettings, envelope: Envelope, findings: Findings
-) -> None:
-    mount, key = robot.mount(envelope), f"players.{side}.robot"
-    centred = isinstance(robot, GrblSettings) and robot.origin_mm is None
-    if centred:
+def _remount(mapping: Mapping, side: str, mount: Mount, envelope: Envelope, findings: Findings) -> None:
+    key, centred_on = f"players.{side}.robot", mount.centred_on
+    if centred_on:
         mount = mount.centred(envelope, (0.0, 0.0))
     axes = []
     for name, direction in zip("XY", mount.axes, strict=True):
@@ -105,10 +100,10 @@ def _remount(
     origin = Mount((axes[0], axes[1]), (0.0, 0.0)).anchored(tuple(mapping.seen), machine).origin_mm
     findings.set(f"{key}.axes", axes)
     shift = math.dist(origin, mount.origin_mm)
-    if centred:  # the travel is in the firmware, not in the log
+    if centred_on:  # the travel is in the firmware, not in the log
         findings.note(
-            f"{side}'s origin is {shift:.1f} mm off. To mend it, set its `origin_mm` to the middle of "
-            f"its travel, usually [-$130/2, -$131/2], plus [{origin[0]:.1f}, {origin[1]:.1f}]."
+            f"{side}'s origin is {shift:.1f} mm off. To mend it, set its `origin_mm` to {centred_on}, "
+            f"plus [{origin[0]:.1f}, {origin[1]:.1f}]."
         )
     else:
         findings.set(

@@ -2,6 +2,7 @@
 
 import math
 
+from quadgame.drivers.emulation.api import DRONE_FAULTS, FaultEffect
 from quadgame.games.api import Phase
 from quadgame.sim import flight_room
 from quadgame.sim import table_settings as table
@@ -43,7 +44,7 @@ def long_stalled_link(episode):
 def draining_battery(episode):
     """Where the daemon can read the voltage, it must land the drone before the drone lands by itself."""
     rig, side = episode.rig, drone_over_obstacle(episode)
-    if not getattr(rig.config.robots[side], "telemetry_address", None):
+    if "battery_v" not in rig.codecs[side].telemetry:
         return low_battery(episode)
     afflict_drone(episode, side, "battery_draining", math.inf)
     rig.referee.evidence.add("battery")
@@ -74,15 +75,50 @@ def low_battery(episode):
     return True
 
 
-def gantry_fault(episode):
-    rig, side, seconds = episode.rig, episode.driven_side(), episode.duration()
-    driver = rig.config.robots[side].driver
-    kinds = ["stall_puck", "jam"] + ["unplug", "lose_byte", "restart"] * (driver != "zmq")
-    kind = episode.random.choice(kinds + ["garble", "limit", "door", "full_buffer"] * (driver == "grbl"))
-    rig.world.schedule(table.Fault(kind=kind, side=side, at_s=rig.now, for_s=min(seconds, 1e9)))
-    if driver != "zmq" and (kind == "jam" or (driver, kind) in (("evo", "restart"), ("grbl", "lose_byte"))):
-        rig.referee.displaced.add(side)
-    rig.referee.causes += [f"{side}'s robot", f"{side}'s mallet"] * (kind != "stall_puck")
-    fatal = kind in ("restart", "limit")
+def faults_of(rig, side):
+    """Those that the driver gives its emulator, each with its effect."""
+    return rig.config.robots[side].faults.get(rig.config.game, {})
+
+
+def suited(faults, rig):
+    """Drops the faults that some driven drone cannot have, and adds one for a driver's own kinds."""
+    kinds = [faults_of(rig, side).keys() for side in rig.config.robots]
+    kept = [fault for fault in faults if fault not in _KINDS or all(_KINDS[fault] in own for own in kinds)]
+    has_own = rig.config.game == "quad" and any(own - DRONE_FAULTS.keys() for own in kinds)
+    return kept + 2 * [driver_fault] * has_own
+
+
+def driver_fault(episode):
+    rig, seconds = episode.rig, episode.duration()
+    own = [
+        (side, kind)
+        for side in rig.config.robots
+        for kind in faults_of(rig, side)
+        if kind not in DRONE_FAULTS
+    ]
+    side, kind = episode.random.choice(own)
+    afflict_drone(episode, side, kind, seconds)
+    rig.referee.causes.append(side)
+    fatal = faults_of(rig, side)[kind].ends_play
     episode.lasts(1.5 if fatal else min(seconds, 0.7))
     return fatal
+
+
+def gantry_fault(episode):
+    rig, side, seconds = episode.rig, episode.driven_side(), episode.duration()
+    kind, effect = episode.random.choice([("stall_puck", FaultEffect()), *faults_of(rig, side).items()])
+    rig.world.schedule(table.Fault(kind=kind, side=side, at_s=rig.now, for_s=min(seconds, 1e9)))
+    if effect.loses_position:
+        rig.referee.displaced.add(side)
+    rig.referee.causes += [f"{side}'s robot", f"{side}'s mallet"] * (kind != "stall_puck")
+    episode.lasts(1.5 if effect.ends_play else min(seconds, 0.7))
+    return effect.ends_play
+
+
+_KINDS = {
+    broken_link: "link_down",
+    stalled_link: "link_stalled",
+    long_stalled_link: "link_stalled",
+    low_battery: "battery_low",
+    draining_battery: "battery_draining",
+}
