@@ -41,6 +41,14 @@ class RobotStatus(NamedTuple):
     reason: str = ""  # what is wrong and what to do; constant while nothing changes, as each change is logged
 
 
+class TelemetryPort(NamedTuple):
+    """A second connection, on which a robot streams packets about itself."""
+
+    address: str  # host:port, or the path of a Unix socket
+    request: bytes
+    packet_size: int
+
+
 class Codec(Protocol):
     """A device's protocol. It reads no clock, and its calls return the bytes to send, often none.
 
@@ -51,6 +59,7 @@ class Codec(Protocol):
     status: RobotStatus
     wake_at: float = math.inf  # when `poll` is next due
     telemetry: Mapping[str, float | str] = {}  # for `status` and the log, such as {"battery_v": 15.2}
+    telemetry_port: TelemetryPort | None = None  # its packets go to `receive_telemetry`
 
     def opened(self, now: float) -> None:
         return
@@ -60,6 +69,9 @@ class Codec(Protocol):
 
     def receive(self, now: float, data: bytes) -> bytes:
         return b""
+
+    def receive_telemetry(self, now: float, packet: bytes) -> None:
+        return
 
     def command(self, now: float, command: Command) -> bytes:
         """Called on every tick, in every state: at least every 30 ms."""

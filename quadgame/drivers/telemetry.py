@@ -5,9 +5,9 @@ import contextlib
 import socket
 import time
 from collections.abc import Callable
-from typing import NamedTuple, Protocol, runtime_checkable
 
-from quadgame.drivers.emulation.api import ServesTelemetry
+from quadgame.drivers.api import Codec, TelemetryPort
+from quadgame.drivers.emulation.api import Device
 from quadgame.drivers.links.tcp import split_address
 
 _READ_EVERY_S = 0.1
@@ -15,25 +15,10 @@ _TIMEOUT_S = 2.0
 _REDIAL_S = 1.0
 
 
-class TelemetryPort(NamedTuple):
-    address: str  # host:port, or the path of a Unix socket
-    request: bytes
-    packet_size: int
-
-
-@runtime_checkable
-class ReadsTelemetry(Protocol):
-    """A codec whose robot may serve telemetry."""
-
-    telemetry_port: TelemetryPort | None
-
-    def receive_telemetry(self, now: float, packet: bytes) -> None: ...
-
-
 class TelemetryReader:
     """Reads a codec's telemetry port, if it has one, while the robot's own link is up."""
 
-    def __init__(self, codec: object) -> None:
+    def __init__(self, codec: Codec) -> None:
         self._codec = codec
         self._task: asyncio.Task[None] | None = None
 
@@ -41,7 +26,7 @@ class TelemetryReader:
         codec = self._codec
         if self._task:
             self._task.cancel()
-        if connected and isinstance(codec, ReadsTelemetry) and codec.telemetry_port:
+        if connected and codec.telemetry_port:
             self._task = asyncio.create_task(
                 follow(codec.telemetry_port, lambda packet: codec.receive_telemetry(time.monotonic(), packet))
             )
@@ -81,7 +66,7 @@ async def _read(port: TelemetryPort, on_packet: Callable[[bytes], None]) -> None
 class TelemetryWire:
     """Serves one client at a time on a Unix socket."""
 
-    def __init__(self, device: ServesTelemetry, path: str) -> None:
+    def __init__(self, device: Device, path: str) -> None:
         self._device = device
         self._server = socket.create_server(path, family=socket.AF_UNIX)
         self._server.setblocking(False)

@@ -1,7 +1,7 @@
 """An emulated lab. It is I/O-free, so the mock process and the tests' simulated clock run the same one."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from pydantic import ConfigDict, create_model, model_validator
 
@@ -10,7 +10,7 @@ from quadgame.drivers.emulation.api import Device
 from quadgame.errors import suggest
 from quadgame.games.api import Pose
 from quadgame.plugins import ROBOTS
-from quadgame.settings import Settings
+from quadgame.settings import NonNegative, Positive, Settings
 
 
 class World(Protocol):
@@ -30,6 +30,13 @@ class World(Protocol):
         """The truth about the session so far, fit for JSON."""
 
 
+class Fault(Settings):
+    kind: str
+    side: Literal["blue", "red"] = "blue"
+    at_s: NonNegative  # since the emulator started; in the flight room, since the first lift-off
+    for_s: Positive | None = None  # None: for good
+
+
 class WorldSettings(Settings):
     """The `emulator:` entry of a configuration. A key that names a driver holds its emulator's options."""
 
@@ -37,7 +44,7 @@ class WorldSettings(Settings):
 
     seed: int = 0
     rate_hz: float  # of the mocap
-    faults: tuple[Any, ...] = ()  # each has a `kind` and a `side`
+    faults: tuple[Fault, ...] = ()
 
     own_faults: ClassVar[tuple[str, ...]] = ()  # the kinds that need no robot
 

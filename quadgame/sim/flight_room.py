@@ -12,22 +12,13 @@ from quadgame.drivers.world import WorldSettings
 from quadgame.games.api import Pose
 from quadgame.games.quad.profile import drone_profile
 from quadgame.games.quad.rules import QuadRules
-from quadgame.settings import NonNegative, Positive, Settings
+from quadgame.settings import NonNegative, Positive
 from quadgame.sim.flight_referee import FlightReferee
 from quadgame.sim.floor_places import floor_places
 
 _LONGEST_STEP_S = 0.005
 _GUST_TIME_S = 0.5
 _RELAUNCH_S = 2.0  # until an operator restarts a drone that needs it
-
-Side = Literal["blue", "red"]
-
-
-class Fault(Settings):
-    kind: str
-    side: Side = "blue"
-    at_s: NonNegative  # after the first lift-off
-    for_s: Positive = 1e9
 
 
 class FlightRoomSettings(WorldSettings):
@@ -37,8 +28,8 @@ class FlightRoomSettings(WorldSettings):
     gusts: NonNegative = 0.03  # m/s^2, standard deviation
     yaw_strength: Positive = 1.0
     battery_s: Positive = 510.0  # of flight, until the battery is low
-    starts: dict[Side, tuple[float, float, float]] = {}  # noqa: RUF012  x, y and yaw on the floor
-    faults: tuple[Fault, ...] = ()
+    # x, y and yaw on the floor
+    starts: dict[Literal["blue", "red"], tuple[float, float, float]] = {}  # noqa: RUF012
 
     own_faults = ("hidden",)
 
@@ -102,7 +93,7 @@ class FlightRoom:
         return {
             fault.kind
             for fault in self.faults
-            if fault.side == side and 0 <= flown - fault.at_s < fault.for_s
+            if fault.side == side and 0 <= flown - fault.at_s < (fault.for_s or math.inf)
         }
 
     def _update_wind(self, side: str, dt: float) -> None:

@@ -10,7 +10,6 @@ from typing import Any
 from quadgame.config.schema import Config
 from quadgame.daemon.processes.channel import Channel
 from quadgame.daemon.processes.host import raise_priority
-from quadgame.drivers.emulation.api import ServesTelemetry
 from quadgame.drivers.telemetry import TelemetryWire
 from quadgame.sim.hand_socket import HandSocket
 
@@ -32,10 +31,8 @@ def main() -> None:
             robot.link().wire(world.devices[side], addresses[side]) for side, robot in config.robots.items()
         ]
         for device in world.devices.values():
-            if isinstance(device, ServesTelemetry) and device.telemetry_path:
-                wires.append(
-                    stack.enter_context(contextlib.closing(TelemetryWire(device, device.telemetry_path)))
-                )
+            if path := device.telemetry_path:
+                wires.append(stack.enter_context(contextlib.closing(TelemetryWire(device, path))))
         if hand := getattr(settings, "hand", None):
             wires.append(
                 stack.enter_context(contextlib.closing(HandSocket(config.folder / hand, world.move_hand)))

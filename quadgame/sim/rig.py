@@ -6,7 +6,6 @@ import math
 import random
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
@@ -27,10 +26,9 @@ from quadgame.daemon.core.events import (
     WorkerReady,
 )
 from quadgame.drivers.api import Command
-from quadgame.drivers.emulation.api import Device, ServesTelemetry
+from quadgame.drivers.emulation.api import Device
 from quadgame.drivers.links.api import Link, LinkListener
 from quadgame.drivers.mocap.message import Frame
-from quadgame.drivers.telemetry import ReadsTelemetry
 from quadgame.games.api import Phase
 from quadgame.planners.budget import Budget
 from quadgame.planners.player import PlannerSpec, Player
@@ -81,11 +79,6 @@ class Rig(Dispatcher):
         self.world = config.world_settings.world(
             config.rules, {side: players[side].robot for side in players}
         )
-        self._with_telemetry = {
-            side
-            for side, codec in self.codecs.items()
-            if isinstance(codec, ReadsTelemetry) and codec.telemetry_port
-        }
         self.now = 0.0
         self.commands: dict[str, Command] = {}  # the last to each side
         self.observers: list[Callable[[float, Event, list[Output]], None]] = []
@@ -163,9 +156,8 @@ class Rig(Dispatcher):
             self.sample_telemetry(self.now)
         for side, robot in self.robots.items():
             self._links[side].exchange(self.now)
-            device = cast(ServesTelemetry, self.world.devices[side]) if side in self._with_telemetry else None
-            if device and (packet := device.telemetry(self.now)):
-                cast(ReadsTelemetry, robot.codec).receive_telemetry(self.now, packet)
+            if robot.codec.telemetry_port and (packet := self.world.devices[side].telemetry(self.now)):
+                robot.codec.receive_telemetry(self.now, packet)
             robot.poll()
         if self.now >= frame_at:
             self._frames += 1

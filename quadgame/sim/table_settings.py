@@ -3,21 +3,14 @@
 import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from quadgame.drivers.api import RobotSettings
 from quadgame.drivers.world import World, WorldSettings
 from quadgame.games.hockey.rules import MAX_LAG_S, Restitution
-from quadgame.settings import NonNegative, Positive, Settings, Share
-
-
-class Fault(Settings):
-    kind: str
-    at_s: NonNegative  # since the emulator started
-    for_s: Positive | None = None  # None: for good
-    side: Literal["blue", "red"] = "blue"
+from quadgame.settings import NonNegative, Settings, Share
 
 
 class Plant(Settings):
@@ -34,13 +27,11 @@ class Plant(Settings):
 class TableSettings(WorldSettings):
     rate_hz: float = Field(default=200.0, ge=30, le=1000)
     plant: Plant = Plant()
-    faults: tuple[Fault, ...] = ()
     hand: Path | None = None  # a socket, through which the viewer moves a mallet that has no robot
 
     own_faults = ("hide_puck", "stall_puck", "hide_mallet")
 
     def world(self, rules: Any, robots: Mapping[str, RobotSettings | None]) -> World:
         # By name, so that reading a configuration does not load numba.
-        build = pkgutil.resolve_name("quadgame.sim.table_world:TableWorld")
-        world: World = build(self, rules, robots)
+        world: World = pkgutil.resolve_name("quadgame.sim.table_world:TableWorld")(self, rules, robots)
         return world

@@ -9,11 +9,12 @@ from typing import Any
 from quadgame.drivers.api import RobotSettings
 from quadgame.drivers.emulation.api import EmulatedTableRobot, Mallet
 from quadgame.drivers.mount import Point
+from quadgame.drivers.world import Fault
 from quadgame.games.api import SIDES, Pose
 from quadgame.games.hockey.layout import TURN, VX, VY, X, Y
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import Table
-from quadgame.sim.table_settings import Fault, TableSettings
+from quadgame.sim.table_settings import TableSettings
 
 FIRMWARE_STEP_S = 0.001
 REACTION_S = 0.15  # a person's

@@ -6,6 +6,7 @@ import struct
 import pytest
 
 from quadgame.drivers import telemetry
+from quadgame.drivers.api import TelemetryPort
 from quadgame.drivers.emulation.airframe import Airframe
 from quadgame.drivers.qdrone.battery import PACKET, REQUEST
 from quadgame.drivers.qdrone.driver import QDroneSettings
@@ -37,7 +38,7 @@ def test_mock_mode_keeps_no_real_address(changes, address, tmp_path):
 async def volts_until(address, last):
     packets, seen = asyncio.Queue(), []
     task = asyncio.create_task(
-        telemetry.follow(telemetry.TelemetryPort(address, REQUEST, PACKET.size), packets.put_nowait)
+        telemetry.follow(TelemetryPort(address, REQUEST, PACKET.size), packets.put_nowait)
     )
     while last not in seen:
         seen.append(round(PACKET.unpack(await asyncio.wait_for(packets.get(), 60))[0], 1))

@@ -3,8 +3,8 @@
 import math
 
 from quadgame.drivers.api import Command
+from quadgame.drivers.world import Fault
 from quadgame.games.api import ARMED, Phase
-from quadgame.sim.flight_room import Fault
 from quadgame.sim.rig import Rig
 from tests.campaign.session import configure
 

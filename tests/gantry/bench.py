@@ -3,9 +3,9 @@
 import math
 
 from quadgame.config.loading import Overrides, load_config
+from quadgame.drivers.world import Fault
 from quadgame.games.api import Phase
 from quadgame.sim.rig import Rig
-from quadgame.sim.table_settings import Fault
 
 
 class Sweeper:

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from quadgame.drivers.mocap.quaternions import Quaternion, from_euler_xyz
+
 GRAVITY = 9.81
 
 _TILT_LAG_S, _THRUST_LAG_S, _YAW_LAG_S = 0.06, 0.02, 0.05
@@ -58,14 +60,7 @@ class Airframe:
         self.advance(dt, GRAVITY + along_z, roll, pitch, _YAW_GAIN * (target[3] - self.yaw))
 
 
-def quaternion(roll: float, pitch: float, yaw: float) -> tuple[float, float, float, float]:
+def quaternion(roll: float, pitch: float, yaw: float) -> Quaternion:
     """From Euler ZYX angles; x, y, z, w."""
-    cos_roll, sin_roll = math.cos(roll / 2), math.sin(roll / 2)
-    cos_pitch, sin_pitch = math.cos(pitch / 2), math.sin(pitch / 2)
-    cos_yaw, sin_yaw = math.cos(yaw / 2), math.sin(yaw / 2)
-    return (
-        sin_roll * cos_pitch * cos_yaw - cos_roll * sin_pitch * sin_yaw,
-        cos_roll * sin_pitch * cos_yaw + sin_roll * cos_pitch * sin_yaw,
-        cos_roll * cos_pitch * sin_yaw - sin_roll * sin_pitch * cos_yaw,
-        cos_roll * cos_pitch * cos_yaw + sin_roll * sin_pitch * sin_yaw,
-    )
+    x, y, z, w = from_euler_xyz(-roll, -pitch, -yaw)  # the inverse rotation
+    return -x, -y, -z, w

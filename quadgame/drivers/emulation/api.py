@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple
 
 from quadgame.drivers.emulation.airframe import Airframe
 from quadgame.games.api import Envelope
@@ -24,6 +24,7 @@ class Device:
     """The firmware at the far end of a robot's link."""
 
     plugged = True  # while False, the link is kept broken
+    telemetry_path: str | None = None  # a Unix socket that stands in for its `TelemetryPort`
 
     def opened(self, now: float) -> None:
         """The connection came up; for a pty, the driver opened the port."""
@@ -33,6 +34,10 @@ class Device:
 
     def transmit(self, now: float) -> bytes:
         """What it has sent since the last call."""
+        return b""
+
+    def telemetry(self, now: float) -> bytes:
+        """The next packet for its telemetry port, if one is due."""
         return b""
 
     def advance(self, now: float, dt: float) -> None:
@@ -93,13 +98,3 @@ class EmulatedTableRobot(Device):
 
     def suffer(self, now: float, fault: str, begins: bool) -> None:
         """A fault of this kind begins or ends."""
-
-
-@runtime_checkable
-class ServesTelemetry(Protocol):
-    """A device that may stream packets about itself on a second connection."""
-
-    telemetry_path: str | None  # of the Unix socket that the mock process serves them on
-
-    def telemetry(self, now: float) -> bytes:
-        """The next packet, if one is due."""

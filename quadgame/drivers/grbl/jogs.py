@@ -23,14 +23,12 @@ class JogStream:
         self._catch_up = max(envelope.acceleration) * period
 
     def start(self, now: float, mount: Mount, position: Point, work_offset: Point) -> None:
-        """From rest at a machine position. Jogs are in work coordinates."""
+        """Begin at rest, at a machine position. Jogs are in work coordinates."""
         self._path.place(mount.to_table(*position))
         origin = mount.origin_mm
         self._mount = Mount(mount.axes, (origin[0] - work_offset[0], origin[1] - work_offset[1]))
         self._sent = self._mount.to_machine(self._path.x, self._path.y)
-        self._due = (
-            now - self.period / 2
-        )  # mid-way between frames of the same rate, so that jitter is harmless
+        self._due = now - self.period / 2  # between two frames of the same rate, so that jitter is harmless
 
     def jogs(self, now: float, target: tuple[float, ...], speed: tuple[float, ...], room: int) -> list[bytes]:
         """The lines that are due, `room` at most. With no room the path waits, so nothing piles up."""
@@ -57,7 +55,7 @@ class JogStream:
             self._due = now + excess
 
     def _feed(self, limits: tuple[float, ...]) -> float:
-        """In mm/min. Catching up never takes an axis over its speed limit."""
+        """A jog's feed, in mm/min. Catching up never takes an axis over its speed limit."""
         along_x, along_y = abs(self._path.velocity_x), abs(self._path.velocity_y)
         speed = math.hypot(along_x, along_y)
         feed = speed + self._catch_up

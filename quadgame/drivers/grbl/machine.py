@@ -14,9 +14,8 @@ MISPLACED_M = 0.015  # between the homed machine and the mocap
 
 
 class Machine:
-    def __init__(self, envelope: Envelope, mount: Mount, centred: bool) -> None:
-        """`centred` takes the mallet's reach to lie in the middle of the travel, in place of an origin."""
-        self._envelope, self.mount, self._centred = envelope, mount, centred
+    def __init__(self, envelope: Envelope, mount: Mount) -> None:
+        self._envelope, self.mount, self._centred = envelope, mount, bool(mount.centred_on)
         self.work_offset: Point = (0.0, 0.0)
         self.forget()
 
@@ -26,7 +25,7 @@ class Machine:
         self.planner_blocks, self.receive_bytes = 15, 128  # stock; builds before 1.1f do not say
 
     def learn(self, line: bytes) -> bool:
-        """Whether the line was an answer to `$I` or `$$` that matters."""
+        """Store an answer to `$I` or `$$`. Returns whether the line was one."""
         if found := SETTING.fullmatch(line):
             self._settings[int(found[1])] = float(found[2])
         elif found := OPTIONS.fullmatch(line):
@@ -51,7 +50,7 @@ class Machine:
         return "GRBL cannot play these rules: " + "; ".join(problems) if problems else ""
 
     def advice(self, period: float) -> str:
-        """Between two jogs, GRBL lets the velocity turn by about sqrt(8 x acceleration x deviation)."""
+        """A warning if $11 is too low. GRBL lets the velocity turn by about sqrt(8 x acceleration x $11)."""
         change = MM_PER_M * math.hypot(*self._envelope.acceleration) * period
         needed = change**2 / (8 * min(self._settings[ACCELERATION], self._settings[ACCELERATION + 1]))
         needed = math.ceil(round(100 * needed, 6)) / 100
@@ -85,14 +84,11 @@ class Machine:
 
     def _axis_problems(self, axis: int) -> list[str]:
         problems = []
+        feed = 60 * self.mount.per_axis(self._envelope.speed)[axis]
+        acceleration = self.mount.per_axis(self._envelope.acceleration)[axis]
         for number, wanted, unit, rule in (
-            (MAX_FEED + axis, 60 * self.mount.per_axis(self._envelope.speed)[axis], "mm/min", "speed"),
-            (
-                ACCELERATION + axis,
-                self.mount.per_axis(self._envelope.acceleration)[axis],
-                "mm/s^2",
-                "acceleration",
-            ),
+            (MAX_FEED + axis, feed, "mm/min", "speed"),
+            (ACCELERATION + axis, acceleration, "mm/s^2", "acceleration"),
         ):
             if self._settings[number] < round(wanted):
                 problems.append(

@@ -33,13 +33,10 @@ class GrblSettings(GantrySettings):
     def emulator(self, body: Mallet, options: Board) -> EmulatedGrbl:
         return EmulatedGrbl(self.mount(body.envelope), self.baud, body, options)
 
-    def codec(self, envelope: Envelope) -> Codec:
-        return self._codec(envelope, inherited=False)
-
     def standby_codec(self, envelope: Envelope) -> Codec:
-        return self._codec(envelope, inherited=True)
+        return self.codec(envelope, inherited=True)
 
-    def _codec(self, envelope: Envelope, inherited: bool) -> Codec:
+    def codec(self, envelope: Envelope, inherited: bool = False) -> Codec:
         fastest = self.baud // (BITS_PER_BYTE * LONGEST_JOG_BYTES)
         if self.rate_hz > fastest:
             raise InputError(
@@ -47,8 +44,7 @@ class GrblSettings(GantrySettings):
                 "lower the robot's rate_hz or raise its baud"
             )
         stream = JogStream(envelope, 1 / self.rate_hz, self.max_queue_ms / 1000)
-        machine = Machine(envelope, self.mount(envelope), centred=self.origin_mm is None)
-        return GrblCodec(machine, stream, self.timeout_s, inherited)
+        return GrblCodec(Machine(envelope, self.mount(envelope)), stream, self.timeout_s, inherited)
 
     def mount(self, envelope: Envelope) -> Mount:
         """By default X points away from the robot's goal. With no `origin_mm`, only the axes count."""

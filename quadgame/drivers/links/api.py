@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from quadgame.drivers.emulation.api import Device
+
 
 class LinkListener(Protocol):
     def opened(self) -> None: ...
@@ -14,18 +16,6 @@ class LinkListener(Protocol):
 
     def in_use(self) -> bool:
         """Whether the robot is armed, so that nothing may take its link over."""
-
-
-class WiredDevice(Protocol):
-    """What a wire needs of emulated firmware."""
-
-    plugged: bool  # while False, the wire keeps the link broken
-
-    def opened(self, now: float) -> None: ...
-
-    def receive(self, now: float, data: bytes) -> None: ...
-
-    def transmit(self, now: float) -> bytes: ...
 
 
 class Wire(Protocol):
@@ -62,6 +52,6 @@ class Link:
     def close(self) -> None:
         raise NotImplementedError
 
-    def wire(self, device: WiredDevice, address: str) -> Wire:
+    def wire(self, device: Device, address: str) -> Wire:
         """Connects an emulated device to the link that the daemon has opened at `address`."""
         raise NotImplementedError

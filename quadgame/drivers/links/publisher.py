@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import structlog
 import zmq
 
-from quadgame.drivers.links.api import Link, LinkListener, WiredDevice
+from quadgame.drivers.emulation.api import Device
+from quadgame.drivers.links.api import Link, LinkListener
 from quadgame.errors import InputError
 
 _REBIND_S = 0.02
@@ -34,7 +35,7 @@ class PublisherLink(Link):
     def close(self) -> None:
         self._socket.close()
 
-    def wire(self, device: WiredDevice, address: str) -> "ZmqWire":
+    def wire(self, device: Device, address: str) -> "ZmqWire":
         return ZmqWire(device, address)
 
     def _bind(self, listener: LinkListener) -> None:
@@ -55,7 +56,7 @@ class PublisherLink(Link):
 
 
 class ZmqWire:
-    def __init__(self, device: WiredDevice, address: str) -> None:
+    def __init__(self, device: Device, address: str) -> None:
         self._device = device
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         self._socket.setsockopt(zmq.LINGER, 0)

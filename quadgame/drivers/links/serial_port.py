@@ -11,7 +11,8 @@ from pathlib import Path
 
 import serial
 
-from quadgame.drivers.links.api import Link, LinkListener, WiredDevice
+from quadgame.drivers.emulation.api import Device
+from quadgame.drivers.links.api import Link, LinkListener
 
 RETRY_S = 0.25
 READ_BYTES = 4096
@@ -70,7 +71,7 @@ class SerialLink(Link):
         if self._task:
             self._task.cancel()
 
-    def wire(self, device: WiredDevice, address: str) -> "PtyWire":
+    def wire(self, device: Device, address: str) -> "PtyWire":
         return PtyWire(device, address)
 
     async def _keep_open(self) -> None:
@@ -140,7 +141,7 @@ def _open_port(address: str, baud: int) -> serial.Serial:
 
 
 class PtyWire:
-    def __init__(self, device: WiredDevice, address: str) -> None:
+    def __init__(self, device: Device, address: str) -> None:
         self._device, self._link = device, Path(address)
         self._master: int | None = None
         self._open = False

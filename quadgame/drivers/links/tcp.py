@@ -8,7 +8,8 @@ from ipaddress import IPv4Address
 
 import structlog
 
-from quadgame.drivers.links.api import Link, LinkListener, WiredDevice
+from quadgame.drivers.emulation.api import Device
+from quadgame.drivers.links.api import Link, LinkListener
 from quadgame.errors import InputError
 
 _SEND_BUFFER_BYTES = 1 << 16  # about 150 packets: small, so that a stalled link queues few stale packets
@@ -87,7 +88,7 @@ class TcpLink(Link):
             self._connection.close()
             self._connection = None
 
-    def wire(self, device: WiredDevice, address: str) -> "TcpWire":
+    def wire(self, device: Device, address: str) -> "TcpWire":
         return TcpWire(device, address)
 
     def _accept(self, server: socket.socket) -> None:
@@ -136,7 +137,7 @@ class TcpLink(Link):
 
 
 class TcpWire:
-    def __init__(self, device: WiredDevice, address: str) -> None:
+    def __init__(self, device: Device, address: str) -> None:
         self._device, self._address = device, split_address(address)
         self._socket: socket.socket | None = None
         self._dial_at = 0.0

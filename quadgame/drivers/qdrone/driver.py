@@ -6,13 +6,13 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
-from quadgame.drivers.api import Codec, Command, RobotSettings, RobotStatus
+from quadgame.drivers.api import Codec, Command, RobotSettings, RobotStatus, TelemetryPort
 from quadgame.drivers.emulation.airframe import Airframe
 from quadgame.drivers.emulation.api import DRONE_FAULTS
 from quadgame.drivers.links.tcp import TcpLink, split_address
-from quadgame.drivers.qdrone import battery as qdrone_battery
+from quadgame.drivers.qdrone import battery
 from quadgame.drivers.qdrone.emulator import EmulatedQDrone
 from quadgame.drivers.qdrone.lead import Lead
 from quadgame.drivers.qdrone.models import (
@@ -22,7 +22,6 @@ from quadgame.drivers.qdrone.models import (
     TIMESTAMP_TIMEOUT_S,
     TRACKING_TIMEOUT_S,
 )
-from quadgame.drivers.telemetry import TelemetryPort
 from quadgame.games.api import DroneSetpoint, Envelope, Mode, Profile, RobotPhase
 from quadgame.settings import NonNegative, Positive
 
@@ -60,18 +59,12 @@ class QDroneSettings(RobotSettings):
         land_volts = model.low_volts + _SPARE_VOLTS
         return {"lead_s": model.lead_s, "lead_z_s": model.lead_z_s, "land_volts": land_volts} | values
 
-    @field_validator("listen")
+    @field_validator("listen", "telemetry")
     @classmethod
-    def _address(cls, listen: str) -> str:
-        split_address(listen)
-        return listen
-
-    @field_validator("telemetry")
-    @classmethod
-    def _telemetry_address(cls, telemetry: bool | str) -> bool | str:
-        if isinstance(telemetry, str) and not telemetry.startswith("/"):
-            split_address(telemetry)
-        return telemetry
+    def _address(cls, value: bool | str, info: ValidationInfo) -> bool | str:
+        if isinstance(value, str) and not (info.field_name == "telemetry" and value.startswith("/")):
+            split_address(value)
+        return value
 
     @property
     def telemetry_address(self) -> str | None:
@@ -124,11 +117,9 @@ class QDrone(Codec):
         self._settings, self._model = settings, MODELS[settings.driver]
         self._packet = PACKETS[settings.driver]
         self.status = _WAITING
-        address = settings.telemetry_address
-        self.telemetry_port = (
-            TelemetryPort(address, qdrone_battery.REQUEST, qdrone_battery.PACKET.size) if address else None
-        )
-        self._battery = qdrone_battery.Battery(settings.land_volts)
+        if address := settings.telemetry_address:
+            self.telemetry_port = TelemetryPort(address, battery.REQUEST, battery.PACKET.size)
+        self._battery = battery.Battery(settings.land_volts)
         self._connected = False
         self._armed_at: float | None = None  # until the mode is OFF again
         self._arm = self._takeoff = False  # as sent
@@ -146,7 +137,7 @@ class QDrone(Codec):
     def opened(self, now: float) -> None:
         if now - self._echoed_at >= _SAME_FLIGHT_S:  # a new model, which no earlier flight may arm
             self._arm = self._takeoff = self._spent = False
-            self._battery = qdrone_battery.Battery(self._settings.land_volts)
+            self._battery = battery.Battery(self._settings.land_volts)
         self._connected, self._opened_at = True, now
         self._stamp, self._partial_echo = 0.0, b""
 
@@ -235,6 +226,7 @@ class QDrone(Codec):
         return _SILENT if now - self._echoed_at > TIMESTAMP_TIMEOUT_S else _READY
 
     def _watch_flight(self, now: float, setpoint: DroneSetpoint) -> None:
+        climbed = max(setpoint.target[2] - _CLIMB_TOLERANCE, GROUND_CHECK_HEIGHT)
         if self.status is _SPENT or now - self._echoed_at >= _SAME_FLIGHT_S:
             self.status = _SPENT
         elif now - self._echoed_at > TIMESTAMP_TIMEOUT_S:
@@ -248,9 +240,7 @@ class QDrone(Codec):
                 self.status = self._battery.alarm
             elif now - max(self._echoed_at, self._resumed_at) > _STALL_S:
                 self.status = _STALLED
-            elif self.status is _STALLED or self._pose[2] > max(
-                setpoint.target[2] - _CLIMB_TOLERANCE, GROUND_CHECK_HEIGHT
-            ):
+            elif self.status is _STALLED or self._pose[2] > climbed:
                 self.status = _ACTIVE
 
     def _lose(self, status: RobotStatus) -> None:

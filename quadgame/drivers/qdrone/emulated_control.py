@@ -114,12 +114,8 @@ class Controller:
         cos, sin = math.cos(self.heading - frame.yaw), math.sin(self.heading - frame.yaw)
         along_x, along_y, along_z = frame.acceleration
         felt = along_x * cos - along_y * sin, along_x * sin + along_y * cos, along_z
-        smoothed, rates, velocity, bias = (
-            self._smoothed,
-            self._differentiated,
-            self._velocity,
-            self._velocity_bias,
-        )
+        smoothed, rates = self._smoothed, self._differentiated
+        velocity, bias = self._velocity, self._velocity_bias
         for axis in range(3):
             pull = _DIFFERENTIATOR * (measured[axis] - smoothed[axis]) - 2 * rates[axis]
             rates[axis] += _DIFFERENTIATOR * pull * dt

@@ -1,7 +1,7 @@
 """What the driver must know of each QDrone, from Quanser's manuals and stock onboard models."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from quadgame.games.quad.profile import DroneProfile
 
@@ -10,14 +10,21 @@ BOOT_S = 3.0
 TRACKING_TIMEOUT_S = 0.2
 TIMESTAMP_TIMEOUT_S = 0.5
 GROUND_CHECK_HEIGHT = 0.15  # m; up to here it gives up if it is sent 0.2 m higher than it is
+_PROFILE = DroneProfile(
+    name="QDrone",
+    command_timeout_s=TIMESTAMP_TIMEOUT_S,
+    least_height=GROUND_CHECK_HEIGHT,
+    reach=2.0,
+    yaw_rate=math.radians(100),
+    no_climb_remedy="check its battery and ESC switch, and relaunch its model",
+    swing_cause="a wrong `lead_z_s`",
+)
 
 
 @dataclass(frozen=True)
 class QDroneModel:
-    name: str
-    frame: tuple[float, float]  # m, length and width
-    ceiling: float  # m; there it goes into its failsafe
-    reference_speed: float  # m/s; its own x and y references move no faster
+    profile: DroneProfile
+    ceiling: float  # m; there it goes into its failsafe, so its profile's is 0.2 lower
     lead_s: float  # how long it trails a reference that moves sideways: Kd / Kp
     forward_share: float  # of that, for one that moves forward
     lead_z_s: float
@@ -25,28 +32,11 @@ class QDroneModel:
     low_volts: float  # there it lands by itself, straight down
     telemetry_port: int | None  # where one of its stock models serves the battery's voltage
 
-    @property
-    def profile(self) -> DroneProfile:
-        return DroneProfile(
-            name=self.name,
-            command_timeout_s=TIMESTAMP_TIMEOUT_S,
-            size=self.frame,
-            ceiling=self.ceiling - 0.2,
-            least_height=GROUND_CHECK_HEIGHT,
-            reach=2.0,
-            speed=self.reference_speed,
-            yaw_rate=math.radians(100),
-            no_climb_remedy="check its battery and ESC switch, and relaunch its model",
-            swing_cause="a wrong `lead_z_s`",
-        )
-
 
 MODELS = {
     "qdrone1": QDroneModel(
-        name="QDrone 1",
-        frame=(0.363, 0.403),
+        replace(_PROFILE, name="QDrone 1", size=(0.363, 0.403), ceiling=1.8, speed=0.5),
         ceiling=2.0,
-        reference_speed=0.5,
         lead_s=1.33,
         forward_share=0.75,
         lead_z_s=0.8,
@@ -55,10 +45,8 @@ MODELS = {
         telemetry_port=None,
     ),
     "qdrone2": QDroneModel(
-        name="QDrone 2",
-        frame=(0.443, 0.491),
+        replace(_PROFILE, name="QDrone 2", size=(0.443, 0.491), ceiling=2.3, speed=2.0),
         ceiling=2.5,
-        reference_speed=2.0,
         lead_s=1.33,
         forward_share=1.0,
         lead_z_s=0.89,

@@ -109,15 +109,8 @@ class Track:
         x, y, z, u, v, w, yaw, yaw_rate = self.estimate[:8].tolist()
         x, y, z, yaw = x + u * moved_s, y + v * moved_s, z + w * moved_s, yaw + yaw_rate * moved_s
         self.state = [x, y, z, u * kept, v * kept, w * kept, yaw]
-        behind_s = self._behind_s
-        self.motion = np.array(self.state)
-        self.pose = (
-            x - u * behind_s,
-            y - v * behind_s,
-            z - w * behind_s,
-            *self._tilt,
-            yaw - yaw_rate * behind_s,
-        )
+        self.motion, back = np.array(self.state), self._behind_s
+        self.pose = x - u * back, y - v * back, z - w * back, *self._tilt, yaw - yaw_rate * back
 
 
 @kernel

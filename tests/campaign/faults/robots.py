@@ -3,9 +3,8 @@
 import math
 
 from quadgame.drivers.emulation.api import DRONE_FAULTS, FaultEffect
+from quadgame.drivers.world import Fault
 from quadgame.games.api import Phase
-from quadgame.sim import flight_room
-from quadgame.sim import table_settings as table
 from tests.campaign.faults import self_flying_sides
 
 
@@ -13,7 +12,7 @@ def afflict_drone(episode, side, kind, seconds):
     rig = episode.rig
     rig.world.lifted_off_at = min(rig.world.lifted_off_at, rig.now)
     at_s = rig.now - rig.world.lifted_off_at
-    rig.world.faults.append(flight_room.Fault(kind=kind, side=side, at_s=at_s, for_s=min(seconds, 1e9)))
+    rig.world.faults.append(Fault(kind=kind, side=side, at_s=at_s, for_s=min(seconds, 1e9)))
 
 
 def link_fault(episode, kind, seconds):
@@ -107,7 +106,7 @@ def driver_fault(episode):
 def gantry_fault(episode):
     rig, side, seconds = episode.rig, episode.driven_side(), episode.duration()
     kind, effect = episode.random.choice([("stall_puck", FaultEffect()), *faults_of(rig, side).items()])
-    rig.world.schedule(table.Fault(kind=kind, side=side, at_s=rig.now, for_s=min(seconds, 1e9)))
+    rig.world.schedule(Fault(kind=kind, side=side, at_s=rig.now, for_s=min(seconds, 1e9)))
     if effect.loses_position:
         rig.referee.displaced.add(side)
     rig.referee.causes += [f"{side}'s robot", f"{side}'s mallet"] * (kind != "stall_puck")
