@@ -254,11 +254,14 @@ class Game:
     match_flags: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # argparse's keywords, by flag
     compare: str = ""  # a module with FIGURES, COMPARED, CURVE, `figures`, `is_won`, `estimates` and `draw`
     trials: str = ""  # a module with `START_KEY`, `draw_start(rules, rng)` and `too_long(rules, seconds)`
+    calibrate: str = ""  # a function of (session, findings, puck_radius); see lab/calibrate/fit.py
     environment: str = ""  # a Gymnasium environment's class
     viewer_script: Path | None = None  # JavaScript that defines `GAME`, which draws the field
     trainers: Mapping[str, Trainer] = field(default_factory=dict)  # by kind
 
-    def part(self, name: Literal["arena", "world", "columns", "match", "compare", "trials"]) -> Any:
+    def part(
+        self, name: Literal["arena", "world", "columns", "match", "compare", "trials", "calibrate"]
+    ) -> Any:
         if not (reference := getattr(self, name)):
             raise InputError(f"the game {self.name} has no `{name}`, which this needs; add it to its Game")
         return pkgutil.resolve_name(reference)

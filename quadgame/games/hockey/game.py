@@ -69,6 +69,7 @@ GAME = Game(
         },
     },
     compare="quadgame.lab.hockey.compare",
+    calibrate="quadgame.lab.calibrate.fit:fit_hockey",
     environment="quadgame.lab.hockey.environment:HockeyEnv",
     viewer_script=Path(__file__).parents[2] / "lab/viewer/page/hockey.js",
     trainers={

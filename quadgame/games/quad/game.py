@@ -51,6 +51,7 @@ GAME = Game(
     },
     trials="quadgame.lab.quad.trials",
     compare="quadgame.lab.quad.compare",
+    calibrate="quadgame.lab.calibrate.fit:fit_quad",
     environment="quadgame.lab.quad.environment:QuadEnv",
     viewer_script=Path(__file__).parents[2] / "lab/viewer/page/quad.js",
     trainers={

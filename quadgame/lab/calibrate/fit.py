@@ -1,6 +1,7 @@
 """Which fits each kind of file gets."""
 
 from pathlib import Path
+from typing import cast
 
 from quadgame.daemon.log_format import SIGNATURE
 from quadgame.drivers.mocap.playback import FileSettings
@@ -10,8 +11,9 @@ from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.calibrate.drone import fit_drones
 from quadgame.lab.calibrate.findings import Findings
 from quadgame.lab.calibrate.mallet import fit_mallets
-from quadgame.lab.calibrate.sources import read_recording, read_session
+from quadgame.lab.calibrate.sources import Session, read_recording, read_session
 from quadgame.lab.calibrate.table import fit_table
+from quadgame.plugins import find_game
 
 
 def is_log(path: Path) -> bool:
@@ -25,16 +27,21 @@ def is_log(path: Path) -> bool:
 
 def calibrate_log(path: Path, puck_radius: float | None = None) -> Findings:
     session, findings = read_session(path), Findings()
-    config = session.config
     if session.damage:
         findings.note(f"Only the log's first part is used: {session.damage}.")
-    if isinstance(config.rules, HockeyRules):
-        rules = _with_radius(config.rules, puck_radius)
-        fit_table(session.traces, rules, Placement() if config.mock else config.mocap, findings)
-        fit_mallets(session, rules, findings)
-    else:
-        fit_drones(session, findings)
+    find_game(session.config.game).part("calibrate")(session, findings, puck_radius)
     return _unless_empty(path, findings)
+
+
+def fit_hockey(session: Session, findings: Findings, puck_radius: float | None) -> None:
+    config = session.config
+    rules = _with_radius(cast(HockeyRules, config.rules), puck_radius)
+    fit_table(session.traces, rules, Placement() if config.mock else config.mocap, findings)
+    fit_mallets(session, rules, findings)
+
+
+def fit_quad(session: Session, findings: Findings, puck_radius: float | None) -> None:
+    fit_drones(session, findings)
 
 
 def calibrate_recording(settings: FileSettings, puck_radius: float | None = None) -> Findings:
