@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-import msgpack
-
-from quadgame.daemon.log_format import pack_mark
+from quadgame.daemon.core.events import Correction, Order, Rejected, Telemetry, Timer
+from quadgame.daemon.log_format import decode_records, pack_mark
+from quadgame.drivers.api import Command
+from quadgame.drivers.mocap.message import Frame
 from quadgame.games.api import SIDES
 
 STILL_S = 10.0  # this long with no movement, and frames are left out
@@ -44,18 +45,19 @@ class IdleFilter:
             self._frames_left_out = None
 
     def _leaves_out(self, payload: bytes) -> bool:
-        kind, time, fields, outputs, _ = msgpack.unpackb(payload, strict_map_key=False)
-        moved = self._moved(fields[3]) if kind == "Frame" and self.keeps_movement else set()
-        if self._attended_at is None or kind in ("Order", "Correction") or not moved.isdisjoint(SIDES):
+        ((time, event, outputs, _),) = decode_records([payload])
+        moved = self._moved(event.poses) if isinstance(event, Frame) and self.keeps_movement else set()
+        if self._attended_at is None or isinstance(event, Order | Correction) or not moved.isdisjoint(SIDES):
             self._attended_at = self._moved_at = time
         elif moved and time - self._attended_at < self._unattended_s:
             self._moved_at = time
-        is_routine = kind in ("Frame", "Timer", "Telemetry") and all(
-            name in ("Command", "Rejected") for name, _ in outputs
-        )
+        is_routine = isinstance(event, Frame | Timer | Telemetry) and {*map(type, outputs)} <= {
+            Command,
+            Rejected,
+        }
         if not is_routine or time - self._moved_at < STILL_S:
             return False
-        self._frames_left_out = (self._frames_left_out or 0) + (kind == "Frame")
+        self._frames_left_out = (self._frames_left_out or 0) + isinstance(event, Frame)
         return True
 
     def _moved(self, poses: Mapping[str, Sequence[float]]) -> set[str]:

@@ -85,13 +85,12 @@ def logged_config(reader: LogReader) -> Config:
         ) from None
 
 
-def read_config(path: Path) -> Config:
-    return logged_config(LogReader(path))
-
-
-def read_steps(path: Path) -> Iterator[Step]:
+def read_steps(path: Path, game: str) -> Iterator[Step]:
     """Every state that a planner was asked about. Steps are missing while a planner was late."""
-    for record in LogReader(path):
+    reader = LogReader(path)
+    if (logged := logged_config(reader).game) != game:
+        raise InputError(f"{path} is a log of {logged}; this training needs logs of {game}")
+    for record in reader:
         for output in record.outputs:
             if isinstance(output, Ask):
                 yield Step(output.side, record.time, np.array(output.state), output.executed)

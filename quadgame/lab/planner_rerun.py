@@ -9,7 +9,7 @@ import numpy as np
 
 from quadgame.config.loading import Overrides
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import Ask, CallHook, Dismiss, Plan, WorkerCall, WorkerReady
+from quadgame.daemon.core.events import Ask, CallHook, Dismiss, Event, Output, Plan, WorkerReady
 from quadgame.errors import InputError
 from quadgame.games.api import Action
 from quadgame.lab.logs import with_lists
@@ -43,7 +43,19 @@ class Reruns:
         ]
         self._allowed += [anchored(value) for value in values if ":" in value]
 
-    def start(self, ready: WorkerReady) -> None:
+    def take(self, event: Event, outputs: list[Output]) -> Action | str | None:
+        """Follows a record. For a `Plan`, returns what the planner says now: an action or a failure."""
+        if isinstance(event, WorkerReady):
+            self._start(event)
+        answer = self._answer(event) if isinstance(event, Plan) else None
+        for output in outputs:
+            if isinstance(output, Dismiss):
+                self._workers.pop(output.worker, None)
+            elif isinstance(output, Ask | CallHook) and (worker := self._workers.get(output.worker)):
+                worker.calls.append(output)
+        return answer
+
+    def _start(self, ready: WorkerReady) -> None:
         logged = PlannerSpec.model_validate(with_lists(ready.planner))
         spec = self._spec_for(ready.side, logged)
         resources = Resources(dict(ready.models), from_log=spec is logged, allowed=self._allowed)
@@ -65,14 +77,7 @@ class Reruns:
             if spec is logged:
                 self._note_edits(ready, resources)
 
-    def call(self, output: WorkerCall) -> None:
-        if isinstance(output, Dismiss):
-            self._workers.pop(output.worker, None)
-        elif worker := self._workers.get(output.worker):
-            worker.calls.append(output)
-
-    def answer(self, plan: Plan) -> Action | str | None:
-        """What the planner says now, in place of `plan`: an action, a failure, or None if it is not run."""
+    def _answer(self, plan: Plan) -> Action | str | None:
         if not (worker := self._workers.get(plan.worker)):
             return None
         player = worker.player

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from quadgame.config.loading import Overrides, amend
+from quadgame.config.schema import Config, UnloadedRobot
 from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.events import (
     Begin,
     Output,
     Plan,
     Record,
-    WorkerCall,
-    WorkerReady,
 )
 from quadgame.daemon.log_format import LogReader
 from quadgame.daemon.log_writer import build_info
@@ -26,6 +25,8 @@ from quadgame.lab.planner_rerun import Reruns
 from quadgame.plugins import find_game
 
 _DIFFERENCES_KEPT = 20
+
+_Finding = tuple[str, str, object, object]  # the last four fields of a Difference
 
 
 class Difference(NamedTuple):
@@ -54,34 +55,26 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
     reader, result, overrides = LogReader(path), Replay(), overrides or Overrides()
     logged = logged_config(reader)
     config = amend(logged, overrides) if any(overrides) else logged
-    core, reruns, names = (
-        Core(config),
-        Reruns(logged, config, overrides, trusted),
-        find_game(config.game).action_names,
-    )
-    fields = Command._fields.index("measured") if reader.format == 1 else None  # all that the log holds
+    core, reruns = Core(config), Reruns(logged, config, overrides, trusted)
+    names = find_game(config.game).action_names
+    fields = Command._fields[: Command._fields.index("measured") if reader.format == 1 else None]
     began, differed_at, gaps_before_game = math.inf, -1, 0
     for record in reader:
         if reader.dropped:
             break
         began, event = min(began, record.time), record.event
-        found: list[tuple[str, str, object, object]] = []
+        found: list[_Finding] = []
         if isinstance(event, Begin):
             gaps_before_game = reader.idle_gaps
-        elif isinstance(event, WorkerReady):
-            reruns.start(event)
-        elif isinstance(event, Plan) and (action := reruns.answer(event)) is not None:
+        outputs = _handle(core, record)
+        if (action := reruns.take(event, outputs)) is not None and isinstance(event, Plan):
             result.plans_rerun += 1
             if action != event.action:
                 result.plans_differing += 1
                 was, now = (names[one] if isinstance(one, int) else one for one in (event.action, action))
                 found.append((event.side, "plan", was, now))
-        outputs = _handle(core, record)
-        for output in outputs:
-            if isinstance(output, WorkerCall):
-                reruns.call(output)
         if reader.idle_gaps == gaps_before_game:  # after a gap, the estimates lack frames until `arm`
-            found += _compare(_commands(record.outputs, fields), _commands(outputs, fields))
+            found += _compare(record.outputs, outputs, fields)
         if found:
             tick = core.ticks + reader.idle_frames
             result.differing += tick != differed_at
@@ -94,7 +87,7 @@ def replay(path: Path, overrides: Overrides | None = None, trusted: Sequence[str
         )
     result.ticks = core.ticks + reader.idle_frames
     result.complete, result.damaged = reader.complete, bool(reader.damage)
-    result.notes = [*_log_notes(reader), *reruns.notes]
+    result.notes = [*_log_notes(reader, config), *reruns.notes]
     return result
 
 
@@ -105,25 +98,26 @@ def _handle(core: Core, record: Record) -> list[Output]:
     return []
 
 
-def _commands(outputs: list[Output], fields: int | None) -> list[Command]:
-    return [Command(*output[:fields]) for output in outputs if isinstance(output, Command)]
-
-
-def _compare(recorded: list[Command], replayed: list[Command]) -> list[tuple[str, str, object, object]]:
-    if recorded == replayed:
-        return []
-    if len(recorded) != len(replayed):
-        return [((recorded or replayed)[0].side, "commands", len(recorded), len(replayed))]
+def _compare(recorded: list[Output], replayed: list[Output], fields: Sequence[str]) -> list[_Finding]:
+    """How the commands differ in `fields`."""
+    before, after = ([one for one in outputs if isinstance(one, Command)] for outputs in (recorded, replayed))
+    if len(before) != len(after):
+        return [((before or after)[0].side, "commands", len(before), len(after))]
     return [
         (old.side, name, old_value, new_value)
-        for old, new in zip(recorded, replayed, strict=True)
-        for name, old_value, new_value in zip(Command._fields, old, new, strict=True)
+        for old, new in zip(before, after, strict=True)
+        if old != new
+        for name, old_value, new_value in zip(fields, old, new, strict=False)
         if old_value != new_value
     ]
 
 
-def _log_notes(reader: LogReader) -> list[str]:
-    notes = []
+def _log_notes(reader: LogReader, config: Config) -> list[str]:
+    notes = [
+        f"the driver {robot.driver!r} is not loaded, so commands may differ; install it or set QUADGAME_TRUST"
+        for robot in config.robots.values()
+        if isinstance(robot, UnloadedRobot)
+    ]
     if reader.dropped:
         notes.append(f"the daemon dropped {reader.dropped} records here, so nothing later can be compared")
     elif not reader.complete:

@@ -120,8 +120,8 @@ def test_scripts_from_the_released_manual_still_run(old):
 def test_calibrate_and_train_get_their_data(old):
     session = read_session(old("hockey"))
     assert len(session.traces["blue"].times) == TICKS["hockey"] and session.stretches["blue"]
-    assert sum(step.side == "blue" for step in read_steps(old("hockey"))) == 353
-    assert sum(step.side == "blue" for step in read_steps(old("quad"))) == 11
+    assert sum(step.side == "blue" for step in read_steps(old("hockey"), "hockey")) == 353
+    assert sum(step.side == "blue" for step in read_steps(old("quad"), "quad")) == 11
 
 
 def test_replay_first_says_that_another_build_made_it(old):

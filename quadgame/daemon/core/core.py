@@ -52,8 +52,6 @@ _NO_FRAMES_S = 0.1  # of silence, before lost tracking is put down to that
 _LEAD_IN_FRAMES = 32  # enough for a new game's estimator to settle
 _NO_PAST = HandoverState((), {}, {})
 
-Scores = dict[str, dict[str, float]]  # figures by side
-
 ORDERS = {name: Trigger[name.upper()] for name in ("pause", "resume", "stop", "estop", "reset")}
 
 
@@ -151,7 +149,7 @@ class Core:
         self.arena.inherit(past.arena)
         self._period, self._captured_at = 0.0, -math.inf  # the mean time between frames, and the last one
         self._silent_at = -math.inf  # from then on, the timer ticks with no poses
-        self._score = self.arena.score()
+        self._goals: dict[str, float] = {}  # by side, as last reported
 
     def _on_frame(self, now: float, frame: Frame) -> None:
         self._answer_pending_frames(now)
@@ -216,9 +214,10 @@ class Core:
             self._answer(now, slot)
 
     def _note_score(self, corrected: bool) -> None:
-        if (score := self.arena.score()) != self._score:
-            self._outputs += score_changes(self._score, score, corrected)
-            self._score = score
+        for side, figures in self.arena.score().items():
+            if change := figures.get("goals", 0) - self._goals.get(side, 0):
+                self._goals[side] = figures["goals"]
+                self._outputs.append(ScoreChanged(side, int(figures["goals"]), int(change), corrected))
 
     def _answer_pending_frames(self, now: float) -> None:
         """Every frame gets one command, even if its plan is still awaited when the next one comes."""
@@ -399,11 +398,3 @@ class Core:
         if reason := self.arena.correct(now, *correction):
             self._outputs.append(Refusal([reason]))
         self._note_score(corrected=True)
-
-
-def score_changes(before: Scores, after: Scores, corrected: bool) -> list[Output]:
-    return [
-        ScoreChanged(side, int(figures["goals"]), int(change), corrected)
-        for side, figures in after.items()
-        if (change := figures.get("goals", 0) - before[side].get("goals", 0))
-    ]

@@ -49,7 +49,7 @@ class Telemetry(NamedTuple):
     """What a robot reports of itself, such as its battery's volts."""
 
     side: str
-    values: dict[str, float | str]
+    values: dict[str, Any]  # not checked, so that no driver can make a log unreadable
 
 
 class HandoverState(NamedTuple):

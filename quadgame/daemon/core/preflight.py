@@ -36,16 +36,11 @@ class Check(NamedTuple):
     name: str
     verdict: Verdict
     found: str
-    remedy: str = ""
+    remedy: str = ""  # empty where `found` gives it already
 
     @classmethod
     def unless(cls, fine: bool, name: str, verdict: Verdict, found: str, remedy: str) -> Self:
         return cls(name, Verdict.PASS, found) if fine else cls(name, verdict, found, remedy)
-
-    @classmethod
-    def failing(cls, name: str, text: str) -> Self:
-        found, _, remedy = text.partition("; ")
-        return cls(name, Verdict.FAIL, found, remedy)
 
     @property
     def text(self) -> str:
@@ -65,7 +60,7 @@ def checks(config: Config, core: Core, now: float, last_message: bytes = b"") ->
         remedy = "check that the mocap runs, and the address under `mocap`"
         yield Check("poses", Verdict.FAIL, "no pose frames arrive", remedy)
     elif core.clock.doubt:
-        yield Check.failing("poses", core.clock.doubt)
+        yield Check("poses", Verdict.FAIL, core.clock.doubt)
     else:
         yield from _timing(config, arrivals)
         yield from _scene(config, core, now, arrivals, last_message)
@@ -168,7 +163,7 @@ def _up_axis(poses: Mapping[str, Pose]) -> Check:
 def _start(core: Core, now: float) -> Iterator[Check]:
     reasons = core.arena.refusals(now)
     if reasons:  # the game would blame the markers for a pose that the gate keeps from it
-        yield from (Check.failing("poses", doubt) for doubt in core.gate.doubts.values())
-    yield from (Check.failing("floor and start", reason) for reason in reasons)
+        yield from (Check("poses", Verdict.FAIL, doubt) for doubt in core.gate.doubts.values())
+    yield from (Check("floor and start", Verdict.FAIL, reason) for reason in reasons)
     if not reasons:
         yield Check("floor and start", Verdict.PASS, "every body is where a game may begin")

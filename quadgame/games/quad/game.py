@@ -42,7 +42,7 @@ GAME = Game(
         "hover": "quadgame.planners.quad.hover:Hover",
     },
     world="quadgame.sim.flight_room:FlightRoomSettings",
-    columns="quadgame.lab.quad.columns:Costs",
+    columns="quadgame.lab.quad.columns:CostColumns",
     match="quadgame.lab.quad.match",
     match_games=100,
     match_flags={

@@ -4,7 +4,6 @@ There is a row for each pose frame, and one for each further round of commands t
 """
 
 import contextlib
-import itertools
 import math
 import struct
 from collections.abc import Iterable, Iterator
@@ -30,7 +29,7 @@ WAYPOINTS = 3  # of a planner's `path`
 
 Columns = dict[str, Array]
 
-_FRAME, _TIMER, _STATE, _GAME = 1, 4, 5, 6  # slots of a row
+_FRAME, _STATE, _GAME = 1, 5, 6  # slots of a row
 _MODE = 1  # among a command's slots
 _MODES, _SOURCES = ({text: index for index, text in enumerate(texts)} for texts in (MODES, SOURCES))
 _QUATERNION = ("qx", "qy", "qz", "qw")
@@ -71,25 +70,23 @@ class Tabulator:
             role: self._reserve(role, "x", "y", "z", *_QUATERNION * (body.max_turn_rate is not None))
             for role, body in self._game.bodies.items()
         }
-        self._commands, self._plans, self._others, self._paths, self._planner = {}, {}, {}, {}, {}
-        self._late: dict[str, int] = {}
+        self._commands, self._plans, self._others = {}, {}, {}
+        self._paths: dict[str, slice] = {}
+        targets = [f"target{end}" for end in self._game.target_columns]
+        actions = [f"action{end}" for end in self._game.action_columns]
+        points = [f"path{point}_{axis}" for point in range(WAYPOINTS) for axis in "xy"]
         for side in config.planners:
-            targets = [f"target{end}" for end in self._game.target_columns]
-            actions = [f"action{end}" for end in self._game.action_columns]
-            points = [f"path{point}_{axis}" for point in range(WAYPOINTS * paths) for axis in "xy"]
             self._commands[side] = self._reserve(side, "answered", "mode", "source", "shielded", *targets)
             self._plans[side] = self._reserve(side, "plan_ms", *actions)
             self._others[side] = self._reserve(side, *[f"replayed_{name}" for name in actions if replayed])
-            self._paths[side] = self._reserve(side, *points)
-            self._planner[side] = self._reserve(side, "planner").start
-            self._late[side] = self._reserve(side, "late_plan", "plan_dropped").start
+            self._paths |= {side: self._reserve(side, *points)} if paths else {}
+            self._reserve(side, "planner", "late_plan", "plan_dropped")
             self.texts |= {f"{side}_planner": self.planners, f"{side}_mode": MODES, f"{side}_source": SOURCES}
-        self._rejected = {role: self._reserve(role, "rejected").start for role in self._poses}
-        self._points = {side: self._reserve(side, "points").start for side in SIDES}
+        self._names += [*(f"{role}_rejected" for role in self._poses), *(f"{side}_points" for side in SIDES)]
+        self._slot = {name: slot for slot, name in enumerate(self._names)}
         self._pack_row = struct.Struct(f"{len(self._names)}d").pack
-        self._blank = [0.0 if name in self.texts else math.nan for name in self._names]
-        for slot in (_TIMER, _GAME, *self._points.values()):
-            self._blank[slot] = 0.0
+        zeroed = {*self.texts, "game", *(f"{side}_points" for side in SIDES)}
+        self._blank = [0.0 if name in zeroed else math.nan for name in self._names]  # what a new row holds
         self._row = self._before = self._blank.copy()  # the newest two rows, which may yet be answered
         for slots in self._commands.values():  # before the first frame, there is nothing to answer
             self._row[slots.start : slots.start + 2] = 0.0, _MODES[Mode.OFF]
@@ -117,18 +114,18 @@ class Tabulator:
                     row[slots] = pose
             elif type(event) is WorkerReady:
                 self._ready[event.side] = event
-                if not self._blank[self._planner[event.side]]:
+                if not self._blank[self._slot[f"{event.side}_planner"]]:
                     self.set_planner(event.side, "planner", str(event.planner["name"]))
             for output in outputs:
                 if type(output) is Command:
-                    slots = self._commands[output.side]
-                    row = self._row if output.frame == self._row[_FRAME] else self._before
+                    side, frame, _, source, mode, target, _, _, shielded, _ = output
+                    slots = self._commands[side]
+                    row = self._row if frame == self._row[_FRAME] else self._before
                     if row[slots.start] is not math.nan:  # that frame has its answer
-                        if type(event) is Frame or output.mode == MODES[int(row[slots][_MODE])] == Mode.OFF:
+                        if type(event) is Frame or mode == MODES[int(row[slots][_MODE])] == Mode.OFF:
                             continue
-                        row = self._add_row(time, output.frame, math.nan, 0.0, 1)
-                    mode, source = _MODES[output.mode], _SOURCES[output.source]
-                    row[slots] = time + took, mode, source, output.shielded, *output.target
+                        row = self._add_row(time, frame, math.nan, 0.0, 1)
+                    row[slots] = [time + took, _MODES[mode], _SOURCES[source], shielded, *target]
                 elif type(output) is not events.Ask:
                     self.take(output, event)
 
@@ -150,8 +147,8 @@ class Tabulator:
             case StateChanged(state, trigger):
                 if trigger is Trigger.ARM:
                     self._blank[_GAME] += 1
-                    for slot in self._points.values():
-                        self._blank[slot] = 0.0
+                    for side in SIDES:
+                        self._blank[self._slot[f"{side}_points"]] = 0.0
                 self._blank[_STATE] = self._row[_STATE] = PHASES.index(state)
                 self._mark("state", output.notice.text, "", output)
                 self._told.append(output.notice)
@@ -159,7 +156,8 @@ class Tabulator:
                 self._mark("fault", cause, "", output)
                 self._told.append(output.notice)
             case events.ScoreChanged(side, goals, change, corrected):
-                self._blank[self._points[side]] = self._row[self._points[side]] = goals
+                slot = self._slot[f"{side}_points"]
+                self._blank[slot] = self._row[slot] = goals
                 if corrected:
                     self._mark("correction", f"{side}'s score {change:+d}", side, output)
                 else:
@@ -169,11 +167,11 @@ class Tabulator:
                     side, "reload" if reloaded else "planner", str(self._ready[side].planner["name"])
                 )
             case events.Rejected(role):
-                self._row[self._rejected[role]] = 1
+                self._row[self._slot[f"{role}_rejected"]] = 1
             case events.LatePlan(side):
-                self._row[self._late[side]] = 1
+                self._row[self._slot[f"{side}_late_plan"]] = 1
             case events.PlanDropped(side):
-                self._row[self._late[side] + 1] = 1
+                self._row[self._slot[f"{side}_plan_dropped"]] = 1
             case events.Notice() if output in self._told:
                 self._told.remove(output)
             case events.Notice(level, text):
@@ -181,7 +179,7 @@ class Tabulator:
 
     def set_planner(self, side: str, kind: str, name: str) -> None:
         self._mark(kind, name, side, self._ready.get(side))
-        self._blank[self._planner[side]] = len(self.planners)
+        self._blank[self._slot[f"{side}_planner"]] = len(self.planners)
         self.planners.append(name)
 
     def _mark(self, kind: str, text: str, side: str, event: object) -> None:
@@ -200,20 +198,18 @@ class Tabulator:
     def _take_plan(self, plan: Plan) -> None:
         row, side, action = self._row, plan.side, plan.action
         numbers = action[:2] if isinstance(action, tuple) else (action,)
-        row[self._plans[side]] = 1000 * plan.seconds, *numbers
+        row[self._plans[side]] = [1000 * plan.seconds, *numbers]
         if self._replayed and isinstance(other := next(self._replayed), int | tuple):
             row[self._others[side]] = other[:2] if isinstance(other, tuple) else (other,)
-        slots = self._paths[side]
-        if slots.stop > slots.start and plan.diagnostics and b"path" in plan.diagnostics:
+        if self._paths and plan.diagnostics and b"path" in plan.diagnostics:
+            slots = self._paths[side]
             with contextlib.suppress(ValueError):  # diagnostics are free-form; this `path` is something else
                 points = msgspec.msgpack.decode(plan.diagnostics, type=_Path).path[:WAYPOINTS]
                 row[slots.start : slots.start + 2 * len(points)] = sum(points, ())
 
     def _cut(self, count: int) -> Columns:
         rows, self._rows = self._rows[:count], self._rows[count:]
-        packed = b"".join(
-            itertools.starmap(self._pack_row, rows)
-        )  # several times as fast as `np.array(rows)`
+        packed = b"".join([self._pack_row(*row) for row in rows])  # much faster than `np.array(rows)`
         table = np.frombuffer(packed).reshape(len(rows), -1).T.copy()
         table[np.isinf(table)] = math.nan
         columns: Columns = dict(zip(self._names, table, strict=True))
@@ -232,9 +228,7 @@ class Tabulator:
 
     def _age(self, side: str, arrived: Array, x: Array) -> Array:
         """For each row, the time since the side's last pose in an earlier row."""
-        seen_at = np.fmax.accumulate(
-            [self._seen_at[side], *np.where(np.isnan(x), math.nan, arrived).tolist()]
-        )
+        seen_at = np.fmax.accumulate(np.append(self._seen_at[side], np.where(np.isnan(x), math.nan, arrived)))
         self._seen_at[side] = seen_at[-1]
         age: Array = arrived - seen_at[:-1]
         return age

@@ -13,7 +13,6 @@ from quadgame.games.quad.dynamics import drone_in, swapped
 from quadgame.games.quad.layout import OPPONENT, STATE_SIZE, YAW, X, Y, Z
 from quadgame.games.quad.rules import QuadRules
 from quadgame.lab.frames.table import PHASES, Columns
-from quadgame.lab.frames.totals import GameTotals
 
 _TERMS = ("angle_cost", "range_cost", "height_cost", "on_tail")
 
@@ -28,10 +27,10 @@ def _fill_terms(states: Array, constants: Constants, terms: Array) -> None:
         terms[3, row] = on_tail(states[row])
 
 
-class Costs:
+class CostColumns:
     def __init__(self, config: Config) -> None:
         self._constants = {side: pack(cast(QuadRules, config.rules).seen_by(side)) for side in SIDES}
-        self._totals = {side: GameTotals() for side in SIDES}
+        self._totals: dict[tuple[str, float], Array] = {}  # by side and game, over the blocks so far
 
     def __call__(self, columns: Columns) -> Columns:
         states = np.zeros((len(columns["time"]), STATE_SIZE))
@@ -48,9 +47,17 @@ class Costs:
             terms[:, unseen] = np.nan
             cost = terms[:-1].sum(axis=0)
             counted = np.where(counts, [cost, terms[-1], counts], 0.0)
-            costs, tails, frames = self._totals[side].add(columns["game"], counted.T).T
+            costs, tails, frames = self._running_totals(side, columns["game"], counted)
             frames = np.where(frames > 0, frames, np.nan)
             figures = {"cost": cost, "mean_cost": costs / frames, "tail_share": tails / frames}
             figures |= zip(_TERMS, terms, strict=True)
             added |= {f"{side}_{name}": column for name, column in figures.items()}
         return added
+
+    def _running_totals(self, side: str, games: Array, values: Array) -> Array:
+        """For each row, the sums of `values` since its game began."""
+        for game in np.unique(games):
+            rows = games == game
+            values[:, rows] = np.cumsum(values[:, rows], axis=1) + self._totals.get((side, game), 0.0)
+            self._totals[side, game] = values[:, rows][:, -1:]
+        return values

@@ -1,12 +1,11 @@
 """A log, read into a tape, with what another planner would have done if one is named."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from quadgame.config.loading import Overrides, amend
-from quadgame.config.schema import Config
-from quadgame.daemon.core.events import Plan, WorkerCall, WorkerReady
+from quadgame.daemon.core.events import Plan
 from quadgame.daemon.log_format import LogReader
 from quadgame.files import printable
 from quadgame.games.api import Action
@@ -20,11 +19,11 @@ class Recorded:
     def __init__(self, path: Path, overrides: Overrides, trusted: Sequence[str] = ()) -> None:
         self.reader = LogReader(path)
         self._config = logged = logged_config(self.reader)
-        self._notes: list[str] = []
+        self._notes: Iterable[str] = ()
         actions, replay = None, {}
         if any(overrides):
             config = amend(logged, overrides)
-            actions = self._replayed_actions(config, overrides, trusted)
+            actions = self._replayed_actions(Reruns(logged, config, overrides, trusted))
             replay = {side: spec.name for side, spec in config.planners.items()}
         self._table = Tabulator(logged, actions, paths=True)
         self.tape = Tape(logged, logged.label or printable(path.name), self._table.marks, replay=replay)
@@ -42,17 +41,10 @@ class Recorded:
         tape.flaw = "; ".join(filter(None, [flaw_of(self.reader), *self._notes]))
         tape.end, tape.progress = table.now, 1.0
 
-    def _replayed_actions(
-        self, config: Config, overrides: Overrides, trusted: Sequence[str]
-    ) -> Iterator[Action | str | None]:
-        reruns = Reruns(self._config, config, overrides, trusted)
-        for record in LogReader(self.reader.path):
-            if isinstance(record.event, WorkerReady):
-                reruns.start(record.event)
-                self._notes = list(reruns.notes)
-            elif isinstance(record.event, Plan):
-                yield reruns.answer(record.event)
-            for output in record.outputs:
-                if isinstance(output, WorkerCall):
-                    reruns.call(output)
+    def _replayed_actions(self, reruns: Reruns) -> Iterator[Action | str | None]:
+        self._notes = reruns.notes
+        for _, event, outputs, _ in LogReader(self.reader.path):
+            answer = reruns.take(event, outputs)
+            if isinstance(event, Plan):
+                yield answer
         yield from itertools.repeat(None)

@@ -16,7 +16,7 @@ from quadgame.games.hockey.physics import load, norm
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.hockey.train.games import Games, PlannerSeats, Whims
 from quadgame.lab.hockey.train.training_run import TrainingRun
-from quadgame.lab.logs import read_config, read_steps
+from quadgame.lab.logs import read_steps
 from quadgame.planners.hockey.network import Floats
 from quadgame.planners.hockey.windows import ORDER, ROW_SIZE
 from quadgame.planners.player import Player
@@ -136,12 +136,10 @@ class _Track(NamedTuple):
 
 
 def _tracks(path: Path, rules: HockeyRules, sides: Sequence[str]) -> list[_Track]:
-    if (game := read_config(path).game) != "hockey":
-        raise InputError(f"{path} is a log of {game}; air hockey learns from logs of hockey")
     steps = np.fromiter(
         (
             (SIDES.index(step.side), step.time, step.state, step.executed or (np.nan,) * 4)
-            for step in read_steps(path)
+            for step in read_steps(path, "hockey")
             if step.side in sides
         ),
         [("side", "i1"), ("time", "f8"), ("state", "f4", ORDER), ("executed", "f4", 4)],

@@ -9,7 +9,7 @@ import numpy as np
 from quadgame.errors import InputError
 from quadgame.games.api import Array
 from quadgame.games.quad.rules import QuadRules
-from quadgame.lab.logs import Step, read_config, read_steps
+from quadgame.lab.logs import Step, read_steps
 from quadgame.planners.quad.disturbances import Disturbances
 from quadgame.planners.quad.plant_fit import PlantFit, plant_constants
 from quadgame.planners.quad.policy import Actions
@@ -48,10 +48,8 @@ def read_flights(logs: Sequence[Path], side: str, rules: QuadRules, rng: np.rand
 
 def _transitions(logs: Sequence[Path], side: str, step_s: float) -> Iterator[tuple[Array, int, Array, float]]:
     for path in logs:
-        if (game := read_config(path).game) != "quad":
-            raise InputError(f"{path} is a log of {game}; `train lspe` needs logs of quad")
         last: Step | None = None
-        for step in read_steps(path):
+        for step in read_steps(path, "quad"):
             if step.side == side:
                 if last and step.executed is not None and round((step.time - last.time) / step_s) == 1:
                     yield last.state, cast(int, step.executed), step.state, step.time - last.time
