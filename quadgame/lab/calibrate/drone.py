@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from quadgame.games.api import Array, Phase
 from quadgame.lab.calibrate.findings import Findings, rounded
-from quadgame.lab.calibrate.sources import Session, Stretch, Trace
+from quadgame.lab.calibrate.sources import LoggedMotion, Stretch, Trace
 
 _STEP_S, _SMOOTHING = 0.01, 25  # steps, as a standard deviation
 _EDGE = 4 * _SMOOTHING
@@ -18,7 +18,7 @@ _LEAST_EXPLAINED = 0.9
 _AXES = {"lead_s": ([0, 1], "sideways"), "lead_z_s": ([2], "in height")}
 
 
-def fit_drones(session: Session, findings: Findings) -> None:
+def fit_drones(session: LoggedMotion, findings: Findings) -> None:
     for side, robot in session.config.robots.items():
         settings = dict(robot)
         if not _AXES.keys() <= settings.keys():

@@ -11,7 +11,7 @@ from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.calibrate.drone import fit_drones
 from quadgame.lab.calibrate.findings import Findings
 from quadgame.lab.calibrate.mallet import fit_mallets
-from quadgame.lab.calibrate.sources import Session, read_recording, read_session
+from quadgame.lab.calibrate.sources import LoggedMotion, read_recording, read_session
 from quadgame.lab.calibrate.table import fit_table
 from quadgame.plugins import find_game
 
@@ -33,14 +33,14 @@ def calibrate_log(path: Path, puck_radius: float | None = None) -> Findings:
     return _unless_empty(path, findings)
 
 
-def fit_hockey(session: Session, findings: Findings, puck_radius: float | None) -> None:
+def fit_hockey(session: LoggedMotion, findings: Findings, puck_radius: float | None) -> None:
     config = session.config
     rules = _with_radius(cast(HockeyRules, config.rules), puck_radius)
     fit_table(session.traces, rules, Placement() if config.mock else config.mocap, findings)
     fit_mallets(session, rules, findings)
 
 
-def fit_quad(session: Session, findings: Findings, puck_radius: float | None) -> None:
+def fit_quad(session: LoggedMotion, findings: Findings, puck_radius: float | None) -> None:
     fit_drones(session, findings)
 
 

@@ -10,7 +10,7 @@ from quadgame.games.api import Envelope
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.calibrate.findings import Findings, rounded
 from quadgame.lab.calibrate.mallet_fit import MalletFit, Mapping, Response
-from quadgame.lab.calibrate.sources import Session
+from quadgame.lab.calibrate.sources import LoggedMotion
 
 _LEAST_MOTION = 0.01  # m, as a standard deviation in every direction
 _MOST_MISS = 0.03  # m RMS, for a fit to be believed
@@ -21,7 +21,7 @@ _DIRECTIONS: dict[Direction, tuple[int, int]] = dict(
 )
 
 
-def fit_mallets(session: Session, rules: HockeyRules, findings: Findings) -> None:
+def fit_mallets(session: LoggedMotion, rules: HockeyRules, findings: Findings) -> None:
     """The rules serve both robots, so they get the longer lag and the lower limits."""
     responses = [response for side in session.stretches if (response := _fit(session, side, rules, findings))]
     if not responses:
@@ -38,7 +38,7 @@ def fit_mallets(session: Session, rules: HockeyRules, findings: Findings) -> Non
         findings.set("rules.acceleration", rounded(min(accelerations), 2), "as reached")
 
 
-def _fit(session: Session, side: str, rules: HockeyRules, findings: Findings) -> Response | None:
+def _fit(session: LoggedMotion, side: str, rules: HockeyRules, findings: Findings) -> Response | None:
     stretches, seen = session.stretches[side], session.traces.get(side)
     fit = MalletFit(stretches, seen) if stretches and seen else None
     if (

@@ -36,14 +36,14 @@ class Trace(NamedTuple):
 Stretch = list[tuple[float, Command]]  # that a robot followed with no break, each with its frame's capture
 
 
-class Session(NamedTuple):
+class LoggedMotion(NamedTuple):
     config: Config
     traces: dict[str, Trace]  # by role
     stretches: dict[str, list[Stretch]]  # by side
     damage: str
 
 
-def read_session(path: Path) -> Session:
+def read_session(path: Path) -> LoggedMotion:
     reader = LogReader(path)
     config = logged_config(reader)
     clock, gate = FrameClock(), PoseGate(find_game(config.game).bodies)
@@ -68,7 +68,7 @@ def read_session(path: Path) -> Session:
                     own.append([])
         dropped = reader.dropped
     traces = {role: _trace(np.array(seen)) for role, seen in rows.items()}
-    return Session(
+    return LoggedMotion(
         config, traces, {side: list(filter(None, own)) for side, own in stretches.items()}, reader.damage
     )
 

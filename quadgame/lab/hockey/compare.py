@@ -54,7 +54,9 @@ def estimates(played: PlannerGames) -> dict[str, Estimate]:
 def draw(planners: list[PlannerGames], figure: "Figure") -> None:
     """Plots each planner's goals for and against. Its opponent is left out, as it would repeat the lines."""
     axes = figure.subplots()
-    shown = {(frozenset((each.planner, each.opponent)), each.setup): each for each in reversed(planners)}
+    shown: dict[object, PlannerGames] = {}
+    for each in planners:
+        shown.setdefault((frozenset((each.planner, each.opponent)), each.setup), each)
     for played in shown.values():
         (line,) = axes.plot(*_running_total(played.games), label=f"for {played.title}")
         conceded = _running_total([(game, _OTHER[side]) for game, side in played.games])
