@@ -147,7 +147,7 @@ class Config(Settings):
     def _emulator(cls, values: Any, info: ValidationInfo) -> Any:
         if values is None or "game" not in info.data:
             return None
-        return find_game(info.data["game"]).part("world").model_validate(values)
+        return _world_settings(info.data["game"], info.data.get("rules"), values)
 
     @classmethod
     def from_log(cls, data: Any) -> Self:
@@ -179,8 +179,7 @@ class Config(Settings):
 
     @property
     def world_settings(self) -> WorldSettings:
-        settings: WorldSettings = self.emulator or find_game(self.game).part("world")()
-        return settings
+        return self.emulator or _world_settings(self.game, self.rules, {})
 
     def mocked(self, folder: Path) -> Self:
         """A copy for mock mode, with no address of real hardware left in it."""
@@ -196,3 +195,11 @@ class Config(Settings):
 
     def _in_order(self) -> list[tuple[str, PlayerConfig]]:
         return [(side, self.players[side]) for side in SIDES if side in self.players]
+
+
+def _world_settings(game: str, rules: Rules | None, values: Any) -> WorldSettings:
+    """The emulated mocap runs at the rules' frame rate, if they state one, unless `values` differ."""
+    if isinstance(values, dict) and (rate_hz := getattr(rules, "frame_rate_hz", None)):
+        values = {"rate_hz": rate_hz} | values
+    settings: WorldSettings = find_game(game).part("world").model_validate(values)
+    return settings

@@ -25,7 +25,7 @@ class Plant(Settings):
 
 
 class TableSettings(WorldSettings):
-    rate_hz: float = Field(default=200.0, ge=30, le=1000)
+    rate_hz: float = Field(ge=30, le=1000)  # `Config` fills in the rules' frame rate
     plant: Plant = Plant()
     hand: Path | None = None  # a socket, through which the viewer moves a mallet that has no robot
 

@@ -156,3 +156,12 @@ def test_any_value_at_any_key_loads_or_is_refused_plainly(name, data, value):
         assert str(error)
     else:
         assert Config.model_validate(config.as_data()) == config
+
+
+@pytest.mark.parametrize(
+    ("emulator", "rate_hz"), [([], 120), (["emulator.seed=3"], 120), (["emulator.rate_hz=60"], 60)]
+)
+def test_the_emulated_mocap_follows_the_rules_unless_told_otherwise(emulator, rate_hz):
+    config = load_config("hockey", Overrides({}, ["rules.frame_rate_hz=120", *emulator]))
+    assert config.world_settings.rate_hz == rate_hz
+    assert type(config).model_validate(config.as_data()).world_settings.rate_hz == rate_hz

@@ -34,8 +34,8 @@ class Watched(Rig):
 
 
 def table(rate, *assignments):
-    rates = f"emulator.rate_hz={rate}", f"rules.frame_rate_hz={rate}"
-    return Watched("hockey", {"blue": f"{__name__}:Corner"}, "players.red=null", *rates, *assignments)
+    stated = f"rules.frame_rate_hz={rate}"
+    return Watched("hockey", {"blue": f"{__name__}:Corner"}, "players.red=null", stated, *assignments)
 
 
 @pytest.mark.parametrize("rate", [30, 60, 200])

@@ -32,7 +32,7 @@ def test_nothing_is_sent_before_arm_or_after_stop():
 
 @pytest.mark.parametrize("frame_rate", [60, 200, 360])
 def test_it_gets_sixty_packets_a_second_and_reads_them_all(frame_rate):
-    bench = evo(f"emulator.rate_hz={frame_rate}", f"rules.frame_rate_hz={frame_rate}").play()
+    bench = evo(f"rules.frame_rate_hz={frame_rate}").play()
     started, read = bench.now, bench.device.packets
     assert bench.travel(3) > 1.5
     assert bench.phase is Phase.PLAYING

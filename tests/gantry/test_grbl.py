@@ -52,8 +52,8 @@ def test_each_arm_homes_and_stop_parks():
         [f"{ROBOT}.axes=[-y, x]"],
         [f"{ROBOT}.axes=[y, -x]", f"{ROBOT}.origin_mm=[160, -135]"],
         [f"{ROBOT}.rate_hz=100", "emulator.grbl.settings={10: 3, 11: 0.3}", "rules.lag_s=0.08"],
-        ["emulator.rate_hz=60", "rules.frame_rate_hz=60"],
-        ["emulator.rate_hz=360", "rules.frame_rate_hz=360"],
+        ["rules.frame_rate_hz=60"],
+        ["rules.frame_rate_hz=360"],
     ],
 )
 def test_it_follows_within_its_reach_and_buffers(assignments):
