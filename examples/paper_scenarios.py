@@ -24,7 +24,7 @@ from quadgame.lab.figures import check_figure_path, save_figure
 from quadgame.lab.match.runner import Match
 from quadgame.lab.quad.simulated_game import Conditions, costs_and_tails, play
 from quadgame.planners.quad.evaluation import Evaluation
-from quadgame.planners.quad.sparring import step_all
+from quadgame.planners.quad.simulation import step_all
 from quadgame.planners.quad.value_model import ValueModel
 
 RULES = QuadRules()

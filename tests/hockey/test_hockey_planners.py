@@ -54,7 +54,7 @@ def test_mpc_learns_the_true_bounces_and_lag():
     truth = HockeyRules(lag_s=0.077, wall_restitution=0.64, mallet_restitution=0.56)
     mpc = player("mpc", rules)
     play(mpc, player("scripted", rules), 40, rules, truth)
-    learned = mpc.planner.outlook[0]["foresight"]
+    learned = mpc.planner.belief[0]["foresight"]
     assert learned["lag"] == pytest.approx(0.077, abs=0.002)
     assert learned["physics"]["wall_restitution"] == pytest.approx(0.64, abs=0.04)
     assert learned["physics"]["mallet_restitution"] == pytest.approx(0.56, abs=0.04)

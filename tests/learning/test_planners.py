@@ -19,7 +19,7 @@ from quadgame.planners.hockey.foresight import new_foresight
 from quadgame.planners.hockey.models import Shape, load_learned
 from quadgame.planners.hockey.mpc import Mpc
 from quadgame.planners.hockey.network import network_of
-from quadgame.planners.hockey.senses import shares_for, target_for
+from quadgame.planners.hockey.observation import shares_for, target_for
 from quadgame.planners.hockey.windows import ACTION, WindowModel
 from quadgame.planners.player import PlannerSpec, Player
 from quadgame.planners.resources import SHIPPED_MODELS

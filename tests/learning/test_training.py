@@ -15,7 +15,7 @@ from quadgame.daemon.log_writer import LogWriter
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.hockey.train import learner, ppo
 from quadgame.planners.hockey.models import load_learned
-from quadgame.planners.hockey.senses import FEATURES
+from quadgame.planners.hockey.observation import FEATURES
 from quadgame.sim.rig import Rig
 
 

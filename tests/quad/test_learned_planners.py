@@ -18,7 +18,7 @@ from quadgame.planners.budget import Budget
 from quadgame.planners.player import PlannerSpec, Player
 from quadgame.planners.quad.evaluation import Evaluation
 from quadgame.planners.quad.policy import expand
-from quadgame.planners.quad.sparring import short_sighted
+from quadgame.planners.quad.simulation import myopic_opponent
 from quadgame.planners.quad.value_model import ValueModel
 from quadgame.planners.resources import SHIPPED_MODELS
 
@@ -36,7 +36,7 @@ def play(player, steps, cap=0, plant=RULES, wind=0.0, red=None):
     state, actions = paper_start(plant), [None]
     for gusts in draw_gusts(plant, steps, rng):
         actions.append(player.decide(state.copy(), actions[-1], plant.step_s, Budget(cap)))
-        reply = int(short_sighted(state[None], constants)[0]) if red is None else red
+        reply = int(myopic_opponent(state[None], constants)[0]) if red is None else red
         state = step(state, actions[-1], reply, gusts, constants)
     return actions[1:]
 

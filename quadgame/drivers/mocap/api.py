@@ -1,4 +1,4 @@
-"""A mocap source is a settings class that can read its own wire; a bridge publishes what it reads."""
+"""A mocap source is a settings class that can read its system's stream. A bridge publishes the frames."""
 
 import contextlib
 import importlib.util
@@ -16,7 +16,7 @@ from quadgame.settings import Settings
 if TYPE_CHECKING:
     import zmq
 
-SILENCE_S = 1.0  # sat out before a source is taken for gone
+SILENCE_S = 1.0  # a source that is silent for longer counts as gone
 
 
 class Capture(NamedTuple):
@@ -24,7 +24,7 @@ class Capture(NamedTuple):
 
     number: int
     time: float  # s, on any clock that advances with the cameras
-    bodies: Sequence[tuple[str, Sequence[float]]]  # name; x y z, then qx qy qz qw if known. Not yet judged
+    bodies: Sequence[tuple[str, Sequence[float]]]  # name; x y z, then qx qy qz qw if known. Not yet checked
     latency: float = 0.0  # s from exposure to sending, as the source reports it
     synthetic: bool = False
 
@@ -33,7 +33,7 @@ Captures = Generator[Capture | None, None, None]
 
 
 class Emulator(Protocol):
-    """The far end of a source's wire. No call blocks."""
+    """An emulated mocap system. No call blocks."""
 
     def publish(self, number: int, time: float, bodies: Mapping[str, Sequence[float]]) -> None: ...
 
@@ -87,7 +87,7 @@ class MocapSettings(Placement):
 
 
 class Job(Settings):
-    """All that a bridge is told."""
+    """A bridge's settings, as they are passed to its processes."""
 
     source: dict[str, Any]
     bind: str

@@ -14,7 +14,7 @@ class Frame(NamedTuple):
     number: int
     time: float  # of capture, on the publisher's clock
     synthetic: bool
-    poses: Mapping[str, Sequence[float]]  # by role; three or seven numbers each, not yet judged
+    poses: Mapping[str, Sequence[float]]  # by role; three or seven numbers each, not yet checked
     latency: float = 0.0  # s that had passed since capture when it was published, as far as the source knows
 
 

@@ -52,10 +52,10 @@ class Subscriber:
         self._loop = asyncio.get_running_loop()
         self._socket.subscribe(b"")
         self._loop.add_reader(self._socket.fileno(), self._drain)
-        self._watch = self._loop.call_soon(self._mend_silence, -1)
+        self._timer = self._loop.call_soon(self._reconnect_if_silent, -1)
 
     def close(self) -> None:
-        self._watch.cancel()
+        self._timer.cancel()
         self._loop.remove_reader(self._socket.fileno())
         self._socket.close()
 
@@ -80,10 +80,10 @@ class Subscriber:
             self.skipped += count - 1
             self._on_message(arrived, data)
 
-    def _mend_silence(self, received_before: int) -> None:
-        """ZeroMQ notices no dead peer, and never calls again on one that sent an oversized message."""
+    def _reconnect_if_silent(self, received_before: int) -> None:
+        """ZeroMQ notices no dead peer, and never reconnects to one that sent an oversized message."""
         if self.received == received_before:
             self._socket.disconnect(self._endpoint)
             self._socket.connect(self._endpoint)
         self._drain()
-        self._watch = self._loop.call_later(_RECONNECT_S, self._mend_silence, self.received)
+        self._timer = self._loop.call_later(_RECONNECT_S, self._reconnect_if_silent, self.received)

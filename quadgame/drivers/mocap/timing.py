@@ -7,7 +7,7 @@ from collections import deque
 
 
 class CaptureClock:
-    """Capture times from frame numbers alone: it learns the period, and runs no faster than the numbers."""
+    """Estimates capture times from frame numbers. It learns the period, and never runs ahead of them."""
 
     STRETCH_S = 0.5  # over which each sample of the period is taken
     SLACK = 1.02  # how much faster than the learned period it may run

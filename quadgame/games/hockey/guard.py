@@ -11,7 +11,7 @@ _STEPS = 24
 
 @kernel
 def guard(physics: Record, puck: Disc, line_x: float) -> tuple[float, float]:
-    """Where to stand, on a line across the table: in the path of a shot, else between puck and goal."""
+    """A target on the line x = `line_x`: in the path of a shot, or else between puck and goal."""
     if puck.x < line_x + physics.contact and abs(puck.y) > physics.half_goal + physics.contact / 2:
         # From a corner the puck could slide in behind the line, so close the near post.
         return physics.reach_back, math.copysign(physics.half_goal, puck.y)

@@ -12,7 +12,7 @@ from quadgame.games.hockey.physics import Record, beyond_reach, boxed, load, new
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import SHIELD, protect, rest
 from quadgame.games.hockey.tracker import NOBODY, PUCK_ROW, TRACKER, new_tracker, track, write_state
-from quadgame.games.hockey.trail import distance_from, recall
+from quadgame.games.hockey.trail import distance_from, mallet_at
 from quadgame.games.kalman import VELOCITY
 
 # The flags that `observe` returns. The mallet flags are blue's; red's are shifted left by one.
@@ -130,7 +130,7 @@ def shielded_order(
 @kernel
 def commanded_position(box: Record, side: int, time: float) -> tuple[float, float]:
     """Where the orders given up to `time` take the mallet."""
-    mallet = recall(box[0].shields[side].trail, time)
+    mallet = mallet_at(box[0].shields[side].trail, time)
     return mallet.x, mallet.y
 
 

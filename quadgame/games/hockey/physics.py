@@ -148,7 +148,7 @@ def _contact(puck: Disc, other: Disc, distance: float, dt: float) -> tuple[bool,
 
 @inlined
 def strike(physics: Record, puck: Disc, mallet: Disc, dt: float) -> tuple[Disc, bool]:
-    """The puck to `glide` through this step with, after any contact with the mallet; and whether one came."""
+    """Applies any contact with the mallet in this step, and says if there was one. Call `glide` next."""
     hit, when, normal_x, normal_y = _contact(puck, mallet, physics.contact, dt)
     gain = -(ONE + physics.mallet_restitution) if hit else ZERO
     return _deflect(puck, gain * normal_x, gain * normal_y, when), hit
@@ -156,11 +156,10 @@ def strike(physics: Record, puck: Disc, mallet: Disc, dt: float) -> tuple[Disc, 
 
 @inlined
 def _off_post(physics: Record, puck: Disc, dt: float) -> Disc:
+    still = puck.x - puck.x  # zero, in the puck's precision
     post_x, post_y = math.copysign(physics.half_length, puck.x), math.copysign(physics.half_goal, puck.y)
-    still = puck.x - puck.x
-    hit, when, normal_x, normal_y = _contact(
-        puck, Disc(post_x, post_y, still, still), physics.puck_radius, dt
-    )
+    post = Disc(post_x, post_y, still, still)
+    hit, when, normal_x, normal_y = _contact(puck, post, physics.puck_radius, dt)
     hit &= abs(puck.y + puck.vy * when) <= physics.half_goal  # further out, the wall comes first
     gain = -(ONE + physics.wall_restitution) if hit else ZERO
     return _deflect(puck, gain * normal_x, gain * normal_y, when)

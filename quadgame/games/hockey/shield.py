@@ -1,4 +1,4 @@
-"""The last word on a mallet's order: within reach, within speed, and braking before the limits.
+"""Limits a mallet's order to its reach and its top speed, and makes it brake before the limits.
 
 Coordinates are the side's own, with its goal at -x.
 """
@@ -12,7 +12,7 @@ from quadgame.games.hockey.layout import SPEED_X, SPEED_Y, X, Y
 from quadgame.games.hockey.physics import Disc, Record, clamp, store, within_reach
 from quadgame.games.hockey.trail import TRAIL, extend, newest, restart
 
-_CREEP = 0.1  # m/s, allowed right up to a limit: it stops within half a millimetre
+_CREEP = 0.1  # m/s, allowed right up to a limit, since the mallet then stops within half a millimetre
 FULL_SPEED = 1e9  # the speed limit of an action that names none
 
 SHIELD = np.dtype([("order", "f8", 4), ("trail", TRAIL)])
@@ -20,7 +20,7 @@ SHIELD = np.dtype([("order", "f8", 4), ("trail", TRAIL)])
 
 @kernel
 def rest(shield: Record, now: float, mallet: Disc) -> None:
-    """The mallet is not following orders: it is where it is seen."""
+    """Restarts the trail at the measured mallet. Call it while the mallet is not following orders."""
     restart(shield.trail, now, mallet)
     store(shield.order, Disc(mallet.x, mallet.y, 0.0, 0.0))
 
@@ -42,9 +42,9 @@ def protect(
     speed_y: float,
     cap: float,
 ) -> bool:
-    """Sets `shield.order`, and says whether that is less than was asked for.
+    """Sets `shield.order`, and says whether the request had to be limited.
 
-    The braking limit does not count as less: it never slows a robot that stops at its target by itself.
+    The braking limit does not count, because it never slows a robot that stops at its target by itself.
     """
     order = shield.order
     extend(shield.trail, physics, (order[X], order[Y], order[SPEED_X], order[SPEED_Y]), now)

@@ -46,7 +46,7 @@ def new_simulation(
 
 
 @kernel
-def _look(simulation: Record) -> None:
+def _track_frame(simulation: Record) -> None:
     table, tracker = simulation.table, simulation.tracker
     for side in (BLUE, RED):
         mallet = table.mallets[side]
@@ -64,12 +64,12 @@ def _begin(box: Record) -> None:
     simulation = box[0]
     for side in (BLUE, RED):
         rest(simulation.shields[side], 0.0, seen_from(side, load(simulation.table.mallets[side])))
-    _look(simulation)
+    _track_frame(simulation)
 
 
 @kernel
 def act(simulation: Record, side: int, x: float, y: float, speed_x: float, speed_y: float) -> bool:
-    """A planner's action, in its own coordinates. Says whether the shield changed it."""
+    """Sends a planner's action, in its own coordinates. Says whether the shield changed it."""
     shield, table, turn = simulation.shields[side], simulation.table, TURN[side]
     shielded = protect(shield, simulation.tracker.physics, table.time, x, y, speed_x, speed_y, FULL_SPEED)
     order = shield.order
@@ -79,9 +79,9 @@ def act(simulation: Record, side: int, x: float, y: float, speed_x: float, speed
 
 @kernel
 def step(simulation: Record, serving: bool) -> None:
-    """On to the next frame."""
+    """Advances the table by one frame, and tracks it."""
     advance(simulation.table, simulation.table.physics.frame, serving)
-    _look(simulation)
+    _track_frame(simulation)
 
 
 @kernel

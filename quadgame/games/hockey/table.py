@@ -1,4 +1,4 @@
-"""The true table: puck, mallets, lag, goals and serves. Emulators use `Table`; kernels use its record."""
+"""The simulated table: puck, mallets, lag, goals and serves. Python uses `Table`, and kernels its record."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -95,7 +95,7 @@ def serve(table: Record) -> None:
 
 @kernel
 def send_order(table: Record, side: int, x: float, y: float, speed_x: float, speed_y: float) -> None:
-    """The mallet obeys once the lag has passed. Table coordinates."""
+    """Queues an order, in table coordinates. The mallet obeys it once the lag has passed."""
     due, physics = table.time + table.physics.lag, table.physics
     newest = table.queue[side, (table.queued[side] - 1) % _QUEUE]
     if table.queued[side] == table.obeyed[side] or due - newest[_DUE] > 0.99 * _SUBSTEP:
@@ -108,7 +108,7 @@ def send_order(table: Record, side: int, x: float, y: float, speed_x: float, spe
 
 @kernel
 def _move_mallet(table: Record, side: int, dt: float, remaining: float) -> Disc:
-    """Returns its motion through the substep."""
+    """Moves the mallet by one substep, and returns its motion through it."""
     before, order = load(table.mallets[side]), table.orders[side]
     if table.control[side] == PLACED:
         vx, vy = (order[X] - before.x) / remaining, (order[Y] - before.y) / remaining
@@ -152,7 +152,7 @@ def _squeeze_out(table: Record, puck: Disc) -> Disc:
     x, y = _within_walls(table.physics, puck.x, puck.y)
     free_x, free_y, distance, attempt = x, y, 0.0, 0
     while not _is_free(table, free_x, free_y) and distance < table.physics.half_width:
-        attempt += 1  # a sunflower's spiral tries all directions, nearest first
+        attempt += 1  # a golden-angle spiral tries all directions, nearest first
         distance, angle = 1e-5 * attempt, 2.399963 * attempt
         free_x, free_y = _within_walls(
             table.physics, x + distance * math.cos(angle), y + distance * math.sin(angle)
@@ -222,7 +222,7 @@ class Table:
     """A table for an emulator, in table coordinates. `rules` are the truth, whatever the planners are told.
 
     Before each `advance`, a mallet may be given an order (`follow`) or be positioned by a machine (`place`).
-    Either stands until the next.
+    Each stays in force until the next.
     """
 
     def __init__(self, rules: HockeyRules, seed: int | list[int] = 0, sides: Collection[str] = SIDES) -> None:
@@ -257,7 +257,7 @@ class Table:
         put_puck(self.record, float(x), float(y), float(vx), float(vy))
 
     def advance(self, dt: float) -> None:
-        """Any `dt`: contacts, goals and serves included."""
+        """Simulates `dt` seconds, with all contacts, goals and serves."""
         _advance_boxed(self._box, dt, self.serving)
 
     def poses(self) -> dict[str, tuple[float, float, float]]:

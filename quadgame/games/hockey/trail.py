@@ -1,4 +1,4 @@
-"""Where its orders would have taken a mallet that has no lag. The real one runs the same path a lag later."""
+"""A mallet's trail: the path that its orders give with no lag. The real mallet runs it one lag later."""
 
 import math
 
@@ -10,7 +10,7 @@ from quadgame.games.hockey.physics import Disc, Order, Record, clamp, drive, loa
 
 _LENGTH = 256
 _LONGEST_STEP = 0.01  # s
-_LONGEST_GAP = 2.0  # s; any order has run its course by then
+_LONGEST_GAP = 2.0  # s; any order has been carried out by then
 
 TRAIL = np.dtype([("count", "i8"), ("times", "f8", _LENGTH), ("mallets", "f8", (_LENGTH, 4))])
 
@@ -28,7 +28,7 @@ def newest(trail: Record) -> Disc:
 
 @kernel
 def extend(trail: Record, physics: Record, order: Order, time: float) -> None:
-    """`order` has stood since the trail's end, up to `time`."""
+    """Continues the trail up to `time`, under `order`."""
     gap = min(time - trail.times[(trail.count - 1) % _LENGTH], _LONGEST_GAP)
     if gap > 0:
         mallet, steps = newest(trail), math.ceil(gap / _LONGEST_STEP)
@@ -48,7 +48,7 @@ def _last_before(trail: Record, time: float) -> int:
 
 
 @kernel
-def recall(trail: Record, time: float) -> Disc:
+def mallet_at(trail: Record, time: float) -> Disc:
     entry = _last_before(trail, time)
     first, second = entry % _LENGTH, min(entry + 1, trail.count - 1) % _LENGTH
     share = clamp((time - trail.times[first]) / (trail.times[second] - trail.times[first] + 1e-12), 0.0, 1.0)

@@ -1,4 +1,4 @@
-"""How well the game's own tracker and physics foresee a recorded puck."""
+"""How well the game's own tracker and physics predict a recorded puck."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _STEPS = 50
 
 
 def forecast_errors(puck: Trace, chosen: Mask, rules: HockeyRules) -> tuple[Array, Array]:
-    """From the chosen frames: of the physics, and of constant velocity from the same estimate."""
+    """The errors of the physics, and of constant velocity, when predicting from the chosen frames."""
     tracker = new_tracker(rules, tracked=())
     glided, steady = np.zeros_like(puck.points), np.zeros_like(puck.points)
     _forecast(tracker, puck.times, puck.points, glided, steady)

@@ -49,7 +49,7 @@ class MalletFit:
         self.seen = Trace(seen.times[frames], seen.points[frames])
 
     def path(self, response: Response) -> Trace:
-        """With no lag."""
+        """The path that the orders give, with no lag."""
         paths = [
             _follow(times, orders, start, np.array(response[1:3]), response.acceleration)
             for times, orders, start in zip(self._times, self._orders, self._starts, strict=True)
@@ -57,14 +57,14 @@ class MalletFit:
         return Trace(np.concatenate(self._times), np.concatenate(paths))
 
     def misses(self, response: Response) -> Array:
-        """Under the best mapping."""
+        """The errors of the predicted path, after the best affine correction."""
         places = self.path(response).at(self.seen.times - response.lag)
         design = np.column_stack([places, np.ones(len(places))])
         misses: Array = (design @ np.linalg.lstsq(design, self.seen.points)[0] - self.seen.points).ravel()
         return misses
 
     def mapping(self, response: Response) -> Mapping:
-        """Mostly from the mallet at rest, where no error of the lag or the limits looks like one of scale."""
+        """Fits the mounting, mostly from the mallet at rest, where an error in the lag has no effect."""
         path, times = self.path(response), self.seen.times - response.lag
         places = path.at(times)
         travel = sum(length(path.at(times + shift) - places) for shift in (-0.1, -0.05, 0.03))
@@ -82,7 +82,7 @@ class MalletFit:
         return Response(float(result.x), *limits)
 
     def solve(self, rules: HockeyRules) -> Response:
-        """No order asks for more than the rules allow, so no more can show."""
+        """Fits the lag and the limits. No order exceeds the rules' limits, so those bound the fit."""
         most = np.array([MAX_LAG_S, *rules.top_speed, rules.acceleration])
         guesses = [
             Response(lag, *most[1:] * share) for lag in np.linspace(0.005, 0.245, 13) for share in (0.5, 0.9)

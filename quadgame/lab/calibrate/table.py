@@ -74,7 +74,7 @@ def fit_table(traces: Mapping[str, Trace], rules: HockeyRules, placed: Placement
     _place(walls, placed, findings)
 
     size = dict(zip(("length", "width"), (walls.span + 2 * rules.puck_radius).tolist(), strict=True))
-    _try_out(whole, period, walls, rules.model_copy(update=findings.settings["rules"] | size), findings)
+    _validate(whole, period, walls, rules.model_copy(update=findings.settings["rules"] | size), findings)
 
 
 def _held_out(times: Array) -> Mask:
@@ -152,8 +152,8 @@ def _place(walls: Walls, placed: Placement, findings: Findings) -> None:
         findings.set("mocap.yaw_deg", rounded(placed.yaw_deg + turn, 2), f"it was turned {turn:.2f} degrees")
 
 
-def _try_out(puck: Trace, period: float, walls: Walls, rules: HockeyRules, findings: Findings) -> None:
-    """From every held-out frame that has a bounce, and no other impact, within the horizon."""
+def _validate(puck: Trace, period: float, walls: Walls, rules: HockeyRules, findings: Findings) -> None:
+    """Tests predictions from held-out frames that have a bounce, and no other impact, within the horizon."""
     impacts = find_impacts(puck, fit_lines(puck, period))
     off_wall, ends = np.any(list(walls.bounces(impacts).values()), axis=0), puck.times + HORIZON_S
 

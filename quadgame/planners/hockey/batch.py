@@ -1,4 +1,4 @@
-"""The record through which sampler, rollout and reward talk. Each of its lanes holds one candidate.
+"""The record that the sampler, the rollout and the reward share. Each lane holds one candidate plan.
 
 The sampler fills `plans` and the paths' first moment, a rollout fills the other moments, and a reward
 turns those into `scores`. Lanes are the last axis and all is float32, so that loops over them vectorise.

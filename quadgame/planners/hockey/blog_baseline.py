@@ -1,4 +1,4 @@
-"""The post's two samplers and its reward table. An action is the way to go and the speed, on each axis."""
+"""The blog post's two samplers and its reward. An action is a displacement and a speed on each axis."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def random_actions(rules: HockeyRules, count: int, rng: np.random.Generator) -> 
 
 
 def eight_directions(rules: HockeyRules) -> Floats:
-    """First comes staying put, which the post lacks."""
+    """The post's eight moves, after one that stays put, which the post lacks."""
     ways = [(x, y, *rules.top_speed) for x in (0, -_STRIDE, _STRIDE) for y in (0, -_STRIDE, _STRIDE)]
     return np.array(ways, np.float32).T.copy()
 

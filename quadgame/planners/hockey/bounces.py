@@ -1,7 +1,7 @@
 """Learns the table's true restitutions in play.
 
-Around each contact the tracked puck is known well a little before and a little after. The contact is played
-again from before, and the coefficients move so as to explain the velocity after (recursive least squares).
+The tracked puck is accurate shortly before and shortly after each contact. The contact is simulated from the
+state before it, and recursive least squares adjusts the coefficients to explain the velocity after it.
 """
 
 import math
@@ -10,22 +10,17 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.hockey.physics import Disc, Record, clamp, load, norm, store
-from quadgame.planners.hockey.foresight import carry
+from quadgame.planners.hockey.foresight import predict_puck
 
 _COEFFICIENTS = 3
 _CALM_S = 0.06  # after a contact, for the tracker to settle
 _LONGEST_S = 0.25
 _NUDGE = 0.02
 _PRIOR, _MEMORY = 3.0, 150.0  # (m/s)^2: the weight of the rules, and the most that past contacts weigh
-_MISFIT = 0.35  # of the speed; a greater error is no bounce that the physics knows
+_MISFIT = 0.35  # of the speed; a bounce with a greater error is ignored
 
 BOUNCES = np.dtype(
-    [
-        ("before", "f8", 4),
-        ("before_at", "f8"),
-        ("jolted_at", "f8"),
-        ("evidence", "f8", _COEFFICIENTS),
-    ]
+    [("before", "f8", 4), ("before_at", "f8"), ("impact_at", "f8"), ("evidence", "f8", _COEFFICIENTS)]
 )
 
 
@@ -44,9 +39,9 @@ def _fit(bounces: Record, foresight: Record, after: Disc) -> None:
     physics, before = foresight.physics, load(bounces.before)
     start, duration = bounces.before_at - foresight.lag, foresight.time - bounces.before_at
     for coefficient in range(_COEFFICIENTS):
-        expected = carry(foresight, before, start, duration)
+        expected = predict_puck(foresight, before, start, duration)
         _adjust(physics, coefficient, _NUDGE, math.inf)
-        nudged = carry(foresight, before, start, duration)
+        nudged = predict_puck(foresight, before, start, duration)
         slope_x, slope_y = (nudged.vx - expected.vx) / _NUDGE, (nudged.vy - expected.vy) / _NUDGE
         error_x, error_y = after.vx - expected.vx, after.vy - expected.vy
         change, speed = 0.0, max(norm(after.vx, after.vy), norm(before.vx, before.vy))
@@ -59,16 +54,16 @@ def _fit(bounces: Record, foresight: Record, after: Disc) -> None:
 
 
 @kernel
-def learn_bounces(bounces: Record, foresight: Record, puck: Disc, opponent: Disc, jolted: bool) -> None:
-    """Changes `foresight.physics`. `jolted` says that the puck's velocity has just jumped."""
+def learn_bounces(bounces: Record, foresight: Record, puck: Disc, opponent: Disc, impact: bool) -> None:
+    """Changes `foresight.physics`. `impact` says that the puck's velocity has just jumped."""
     time, physics = foresight.time, foresight.physics
     if norm(puck.x - opponent.x, puck.y - opponent.y) < 1.5 * physics.contact:
         bounces.before_at = -math.inf  # that mallet's path is not known well enough
-        bounces.jolted_at = time
-    elif jolted:
-        bounces.jolted_at = time
-    elif time - bounces.jolted_at > _CALM_S:
-        if bounces.before_at < bounces.jolted_at and time - bounces.before_at < _LONGEST_S:
+        bounces.impact_at = time
+    elif impact:
+        bounces.impact_at = time
+    elif time - bounces.impact_at > _CALM_S:
+        if bounces.before_at < bounces.impact_at and time - bounces.before_at < _LONGEST_S:
             _fit(bounces, foresight, puck)
         store(bounces.before, puck)
         bounces.before_at = time

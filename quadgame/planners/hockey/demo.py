@@ -25,10 +25,10 @@ class Demo:
     def __init__(
         self, rules: HockeyRules, rng: np.random.Generator, level: Literal["easy", "medium", "hard"] = "easy"
     ) -> None:
-        planner, share, carelessness = _LEVELS[level]
+        planner, share, off_centre = _LEVELS[level]
         self._speeds = tuple(share * speed for speed in rules.top_speed)
         self._planner = planner(rules.model_copy(update={"speed": self._speeds}), rng)
-        self._rng, self._widest, (_, _, self._reach) = rng, carelessness * rules.mouth, rules.reach
+        self._rng, self._widest, (_, _, self._reach) = rng, off_centre * rules.mouth, rules.reach
         self._offset: float | None = None  # drawn anew whenever the puck crosses to the visitor
         self.observe = self._planner.observe
 

@@ -1,7 +1,7 @@
-"""What the opponent will do, and the puck if it is left to the opponent.
+"""Predicts the opponent's mallet, and the puck if the own mallet leaves it alone.
 
-A mallet about to meet the puck is taken to keep its course until it does, which shows a shot before it is
-made and so wins back the lag. Otherwise, and afterwards, a mallet that is out of its goal hurries back.
+A mallet about to meet the puck is assumed to keep its velocity until it does. That predicts a shot before it
+is made, which makes up for the lag. At other times, a mallet that is out of its goal is assumed to return.
 """
 
 import math
@@ -28,7 +28,7 @@ BUSY_SPEED = 0.4  # m/s; a slower mallet near its goal is taken to stay there
 
 
 @kernel
-def _keep_course(physics: Record, mallet: Disc) -> Order:
+def _keep_velocity(physics: Record, mallet: Disc) -> Order:
     x, y = within_reach(physics, -mallet.x - mallet.vx, mallet.y + mallet.vy)
     return -x, y, abs(mallet.vx), abs(mallet.vy)
 
@@ -53,13 +53,12 @@ def forecast(batch: Record, foresight: Record, state: Array, ahead: float) -> tu
     physics, lag_steps = foresight.physics, math.ceil(foresight.lag / STEP_S)
     lag_step = foresight.lag / max(lag_steps, 1)
     puck, opponent = load(state, PUCK), load(state, OPPONENT)
-    course, retreat = _keep_course(physics, opponent), _retreat(physics, opponent)
+    onward, retreat = _keep_velocity(physics, opponent), _retreat(physics, opponent)
     # Negative steps lie within the lag.
     due, strikes_in = False, -lag_steps - 1
     for step in range(-lag_steps, round(ahead / STEP_S)):
-        puck, opponent, due = _play(
-            physics, puck, opponent, course, lag_step if step < 0 else batch.durations[step]
-        )
+        dt = lag_step if step < 0 else batch.durations[step]
+        puck, opponent, due = _play(physics, puck, opponent, onward, dt)
         if due:
             strikes_in = step
             break
@@ -74,7 +73,7 @@ def forecast(batch: Record, foresight: Record, state: Array, ahead: float) -> tu
             store(batch.opponent[step], opponent)
         dt = lag_step if step < 0 else batch.durations[step]
         if step <= strikes_in:
-            puck, opponent, _ = _play(physics, puck, opponent, course, dt)
+            puck, opponent, _ = _play(physics, puck, opponent, onward, dt)
         else:
             puck, opponent = glide(physics, puck, dt), drive(physics, opponent, retreat, dt)
     store(batch.untouched[STEPS], puck)

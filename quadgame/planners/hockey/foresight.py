@@ -1,7 +1,7 @@
 """Allowing for lag: where puck and mallet will be when an order given now takes effect.
 
-The orders still on their way fix the mallet's path until then. How far the measured mallet trails that
-path tells the true lag, and a standing difference tells an offset between the machine and the mocap.
+The orders already sent fix the mallet's path until then. The true lag is estimated from how far the measured
+mallet trails that path. A constant difference is taken as an offset between the machine and the mocap.
 """
 
 import math
@@ -26,10 +26,10 @@ from quadgame.games.hockey.physics import (
     sweep,
 )
 from quadgame.games.hockey.rules import HockeyRules
-from quadgame.games.hockey.trail import TRAIL, extend, newest, recall, restart
+from quadgame.games.hockey.trail import TRAIL, extend, mallet_at, newest, restart
 
 _STEP = 0.011  # s at most
-_ASTRAY = 0.06  # m; a mallet so far from its orders was halted or moved, so they start afresh
+_MOST_ERROR = 0.06  # m; a mallet this far from its trail was halted or moved, so the trail restarts
 _LAG_GAIN = 2.0  # 1/s, at 1 m/s
 _OFFSET_GAIN = 0.5  # 1/s
 
@@ -57,9 +57,9 @@ def _shifted(foresight: Record, mallet: Disc) -> Disc:
 
 @kernel
 def _learn(foresight: Record, seen: Disc, dt: float) -> None:
-    expected = _shifted(foresight, recall(foresight.trail, foresight.time - foresight.lag))
+    expected = _shifted(foresight, mallet_at(foresight.trail, foresight.time - foresight.lag))
     error_x, error_y, told = seen.x - expected.x, seen.y - expected.y, foresight.physics.lag
-    if norm(error_x, error_y) > _ASTRAY:
+    if norm(error_x, error_y) > _MOST_ERROR:
         foresight.trail.count = 0
         return
     dt = min(dt, 0.05)
@@ -71,20 +71,20 @@ def _learn(foresight: Record, seen: Disc, dt: float) -> None:
 
 
 @kernel
-def carry(foresight: Record, puck: Disc, start: float, duration: float) -> Disc:
+def predict_puck(foresight: Record, puck: Disc, start: float, duration: float) -> Disc:
     """The puck after `duration`, with the mallet running along its trail from the time `start` on."""
     physics, steps = foresight.physics, math.ceil(duration / _STEP)
-    after = _shifted(foresight, recall(foresight.trail, start))
+    after = _shifted(foresight, mallet_at(foresight.trail, start))
     for done in range(1, steps + 1):
         step = duration / steps
-        before, after = after, _shifted(foresight, recall(foresight.trail, start + done * step))
+        before, after = after, _shifted(foresight, mallet_at(foresight.trail, start + done * step))
         puck = glide(physics, strike(physics, puck, sweep(before, after, step), step)[0], step)
     return puck
 
 
 @kernel
 def foresee(foresight: Record, state: Array, executed: tuple[float, ...], dt: float) -> None:
-    """Sets `puck` and `mallet`. `executed` has stood for the last `dt`, which is 0 at a game's start."""
+    """Sets `puck` and `mallet`. `executed` was in force for the last `dt`, which is 0 at a game's start."""
     physics, trail, seen = foresight.physics, foresight.trail, load(state, OWN)
     foresight.time += dt
     if dt > 0 and trail.count:
@@ -95,7 +95,10 @@ def foresee(foresight: Record, state: Array, executed: tuple[float, ...], dt: fl
     if dt <= 0 or not trail.count:
         x, y = seen.x - foresight.offset[X], seen.y - foresight.offset[Y]
         restart(trail, foresight.time, Disc(x, y, seen.vx, seen.vy))
-    store(foresight.puck, carry(foresight, load(state, PUCK), foresight.time - foresight.lag, foresight.lag))
+    store(
+        foresight.puck,
+        predict_puck(foresight, load(state, PUCK), foresight.time - foresight.lag, foresight.lag),
+    )
     store(foresight.mallet, _shifted(foresight, newest(trail)))
 
 
@@ -110,7 +113,7 @@ class Foreseeing:
         self.last_step = tuple(executed), dt
 
     def take_step(self) -> tuple[tuple[float, ...], float]:
-        """Each step counts once: a decision with nothing observed before it follows a pause."""
+        """Returns the observed step, once. If none was observed, the game has just begun or resumed."""
         step, self.last_step = self.last_step, self._NEW_GAME
         return step
 

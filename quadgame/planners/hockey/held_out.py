@@ -1,4 +1,4 @@
-"""Scripted styles that no shipped model has trained against. Keep it so: they test what carries over."""
+"""Scripted opponents that test how models generalise. No shipped model may be trained against them."""
 
 import numpy as np
 

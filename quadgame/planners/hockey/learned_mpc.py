@@ -1,4 +1,4 @@
-"""`mpc` with a learned model in place of the physics, and the post's MPC beside it."""
+"""`mpc` with a learned model in place of the physics, and the blog post's MPC as a baseline."""
 
 from typing import Annotated, Literal
 
@@ -23,6 +23,7 @@ from quadgame.planners.hockey.batch import (
     target_at,
     write,
 )
+from quadgame.planners.hockey.belief import prepare_tick
 from quadgame.planners.hockey.blog_baseline import (
     eight_directions,
     post_reward,
@@ -32,7 +33,6 @@ from quadgame.planners.hockey.blog_baseline import (
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.mpc import Mpc
 from quadgame.planners.hockey.network import Floats
-from quadgame.planners.hockey.outlook import look_ahead
 from quadgame.planners.hockey.step_model import (
     StepModel,
     drive,
@@ -52,7 +52,7 @@ _WINDOW_ROUND = 1024  # candidates
 
 @kernel
 def _roll_out(model: StepModel, mirrors: Record, box: Record, orders: Floats, paths: Record) -> None:
-    """`orders` brings each lane's speed limits."""
+    """Fills `paths[1:]` with the learned model. `orders` holds each lane's speed limits."""
     batch, opponents = box[0], np.empty((2, 4, LANES), np.float32)
     for step in range(STEPS):
         dt, start, end = batch.durations[step], paths[step], paths[step + 1]
@@ -64,9 +64,8 @@ def _roll_out(model: StepModel, mirrors: Record, box: Record, orders: Floats, pa
                 pucks[slot, lane] = start.puck[slot, lane]
         drive(model.drive, mallets_before, orders, mallets, dt)
         end.touched[:] = 0
-        for lane in rebound(
-            model.hit, mallet_touches(mirrors, pucks, mallets_before, mallets, dt), pucks, dt
-        ):
+        touches = mallet_touches(mirrors, pucks, mallets_before, mallets, dt)
+        for lane in rebound(model.hit, touches, pucks, dt):
             end.touched[lane] = 1
         if step == batch.opponent_strikes_in:
             for lane in range(LANES):
@@ -124,19 +123,19 @@ class LearnedMpc(Mpc):
             return super().plan(state, budget)
         if self._history:
             self._history.add(state, *self.take_step())
-            start, judge, size = state[OWN : OWN + VX], self._judge_by_window, _WINDOW_ROUND
+            start, evaluate, size = state[OWN : OWN + VX], self._evaluate_by_window, _WINDOW_ROUND
         else:
-            look_ahead(
-                self.outlook, self.style, self.sampler, self.batch, self.paths, state, *self.take_step()
+            prepare_tick(
+                self.belief, self.style, self.sampler, self.batch, self.paths, state, *self.take_step()
             )
-            start, judge, size = self.paths["mallet"][0, :VX, 0], self._judge_by_steps, LANES
+            start, evaluate, size = self.paths["mallet"][0, :VX, 0], self._evaluate_by_steps, LANES
         if self._sampler_name == "random":
             actions = random_actions(self._rules, self._candidates, self._rng)
         else:
             actions = eight_directions(self._rules)
         scores: list[Floats] = []
         while (first := len(scores) * size) < actions.shape[1] and budget.more():
-            scores.append(judge(actions[:, first : first + size].copy()))
+            scores.append(evaluate(actions[:, first : first + size].copy()))
         self.diagnostics = {"candidates": sum(map(len, scores))}
         if not scores:
             return self._rules.home
@@ -153,13 +152,13 @@ class LearnedMpc(Mpc):
         else:
             super().score()
 
-    def _judge_by_steps(self, actions: Floats) -> Floats:
+    def _evaluate_by_steps(self, actions: Floats) -> Floats:
         _hold(self.batch, self.paths[0], actions, self._orders)
         self.roll_out()
         self.score()
         return np.array(self.batch["scores"][0, : actions.shape[1]])
 
-    def _judge_by_window(self, actions: Floats) -> Floats:
+    def _evaluate_by_window(self, actions: Floats) -> Floats:
         assert self._history
         samples = self._history.samples
         moves = self._window_model.predict(samples, actions)

@@ -7,9 +7,9 @@ from quadgame.games.hockey.physics import boxed, new_record, physics_of
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.batch import BATCH, FIRST_UNTIL, FIRST_X, MOMENT, SECOND_UNTIL, SECOND_X, STEPS
+from quadgame.planners.hockey.belief import action, new_belief, prepare_tick
 from quadgame.planners.hockey.foresight import Foreseeing
-from quadgame.planners.hockey.outlook import action, look_ahead, new_outlook
-from quadgame.planners.hockey.reward import LEDGER, score
+from quadgame.planners.hockey.reward import STATS, score
 from quadgame.planners.hockey.rollout import roll_out
 from quadgame.planners.hockey.sampler import FRESH_PER_ROUND, new_sampler, propose, select
 from quadgame.planners.hockey.style import Style, style_box
@@ -29,13 +29,13 @@ class Mpc(Foreseeing):
         self._rules, self._rng = rules, rng
         self.style = style_box(style)
         self.paths = np.zeros(STEPS + 1, MOMENT)
-        self._ledger = np.zeros(1, LEDGER)
+        self._stats = np.zeros(1, STATS)
         self.diagnostics: dict[str, object] = {}
         self.sampler = boxed(new_sampler(rng))
         self._forget()
 
     def _forget(self) -> None:
-        self.outlook = boxed(new_outlook(self._rules))
+        self.belief = boxed(new_belief(self._rules))
         self.batch = boxed(new_record(BATCH, physics=physics_of(self._rules)))
         self.sampler["best"] = self.sampler["finalists"] = 0
 
@@ -45,7 +45,7 @@ class Mpc(Foreseeing):
 
     def plan(self, state: Array, budget: Budget) -> tuple[float, float]:
         rounds, (executed, dt) = 0, self.take_step()
-        if look_ahead(self.outlook, self.style, self.sampler, self.batch, self.paths, state, executed, dt):
+        if prepare_tick(self.belief, self.style, self.sampler, self.batch, self.paths, state, executed, dt):
             while budget.more():
                 self.propose()
                 self.roll_out()
@@ -53,7 +53,7 @@ class Mpc(Foreseeing):
                 select(self.sampler, self.batch)
                 rounds += 1
         self.diagnostics = {"candidates": rounds * FRESH_PER_ROUND, "path": self._waypoints()}
-        return action(self.outlook, self.sampler, self.batch)
+        return action(self.belief, self.sampler, self.batch)
 
     def _waypoints(self) -> list[list[float]]:
         """The targets that the best plan still has ahead of it, for the viewer."""
@@ -72,4 +72,4 @@ class Mpc(Foreseeing):
 
     def score(self) -> None:
         """Fills the batch's `scores` from the paths."""
-        score(self.style, self._ledger, self.batch, self.paths)
+        score(self.style, self._stats, self.batch, self.paths)

@@ -11,7 +11,7 @@ from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.foresight import Foreseeing, foresee, new_foresight
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.network import Floats, forward
-from quadgame.planners.hockey.senses import FEATURES, HOLD_S, sense, target_for
+from quadgame.planners.hockey.observation import FEATURES, HOLD_S, target_for, write_features
 from quadgame.planners.hockey.windows import POSITIONS, History
 
 
@@ -23,12 +23,12 @@ def _foresee(box: Record, state: Array, executed: tuple[float, ...], dt: float) 
 @kernel
 def _decide(box: Record, sizes: np.ndarray, parameters: Floats, state: Array) -> tuple[float, float]:
     foresight, features = box[0], np.empty((FEATURES, 1), np.float32)
-    sense(foresight, state, features[:, 0])
+    write_features(foresight, state, features[:, 0])
     shares = forward(sizes, parameters, features)
     return target_for(foresight, shares[X, 0], shares[Y, 0])
 
 
-class Policy(Foreseeing):
+class NetworkPolicy(Foreseeing):
     kind: str  # of its model
 
     def __init__(self, rules: HockeyRules, rng: np.random.Generator, model: str | None = None) -> None:
@@ -43,13 +43,12 @@ class Policy(Foreseeing):
         if self._history is None:
             return self._held(state, *self.take_step())
         self._history.add(state, *self.take_step())
-        x, y, speed_x, speed_y = self._network(self._history.samples[:, POSITIONS].reshape(-1, 1).copy())[
-            :, 0
-        ]
+        inputs = self._history.samples[:, POSITIONS].reshape(-1, 1).copy()
+        x, y, speed_x, speed_y = self._network(inputs)[:, 0]
         return state[OWN + X] + x, state[OWN + Y] + y, max(speed_x, 0.0), max(speed_y, 0.0)
 
     def _held(self, state: Array, executed: tuple[float, ...], dt: float) -> tuple[float, ...]:
-        """A target stands as long as in training. Renewed every frame, it would speed the mallet up."""
+        """Keeps each target as long as in training. Renewing it every frame would speed the mallet up."""
         _foresee(self._foresight, state, executed, dt)
         self._held_s += dt
         if dt <= 0 or self._held_s + dt / 2 >= HOLD_S:
@@ -57,13 +56,13 @@ class Policy(Foreseeing):
         return self._target
 
 
-class Bc(Policy):
+class Bc(NetworkPolicy):
     """A clone of another planner, or of a log."""
 
     kind = "bc"
 
 
-class Selfplay(Policy):
+class Selfplay(NetworkPolicy):
     """A clone that went on to learn from its own games."""
 
     kind = "selfplay"

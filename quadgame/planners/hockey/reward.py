@@ -29,12 +29,12 @@ _LIKELY = np.float32(0.97)  # the most that a defender is counted on to react
 _MOUTH_DEPTH = np.float32(0.06)  # m
 _OFF_SPEED, _ACROSS = np.float32(3), np.float32(2)  # what a lure loses per (m/s)^2 off, and per m/s across
 
-# What the passes over the paths note for each lane.
-_NOTES = (
+# What the passes over the paths record for each lane.
+_STAT_NAMES = (
     "touched_at",  # the own mallet's last contact
     "ended_at",  # by a goal, or at the horizon
     "line_y",  # where the puck crosses the defender's line
-    "trust",  # in what follows, which falls once the opponent could have played the puck
+    "trust",  # the weight of what follows; it falls once the opponent could have played the puck
     "cost",
     "defender_y",
     "defender_vy",
@@ -42,7 +42,7 @@ _NOTES = (
     "unmoved",  # and from one who does not
     "lure",
 )
-LEDGER = np.dtype([(name, "f4", LANES) for name in _NOTES])
+STATS = np.dtype([(name, "f4", LANES) for name in _STAT_NAMES])
 
 
 @inlined
@@ -55,50 +55,50 @@ def _nearest_squared(puck: Disc, mallet: Disc, dt: float) -> float:
 
 
 @inlined
-def _chance(style: Record, clearance: float) -> float:
+def _scoring_chance(style: Record, clearance: float) -> float:
     chance: float = HALF + HALF * clearance / norm(style.softness, clearance)
     return chance
 
 
 @inlined
-def _invitation(style: Record, puck: Disc) -> float:
+def _lure_quality(style: Record, puck: Disc) -> float:
     """From 0 to 1: how well a pass invites the opponent to come out and strike it."""
     off_speed = abs(puck.vx * puck.vx + puck.vy * puck.vy - style.lure_speed * style.lure_speed)
-    invitation: float = max(ONE - _OFF_SPEED * off_speed, ZERO) * max(ONE - _ACROSS * abs(puck.vy), ZERO)
-    return invitation
+    quality: float = max(ONE - _OFF_SPEED * off_speed, ZERO) * max(ONE - _ACROSS * abs(puck.vy), ZERO)
+    return quality
 
 
 @inlined
-def _follow_puck(style: Record, batch: Record, paths: Record, ledger: Record) -> None:
+def _follow_puck(style: Record, batch: Record, paths: Record, stats: Record) -> None:
     physics, time, line = batch.physics, ZERO, batch.opponent_heads_for[X]
     their_zone = -physics.reach_front - physics.contact
     for step in range(STEPS):
         before, moment, dt = paths[step], paths[step + 1], batch.durations[step]
         time += dt
-        patience = max(ONE - time * style.impatience, ZERO)
+        discount = max(ONE - time * style.impatience, ZERO)
         for lane in range(LANES):
             puck, mallet, last = read(moment.puck, lane), read(moment.mallet, lane), read(before.puck, lane)
-            touched_at, ended_at, line_y = ledger.touched_at[lane], ledger.ended_at[lane], ledger.line_y[lane]
-            trust, lure = ledger.trust[lane], ledger.lure[lane]
+            touched_at, ended_at, line_y = stats.touched_at[lane], stats.ended_at[lane], stats.line_y[lane]
+            trust, lure = stats.trust[lane], stats.lure[lane]
             in_play = abs(puck.x) <= physics.half_length
             crossing = (last.x < line) & (puck.x >= line)
             entering = (last.x < their_zone) & (puck.x >= their_zone)
-            ledger.lure[lane] = _invitation(style, puck) * patience if entering else lure
-            ledger.touched_at[lane] = time - HALF * dt if moment.touched[lane] > ZERO else touched_at
-            ledger.ended_at[lane] = time if in_play else ended_at
+            stats.lure[lane] = _lure_quality(style, puck) * discount if entering else lure
+            stats.touched_at[lane] = time - HALF * dt if moment.touched[lane] > ZERO else touched_at
+            stats.ended_at[lane] = time if in_play else ended_at
             at_line = last.y + last.vy * (line - last.x) / (abs(last.vx) + TINY)
-            ledger.line_y[lane] = at_line if crossing else line_y
-            ledger.trust[lane] = style.trust if entering else trust
+            stats.line_y[lane] = at_line if crossing else line_y
+            stats.trust[lane] = style.trust if entering else trust
 
             x, y = mallet.x - batch.stance[X], mallet.y - batch.stance[Y]
             exposed = style.exposure if in_play & (puck.x > their_zone) else ZERO
             from_mouth = puck.x + physics.half_length + max(abs(puck.y) - physics.half_goal, ZERO)
             danger = trust * style.danger * max(ONE - from_mouth * (ONE / _MOUTH_DEPTH), ZERO)
-            ledger.cost[lane] += ((style.straying + exposed) * (x * x + y * y) + danger) * dt
+            stats.cost[lane] += ((style.straying + exposed) * (x * x + y * y) + danger) * dt
 
 
 @inlined
-def _defend(style: Record, batch: Record, paths: Record, ledger: Record) -> None:
+def _defend(style: Record, batch: Record, paths: Record, stats: Record) -> None:
     physics, time = batch.physics, ZERO
     for step in range(STEPS):
         moment, dt, unmoved = paths[step + 1], batch.durations[step], load(batch.opponent[step + 1])
@@ -108,36 +108,36 @@ def _defend(style: Record, batch: Record, paths: Record, ledger: Record) -> None
         )
         time += dt
         for lane in range(LANES):
-            puck, touched_at, line_y = read(moment.puck, lane), ledger.touched_at[lane], ledger.line_y[lane]
+            puck, touched_at, line_y = read(moment.puck, lane), stats.touched_at[lane], stats.line_y[lane]
             target = line_y if touched_at < reacts_to else waits_at
-            y, vy = ledger.defender_y[lane], ledger.defender_vy[lane]
+            y, vy = stats.defender_y[lane], stats.defender_vy[lane]
             y, vy = drive_axis(y, vy, target, physics.speed_y, physics.acceleration, dt)
-            ledger.defender_y[lane], ledger.defender_vy[lane] = y, vy
-            ignored = ZERO if (touched_at < time) & (time <= ledger.ended_at[lane] + dt) else _NEVER
+            stats.defender_y[lane], stats.defender_vy[lane] = y, vy
+            ignored = ZERO if (touched_at < time) & (time <= stats.ended_at[lane] + dt) else _NEVER
             moved = _nearest_squared(puck, Disc(unmoved.x, y, unmoved.vx, vy), dt)
-            ledger.blocked[lane] = min(ledger.blocked[lane], moved + ignored)
-            ledger.unmoved[lane] = min(ledger.unmoved[lane], _nearest_squared(puck, unmoved, dt) + ignored)
+            stats.blocked[lane] = min(stats.blocked[lane], moved + ignored)
+            stats.unmoved[lane] = min(stats.unmoved[lane], _nearest_squared(puck, unmoved, dt) + ignored)
 
 
 @inlined
-def score(style_box: Record, ledger_box: Record, batch_box: Record, paths: Record) -> None:
-    style, ledger, batch = style_box[0], ledger_box[0], batch_box[0]
+def score(style_box: Record, stats_box: Record, batch_box: Record, paths: Record) -> None:
+    style, stats, batch = style_box[0], stats_box[0], batch_box[0]
     physics, lure = batch.physics, style.lure * min(TWO * batch.opponent_attacks, ONE)
     moves = _LIKELY * min(TWO * TWO * batch.opponent_moves, ONE)
     for lane in range(LANES):
-        ledger.touched_at[lane] = ledger.ended_at[lane] = ledger.line_y[lane] = ZERO
-        ledger.cost[lane] = ledger.lure[lane] = ZERO
-        ledger.trust[lane], ledger.blocked[lane], ledger.unmoved[lane] = ONE, _NEVER, _NEVER
-        ledger.defender_y[lane], ledger.defender_vy[lane] = batch.opponent[0, Y], batch.opponent[0, VY]
-    _follow_puck(style, batch, paths, ledger)
-    _defend(style, batch, paths, ledger)
+        stats.touched_at[lane] = stats.ended_at[lane] = stats.line_y[lane] = ZERO
+        stats.cost[lane] = stats.lure[lane] = ZERO
+        stats.trust[lane], stats.blocked[lane], stats.unmoved[lane] = ONE, _NEVER, _NEVER
+        stats.defender_y[lane], stats.defender_vy[lane] = batch.opponent[0, Y], batch.opponent[0, VY]
+    _follow_puck(style, batch, paths, stats)
+    _defend(style, batch, paths, stats)
     for lane in range(LANES):
-        x, trust = paths[STEPS].puck[X, lane], ledger.trust[lane]
-        patience = ONE / (ONE + style.impatience * ledger.ended_at[lane])
-        if_moving = _chance(style, np.sqrt(ledger.blocked[lane]) - physics.contact)
-        if_unmoved = _chance(style, np.sqrt(ledger.unmoved[lane]) - physics.contact)
+        x, trust = paths[STEPS].puck[X, lane], stats.trust[lane]
+        discount = ONE / (ONE + style.impatience * stats.ended_at[lane])
+        if_moving = _scoring_chance(style, np.sqrt(stats.blocked[lane]) - physics.contact)
+        if_unmoved = _scoring_chance(style, np.sqrt(stats.unmoved[lane]) - physics.contact)
         goal = style.on_target + moves * if_moving + (ONE - moves) * if_unmoved
         left = ZERO if trust < ONE else style.lingering * min(x, ZERO) / physics.half_length
-        lost = -trust * style.conceding * patience
-        outcome = goal * patience if x > physics.half_length else lost if x < -physics.half_length else left
-        batch.scores[lane] = outcome - ledger.cost[lane] + lure * ledger.lure[lane]
+        lost = -trust * style.conceding * discount
+        outcome = goal * discount if x > physics.half_length else lost if x < -physics.half_length else left
+        batch.scores[lane] = outcome - stats.cost[lane] + lure * stats.lure[lane]

@@ -13,7 +13,7 @@ def roll_out(box: Record, paths: Record) -> None:
     physics = batch.physics
     for step in range(STEPS):
         dt, start, end = batch.durations[step], paths[step], paths[step + 1]
-        # Three short loops, because a processor overlaps their turns better than those of one long loop.
+        # Three short loops, because a processor overlaps their iterations better than those of one long loop.
         for lane in range(LANES):
             x, y = target_at(batch, step, lane)
             order = x, y, physics.speed_x, physics.speed_y

@@ -1,8 +1,8 @@
 """Proposes plans a round at a time, and keeps the best from tick to tick.
 
 Most lanes try a new plan on the expected state. The best of those are finalists in the next round, where
-each meets several states that the true one might be. Only its mean score there can make a plan the best,
-so a plan that works on a knife's edge never is.
+each is tried on several perturbed states. A plan becomes the best only by its mean score there, so one that
+depends on an exact state estimate is never chosen.
 """
 
 import math
@@ -96,15 +96,15 @@ def begin_tick(
     start: Record,
     puck: Disc,
     mallet: Disc,
-    doubts: tuple[float, float, float],
+    deviations: tuple[float, float, float],
 ) -> bool:
     """Sets where every lane starts, and says whether the untouched puck comes within reach."""
-    position_doubt, velocity_doubt, lag_doubt = doubts
+    position_error, velocity_error, lag_error = deviations
     for lane in range(LANES):
         errors, spread = sampler.scenarios[lane % SCENARIOS], 1.0 if lane < _TRIALS else 0.0
         x, y, vx, vy = load(errors)
-        position, velocity = spread * position_doubt, spread * velocity_doubt
-        late = spread * lag_doubt * errors[-1]
+        position, velocity = spread * position_error, spread * velocity_error
+        late = spread * lag_error * errors[-1]
         x, y = puck.x + position * x + puck.vx * late, puck.y + position * y + puck.vy * late
         write(start.puck, lane, Disc(x, y, puck.vx + velocity * vx, puck.vy + velocity * vy))
         write(start.mallet, lane, mallet)
@@ -115,7 +115,7 @@ def begin_tick(
             sampler.contacts[sampler.contact_count] = step
             sampler.contact_count += 1
     sampler.best_score = -math.inf
-    for slot in range(PLAN_SIZE):  # the best must defend its title, against doing nothing too
+    for slot in range(PLAN_SIZE):  # the best plan is scored again, and so is doing nothing
         sampler.finalists[-1, slot], sampler.finalists[-2, slot] = sampler.best[slot], sampler.best[slot]
     _age(sampler.finalists[-2], STEPS)
     if not sampler.contact_count:
@@ -136,27 +136,21 @@ def _put(
 
 @kernel
 def _vary(sampler: Record, batch: Record, start: int) -> None:
-    """Changes good plans, by anything from a fraction of a millimetre to a few centimetres."""
+    """Perturbs good plans, by anything from a fraction of a millimetre to a few centimetres."""
     for lane in range(_TRIALS, _VARIED_UNTIL):
         plan = sampler.finalists[lane // 2 % FINALISTS][:] if lane % 2 else sampler.best[:]
         noise, share = sampler.normal[start + 6 * lane :], sampler.uniform[start + lane]
         size, steps = 0.0005 + 0.05 * share**3, 0.25 + 1.7 * share * share
-        first = (
-            plan[FIRST_X] + size * noise[0],
-            plan[FIRST_Y] + size * noise[1],
-            plan[FIRST_UNTIL] + steps * noise[2],
-        )
-        second = (
-            plan[SECOND_X] + size * noise[3],
-            plan[SECOND_Y] + size * noise[4],
-            plan[SECOND_UNTIL] + steps * noise[5],
-        )
+        x, y, until = plan[FIRST_X], plan[FIRST_Y], plan[FIRST_UNTIL]
+        first = x + size * noise[0], y + size * noise[1], until + steps * noise[2]
+        x, y, until = plan[SECOND_X], plan[SECOND_Y], plan[SECOND_UNTIL]
+        second = x + size * noise[3], y + size * noise[4], until + steps * noise[5]
         _put(batch, lane, first, second)
 
 
 @kernel
 def _draw(sampler: Record, batch: Record, start: int) -> None:
-    """Picks a moment at which the puck can be reached: wait behind that place, then drive through it."""
+    """Draws new plans: wait behind a place where the puck can be reached, then drive through it."""
     size = batch.physics.half_length
     for lane in range(_VARIED_UNTIL, LANES):
         noise, share = sampler.normal[start + 6 * lane :], sampler.uniform[start + 6 * lane :]
@@ -192,7 +186,7 @@ def propose(sampler_box: Record, batch_box: Record) -> None:
 
 @kernel
 def select(sampler_box: Record, batch_box: Record) -> None:
-    """Reads the scores: crowns a finalist that beats the best, and picks the next finalists."""
+    """Reads the scores: keeps a finalist that beats the best, and picks the next finalists."""
     sampler, batch = sampler_box[0], batch_box[0]
     for finalist in range(FINALISTS):
         mean = 0.0

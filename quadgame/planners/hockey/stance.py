@@ -1,6 +1,6 @@
-"""Where to wait for the opponent's shot.
+"""The stance: where the mallet waits for the opponent's shot.
 
-As far forward as is safe, since a return from there comes before the shooter is back in its goal.
+It is as far forward as is safe, because a return from there arrives before the shooter is back in its goal.
 What is safe follows from the lag, and from how hard this opponent can shoot.
 """
 
@@ -61,9 +61,8 @@ def _risk(stance: Record, physics: Record, solid: float, x: float, y: float) -> 
         time = shot.time + (from_x * shot.along_x + from_y * shot.along_y) / shot.speed
         for share in _SPEEDS:
             miss = short - _covered(physics, time / (share * stance.hardest_shot) - physics.lag - _NOTICING)
-            risk += min(
-                (miss + norm(miss, _BLUR)) / 2 / physics.half_goal, 1.0
-            )  # of that post's half of the goal
+            # The share of that post's half of the goal that stays open.
+            risk += min((miss + norm(miss, _BLUR)) / 2 / physics.half_goal, 1.0)
     return risk / (len(stance.shots) * len(_SPEEDS))
 
 
@@ -71,7 +70,7 @@ def _risk(stance: Record, physics: Record, solid: float, x: float, y: float) -> 
 def choose_stance(
     stance: Record, physics: Record, style: Record, shot_x: float, shot_y: float, boldness: float
 ) -> None:
-    """Moves `stance.place` downhill, for a shot from the given point."""
+    """Moves `stance.place` towards less risk from a shot made at the given point."""
     _list_shots(stance, physics, shot_x, shot_y)
     front = max(physics.reach_front - style.run_up, physics.reach_back)
     x, y, least = stance.place[X], stance.place[Y], math.inf

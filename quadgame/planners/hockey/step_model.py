@@ -1,8 +1,8 @@
 """The default dynamics model: five small networks that are rolled out in steps of STEP_S.
 
-It is told the table's shape and nothing of its forces. Geometry says where two things touch, by way of the
-bounce that perfect mirrors would give; the networks say what a touch does, how the puck slides, how the
-gantry follows an order and how the opponent moves. Discs are float32 arrays by slot and lane.
+It is given the table's shape, but none of its forces. Contacts are detected by simulating lossless, mirror
+bounces. The networks predict what a contact does, how the puck slides, how the gantry follows an order and
+how the opponent moves. Discs are float32 arrays by slot and lane.
 """
 
 import math
@@ -58,10 +58,8 @@ def drive_inputs(mallets: Floats, orders: Floats) -> tuple[Floats, Floats]:
         for lane in range(lanes):
             gap = orders[axis, lane] - mallets[axis, lane]
             turns[axis, lane] = turn = math.copysign(np.float32(1), gap)
-            inputs[0, axis, lane], inputs[1, axis, lane] = (
-                math.sqrt(abs(gap)),
-                turn * mallets[VX + axis, lane],
-            )
+            inputs[0, axis, lane] = math.sqrt(abs(gap))
+            inputs[1, axis, lane] = turn * mallets[VX + axis, lane]
         for lane in range(lanes):
             inputs[2, axis, lane], inputs[3, axis, lane] = orders[SPEED_X + axis, lane], axis
     return inputs.reshape(4, 2 * lanes), turns
@@ -147,7 +145,10 @@ def rebound(network: Network, touches: Floats, pucks: Floats, dt: Seconds) -> np
     if len(lanes):
         changes = forward(network.sizes, network.parameters, speeds)
         for index, lane in enumerate(lanes):
-            outward, along = max(changes[0, index], speeds[0, index]), changes[1, index]  # nothing gives way
+            outward, along = (
+                max(changes[0, index], speeds[0, index]),
+                changes[1, index],
+            )  # never into the surface
             for axis in range(2):
                 change = outward * axes[axis, index] + along * axes[2 + axis, index]
                 pucks[axis, lane] -= change * (dt - touches[TIME_LEFT, lane])
@@ -157,7 +158,7 @@ def rebound(network: Network, touches: Floats, pucks: Floats, dt: Seconds) -> np
 
 @kernel
 def slide(friction: Network, wall: Network, mirrors: Record, pucks: Floats, dt: Seconds) -> None:
-    """Once in a goal, a puck stays there."""
+    """Moves the pucks on by `dt`. A puck in a goal stays there."""
     accelerations, table = forward(friction.sizes, friction.parameters, pucks), mirrors[0]
     for lane in range(pucks.shape[1]):
         if in_goal(table, read(pucks, lane)):
@@ -178,11 +179,8 @@ class StepModel(NamedTuple):
         states = states.copy()
         pucks, mallets, opponents = np.split(states, 3)
         for step in range(math.ceil(seconds / STEP_S - 1e-6)):
-            dt, own, theirs = (
-                np.float32(min(STEP_S, seconds - step * STEP_S)),
-                mallets.copy(),
-                opponents.copy(),
-            )
+            dt = np.float32(min(STEP_S, seconds - step * STEP_S))
+            own, theirs = mallets.copy(), opponents.copy()
             accelerate(theirs, self.opponent(opponent_inputs(pucks, own, theirs)), opponents, dt)
             drive(self.drive, own, orders[step], mallets, dt)
             for before, after in ((own, mallets), (theirs, opponents)):

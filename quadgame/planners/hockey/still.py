@@ -1,4 +1,4 @@
-"""The mallet that stays before its goal: the floor for every comparison."""
+"""The mallet that stays before its goal: the weakest baseline."""
 
 import numpy as np
 

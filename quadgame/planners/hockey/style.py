@@ -8,6 +8,8 @@ from pydantic import Field
 from quadgame.games.hockey.physics import Record, boxed, new_record
 from quadgame.settings import NonNegative, Positive, Settings, Share
 
+_Soon = Annotated[float, Field(ge=0, le=0.5)]  # s
+
 
 class Style(Settings):
     # Rewards
@@ -25,13 +27,11 @@ class Style(Settings):
     boldness: NonNegative = 2.0  # the share of shots let in that a metre further forward is worth
     run_up: NonNegative = 0.1  # m kept from the front of the reach
     solid: Share = 0.95  # the share of the mallet's width that surely stops a shot
-    urgent_s: Annotated[float, Field(ge=0, le=0.5)] = 0.1  # a shot this near is met square on
+    urgent_s: _Soon = 0.1  # a shot this near is met square on
     # The opponent
-    anticipation_s: Annotated[float, Field(ge=0, le=0.5)] = (
-        0.08  # how far beyond the lag its strike is foreseen
-    )
+    anticipation_s: _Soon = 0.08  # how far beyond the lag its strike is predicted
     noticing_s: NonNegative = 0.008  # for a defender to see a shot, besides the lag
-    trust: Share = 0.4  # that it leaves a puck alone
+    trust: Share = 0.4  # the chance that it leaves a puck alone
     softness: Positive = 0.012  # m of clearance that turn an even chance of scoring into a good one
     # Standard errors
     position_doubt: NonNegative = 0.0005

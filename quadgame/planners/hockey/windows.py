@@ -1,7 +1,7 @@
-"""The post's networks, which read a window of past frames.
+"""The blog post's networks, which read a window of past frames.
 
-Its sample of a frame is the puck's and the mallet's position, then the order as the way to go and the speed
-on each axis. Ours, a row, is the planner's state followed by the order that it led to.
+A *sample* is the post's form of a frame: the puck's and the mallet's position, then the order as a
+displacement and a speed on each axis. A *row* is ours: the planner's state, then the order that it led to.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""The disturbances' probabilities, estimated from how one's own drone answers its actions."""
+"""The disturbances' probabilities, estimated from how the planner's own drone responds to its actions."""
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Disturbances:
         _count(pushes_seen(before, after, dt, constants), executed, self.sizes, self._counts)
 
 
-class Observant:
+class AdaptivePlanner:
     """The base of planners that estimate the disturbances from play. Their `plan` begins with `_see`."""
 
     def __init__(self, rules: QuadRules, constants: Constants) -> None:
@@ -74,7 +74,7 @@ class Observant:
 
 @kernel
 def pushes_seen(before: Array, after: Array, dt: float, constants: Constants) -> Array:
-    """What acted on each axis of one's own drone, in shares of a full action. NaN where it cannot be told.
+    """What acted on each axis of the own drone, in shares of a full action. NaN where it cannot be told.
 
     That is decided from `before` alone, or the disturbances that lead to a limit would be undercounted.
     """

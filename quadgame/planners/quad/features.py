@@ -59,13 +59,13 @@ def _standard(states: Array, constants: Constants) -> Array:
     rows = np.empty((len(states), 32))
     for index in range(len(states)):
         own, other = drone_in(states[index], OWN), drone_in(states[index], OTHER)
-        for column, value in enumerate(_duel(own, other, constants) + _terrain(own, other, constants)):
+        for column, value in enumerate(_engagement(own, other, constants) + _terrain(own, other, constants)):
             rows[index, column] = value
     return rows
 
 
 @kernel(forceinline=True)
-def _duel(own: Drone, other: Drone, constants: Constants) -> tuple[float, ...]:
+def _engagement(own: Drone, other: Drone, constants: Constants) -> tuple[float, ...]:
     """Angles, range, and motion along and across the line of sight. All are scaled to about one."""
     own_angle, other_angle = train_angles(own, other)
     other_error = wrap(other_angle + math.pi)  # zero when the opponent faces us

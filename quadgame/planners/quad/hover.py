@@ -1,4 +1,4 @@
-"""`hover`: a target to practise on."""
+"""`hover`: a target to simulate_games on."""
 
 import numpy as np
 

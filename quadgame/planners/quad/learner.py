@@ -1,7 +1,7 @@
-"""Policy iteration during play.
+"""GreedyPolicy iteration during play.
 
 Five minutes of flight are 1,200 steps: enough to identify the plant, but not to fit hundreds of weights. So
-each real step joins the sums and corrects the plant, and the time left in the step goes on imagined games in
+each real step joins the sums and corrects the plant, and the time left in the step goes on simulated games in
 that plant, which join the same sums (Sutton's Dyna).
 """
 
@@ -18,18 +18,18 @@ from quadgame.games.quad.starts import draw_start
 from quadgame.planners.quad.disturbances import Disturbances
 from quadgame.planners.quad.evaluation import UPDATES, Evaluation, Traces
 from quadgame.planners.quad.plant_fit import PlantFit
-from quadgame.planners.quad.policy import Policy
-from quadgame.planners.quad.sparring import episode_steps, practise
+from quadgame.planners.quad.policy import GreedyPolicy
+from quadgame.planners.quad.simulation import episode_steps, simulate_games
 from quadgame.planners.quad.value_model import ValueModel
 
-_GAMES = 128  # imagined side by side; a step of them all is one round of the budget
-_FIRST_STEPS = 20  # real ones, before there is a plant worth practising on
-_REMEMBERED = 1200  # real steps; most imagined games start from one
+_GAMES = 128  # simulated side by side; a step of them all is one round of the budget
+_FIRST_STEPS = 20  # real ones, before there is a useful fit of the plant
+_REMEMBERED = 1200  # real steps; most simulated games start from one
 
 
-class Learner:
+class OnlineLearner:
     def __init__(
-        self, model: ValueModel, policy: Policy, disturbances: Disturbances, rng: np.random.Generator
+        self, model: ValueModel, policy: GreedyPolicy, disturbances: Disturbances, rng: np.random.Generator
     ) -> None:
         self.model, self.policy, self.improvements = model, policy, 0
         self._anchor, self._disturbances, self._rng = model.weights, disturbances, rng
@@ -40,7 +40,7 @@ class Learner:
         self._fresh_starts = np.array([draw_start("random", model.rules, rng) for _ in range(_GAMES // 2)])
         self._rounds = self._iterate()
         # Compile now what the first round will need.
-        states, _ = next(practise(policy, self._fresh_starts, disturbances, rng))
+        states, _ = next(simulate_games(policy, self._fresh_starts, disturbances, rng))
         Traces(policy.features, states)
         stage_cost(states[0], policy.constants)
 
@@ -65,7 +65,7 @@ class Learner:
             starts = np.array([nearest_legal(state, self.policy.constants) for state in starts])
             traces = Traces(features, starts)
             for states, costs in itertools.islice(
-                practise(self.policy, starts, self._disturbances, self._rng), episode_steps(discount)
+                simulate_games(self.policy, starts, self._disturbances, self._rng), episode_steps(discount)
             ):
                 traces.advance(states, costs, discount, evaluation)
                 yield

@@ -13,8 +13,8 @@ from quadgame.files import check_output, unused
 from quadgame.games.api import Array
 from quadgame.games.quad.rules import QuadRules
 from quadgame.planners.budget import Budget
-from quadgame.planners.quad.disturbances import Observant
-from quadgame.planners.quad.learner import Learner
+from quadgame.planners.quad.disturbances import AdaptivePlanner
+from quadgame.planners.quad.learner import OnlineLearner
 from quadgame.planners.quad.value_model import ValueModel
 from quadgame.planners.resources import SHIPPED_MODELS
 
@@ -22,7 +22,7 @@ _ROUNDS_IN_5_MS = 2
 _DEFAULT_NAME = "lspe-learned.npz"
 
 
-class Lspe(Observant):
+class Lspe(AdaptivePlanner):
     """With `learn`, it goes on improving its policy as it plays, and keeps the result in `save_to`."""
 
     def __init__(
@@ -47,7 +47,7 @@ class Lspe(Observant):
         start = ValueModel.load(model, features, rules)
         self._policy = start.policy()
         super().__init__(rules, self._policy.constants)
-        self._learner = Learner(start, self._policy, self.disturbances, rng) if learn else None
+        self._learner = OnlineLearner(start, self._policy, self.disturbances, rng) if learn else None
         self.work_cap = _ROUNDS_IN_5_MS if learn else 0
         self.diagnostics: dict[str, float] = {}
 
@@ -71,7 +71,7 @@ class Lspe(Observant):
                 raise InputError(f"`save_to`: {error}") from None
 
     def save(self) -> None:
-        """It replaces only a file of its own making: another game's learning is not ours to lose."""
+        """Saves what was learned. It replaces only a file that it wrote, so no other game's model is lost."""
         if not (self._learner and self._learner.improvements):
             return
         if self._save_to is None or (not self._has_saved and os.path.lexists(self._save_to)):

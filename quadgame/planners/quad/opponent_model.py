@@ -13,10 +13,10 @@ from quadgame.games.quad.constants import OTHER, Constants
 from quadgame.games.quad.dynamics import drone_in, fly, push_of
 from quadgame.games.quad.layout import ACTION_COUNT, HOVER, X, Y, Z
 from quadgame.planners.quad.policy import Actions
-from quadgame.planners.quad.sparring import short_sighted
+from quadgame.planners.quad.simulation import myopic_opponent
 
 _MEMORY = 40  # steps
-_DOUBT = 0.02  # neither explanation is ever ruled out
+_LEAST_SHARE = 0.02  # neither explanation is ever ruled out
 
 
 class OpponentModel:
@@ -28,17 +28,19 @@ class OpponentModel:
 
     def observe(self, before: Array, after: Array, dt: float, constants: Constants) -> None:
         """One step of expectation-maximisation."""
-        expected = int(short_sighted(before[None], constants)[0])
+        expected = int(myopic_opponent(before[None], constants)[0])
         action = _action_seen(before, after, dt, expected, constants)
         habit = self._habits[self.last_action]
         by_habit = (1 - self.reactive) * habit[action] / habit.sum()
         credit = self.reactive / (self.reactive + by_habit) if action == expected else 0.0
-        self.reactive = min(max(self.reactive + (credit - self.reactive) / _MEMORY, _DOUBT), 1 - _DOUBT)
+        self.reactive = min(
+            max(self.reactive + (credit - self.reactive) / _MEMORY, _LEAST_SHARE), 1 - _LEAST_SHARE
+        )
         habit *= 1 - 1 / _MEMORY
-        habit[action] += 1 - credit + _DOUBT
+        habit[action] += 1 - credit + _LEAST_SHARE
         self.last_action = action
 
-    def imagine(self, scenarios: int, steps: int, rng: np.random.Generator) -> Actions:
+    def sample_actions(self, scenarios: int, steps: int, rng: np.random.Generator) -> Actions:
         """The opponent's actions by step and scenario; -1 where it reacts."""
         cumulative = (self._habits / self._habits.sum(axis=1, keepdims=True)).cumsum(axis=1)
         return _walk(cumulative, self.last_action, self.reactive, rng.random((2, steps, scenarios)))

@@ -1,4 +1,4 @@
-"""How one's own drone really answers its actions: a gain for each axis, and a steady wind."""
+"""How the planner's own drone responds to its actions: a gain for each axis, and a steady wind."""
 
 from typing import cast
 
@@ -12,7 +12,7 @@ from quadgame.games.quad.rules import QuadRules
 from quadgame.planners.quad.disturbances import pushes_seen
 
 GAIN, DRIFT = 0, 1
-AS_THE_RULES_SAY = np.array([[1.0, 0.0]] * AXES)
+NOMINAL_RESPONSE = np.array([[1.0, 0.0]] * AXES)
 _PRIOR_STEPS = 3.0
 _RETENTION = 0.999  # a step's weight halves in three minutes, so the fit follows a battery running down
 _LIMITS = ([0.1, -0.9], [3.0, 0.9])  # beyond these, bad measurements are the likelier cause
@@ -31,7 +31,7 @@ class PlantFit:
     """Least squares, axis by axis: push seen = gain * push asked for + drift."""
 
     def __init__(
-        self, rules: QuadRules, prior: Array = AS_THE_RULES_SAY, retention: float = _RETENTION
+        self, rules: QuadRules, prior: Array = NOMINAL_RESPONSE, retention: float = _RETENTION
     ) -> None:
         self._nominal, self._prior, self._retention = pack(rules), prior, retention
         self._gram, self._moments = np.zeros((AXES, 2, 2)), np.zeros((AXES, 2))

@@ -39,7 +39,7 @@ def expand(base: Array) -> NDArray[np.float32]:
     return rows
 
 
-class Policy:
+class GreedyPolicy:
     """`weights` is the paper's r. `constants` is the plant that the policy believes in."""
 
     def __init__(self, features: Features, weights: Array, discount: float, constants: Constants) -> None:

@@ -11,16 +11,16 @@ from quadgame.games.quad.game import paper_start
 from quadgame.games.quad.layout import ACTION_COUNT
 from quadgame.games.quad.rules import QuadRules
 from quadgame.planners.budget import Budget
-from quadgame.planners.quad.disturbances import Observant
+from quadgame.planners.quad.disturbances import AdaptivePlanner
 from quadgame.planners.quad.opponent_model import OpponentModel
-from quadgame.planners.quad.sparring import short_sighted, step_all
+from quadgame.planners.quad.simulation import myopic_opponent, step_all
 from quadgame.planners.quad.value_model import ValueModel
 
 _SCENARIOS = 4  # in one round of the budget
 _ROUNDS = 2  # more fit in 5 ms, but play no better
 
 
-class Rollout(Observant):
+class Rollout(AdaptivePlanner):
     """All nine actions meet the same disturbances and opponents, so few scenarios tell them apart.
 
     After `horizon` steps the learned value stands for the rest. With no budget it plays as `lspe` does.
@@ -60,13 +60,13 @@ class Rollout(Observant):
     def _roll_out(self, state: Array) -> Array:
         policy, steps = self._policy, self._horizon
         gusts = self.disturbances.draw((steps, _SCENARIOS, 2, AXES), self._rng).repeat(ACTION_COUNT, axis=1)
-        habits = self._opponent.imagine(_SCENARIOS, steps, self._rng).repeat(ACTION_COUNT, axis=1)
+        habits = self._opponent.sample_actions(_SCENARIOS, steps, self._rng).repeat(ACTION_COUNT, axis=1)
         actions = np.tile(np.arange(ACTION_COUNT), _SCENARIOS)
         states, totals = np.tile(state, (len(actions), 1)), np.zeros(len(actions))
         for step in range(steps):
             if step:
                 actions = policy.actions(states)
-            replies = np.where(habits[step] < 0, short_sighted(states, self._constants), habits[step])
+            replies = np.where(habits[step] < 0, myopic_opponent(states, self._constants), habits[step])
             states, costs = step_all(states, actions, replies, gusts[step], self._constants)
             totals += policy.discount**step * costs
         totals += policy.discount**steps * policy.values(states)

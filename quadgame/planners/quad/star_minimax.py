@@ -10,7 +10,7 @@ from quadgame.games.api import Array
 from quadgame.games.quad.constants import pack
 from quadgame.games.quad.rules import QuadRules
 from quadgame.planners.budget import Budget
-from quadgame.planners.quad.disturbances import Observant
+from quadgame.planners.quad.disturbances import AdaptivePlanner
 from quadgame.planners.quad.star_search import MAX_DEPTH, MAX_OUTCOMES, StarSearch
 
 _LEAVES_PER_ROUND = 8000  # about 0.5 ms
@@ -18,7 +18,7 @@ _ROUNDS_IN_5_MS = 10
 _ROUNDS_IN_DEADLINE = 100  # the 60 ms of the default deadline that a planner may use
 
 
-class StarMinimax(Observant):
+class StarMinimax(AdaptivePlanner):
     """`depth` counts plies: one player's action, then the disturbance of the axis that it acts on."""
 
     def __init__(

@@ -127,12 +127,12 @@ def _advance(
         if frame.move == frame.moves:
             ply -= 1
             if ply >= 0:
-                _settle(frames[ply], -frame.best, search)
+                _take_value(frames[ply], -frame.best, search)
             continue
         mover = ply % 2
         if frame.outcomes == 0:
             action = HOVER if ply == depth else frame.order[frame.move]
-            _roll(frame, action, mover, search, bounds[ply // 2], constants)
+            _expand_chance_node(frame, action, mover, search, bounds[ply // 2], constants)
             frame.probing = search.star2 and ply < last_ply and frame.outcomes > 1 and frame.alpha > -np.inf
         _set_window(frame, search)
         spent = frame.spent
@@ -142,7 +142,7 @@ def _advance(
             )
         if ply == last_ply:
             search.leaves += 1
-            _settle(frame, spent, search)
+            _take_value(frame, spent, search)
         else:
             ply += 1
             child = frames[ply]
@@ -161,7 +161,7 @@ def _open(frame: Frame, spent: float, alpha: float, beta: float, moves: int) -> 
 
 
 @kernel(forceinline=True)
-def _roll(
+def _expand_chance_node(
     frame: Frame, action: int, mover: int, search: np.record, bounds: np.record, constants: Constants
 ) -> None:
     """Lay out the chance node of a move."""
@@ -197,7 +197,7 @@ def _set_window(frame: Frame, search: np.record) -> None:
 
 
 @kernel(forceinline=True)
-def _settle(frame: Frame, value: float, search: np.record) -> None:
+def _take_value(frame: Frame, value: float, search: np.record) -> None:
     """Take the value of the current outcome. A probe tried one reply only, so it is an upper bound."""
     if frame.probing and value >= frame.high:  # the probes are not going to refute this move
         frame.probing, frame.outcome = False, 0

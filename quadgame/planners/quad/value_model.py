@@ -13,8 +13,8 @@ from quadgame.games.quad.game import paper_start
 from quadgame.games.quad.rules import QuadRules
 from quadgame.planners.model_file import Model, load_model
 from quadgame.planners.quad.features import FEATURE_SETS, Features, find_features
-from quadgame.planners.quad.plant_fit import AS_THE_RULES_SAY, plant_constants
-from quadgame.planners.quad.policy import Policy, expanded_size
+from quadgame.planners.quad.plant_fit import NOMINAL_RESPONSE, plant_constants
+from quadgame.planners.quad.policy import GreedyPolicy, expanded_size
 
 KIND = "lspe"
 SHIPPED = ("lspe-quad", "lspe-quad-chase", "lspe-quad-chase-red")
@@ -28,7 +28,7 @@ class ValueModel:
     feature_set: str
     weights: Array
     discount: float
-    response: Array = field(default_factory=AS_THE_RULES_SAY.copy)  # the plant that it was trained on
+    response: Array = field(default_factory=NOMINAL_RESPONSE.copy)  # the plant that it was trained on
 
     @classmethod
     def blank(cls, rules: QuadRules, feature_set: str) -> "ValueModel":
@@ -44,10 +44,10 @@ class ValueModel:
         try:
             trained_with, discount = str(model.details["features"]), float(model.details["discount"])
             weights = model.arrays["weights"].astype(float).ravel()
-            response = model.arrays["response"].astype(float).reshape(AS_THE_RULES_SAY.shape)
+            response = model.arrays["response"].astype(float).reshape(NOMINAL_RESPONSE.shape)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the model {name} is incomplete ({error}); train it again") from None
-        if feature_set is None and trained_with not in FEATURE_SETS:  # a model's word never runs code
+        if feature_set is None and trained_with not in FEATURE_SETS:  # a model file must never run code
             raise InputError(
                 f"the model {name} was trained with the features {trained_with}, and a model cannot load "
                 "code; name them in the planner's option `features`"
@@ -69,10 +69,10 @@ class ValueModel:
     def changed(self, **changes: Any) -> "ValueModel":
         return dataclasses.replace(self, **changes)
 
-    def policy(self, features: Features | None = None) -> Policy:
+    def policy(self, features: Features | None = None) -> GreedyPolicy:
         """Outside a planner's constructor, pass the features that it found."""
         features = features or find_features(self.feature_set, self.rules)
-        return Policy(features, self.weights, self.discount, plant_constants(self.rules, self.response))
+        return GreedyPolicy(features, self.weights, self.discount, plant_constants(self.rules, self.response))
 
 
 def _size(features: Features, rules: QuadRules) -> int:

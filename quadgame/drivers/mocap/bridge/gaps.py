@@ -1,4 +1,4 @@
-"""Words for each stretch of frames in which a body was not seen."""
+"""Reports each stretch of frames in which a body was not seen."""
 
 import statistics
 from collections import Counter, deque

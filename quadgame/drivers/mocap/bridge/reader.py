@@ -28,14 +28,14 @@ from quadgame.errors import InputError
 from quadgame.orphans import end_with_parent
 from quadgame.runtime_folder import make_own_folder, rebind_if_deleted
 
-MAX_LATENCY_S = 1.0  # a longer one is no latency: Motive reports the age of a take that it plays back
+MAX_LATENCY_S = 1.0  # a longer one is ignored: Motive reports the age of a take that it plays back
 _ORPHAN_S = 120  # without a bridge, before it ends; long enough for the guardian to land
 
 
 def publish(job: Job, settings: MocapSettings, socket: "zmq.Socket[bytes]") -> None:
     place, gaps = Transform(settings), GapReport()
     extra_latency = settings.latency_ms / 1000
-    last_sign, last_beat, last_frame = "", 0.0, -math.inf
+    last_kind, last_beat, last_frame = "", 0.0, -math.inf
     for capture in _reconnecting(settings):
         if capture:
             poses = place(capture.bodies)
@@ -50,16 +50,16 @@ def publish(job: Job, settings: MocapSettings, socket: "zmq.Socket[bytes]") -> N
             if job.report_gaps:
                 for line in gaps.add(capture.time, poses.keys(), capture.bodies):
                     _tell(NEWS + line)
-        sign = STREAMING if capture else WAITING
-        if sign != last_sign or now - last_beat > BEAT_S:
-            has_bridge = _tell(sign)
+        beat_kind = STREAMING if capture else WAITING
+        if beat_kind != last_kind or now - last_beat > BEAT_S:
+            has_bridge = _tell(beat_kind)
             if job.outlive_bridge:
                 rebind_if_deleted(socket, job.bind)
                 if has_bridge:
                     signal.alarm(_ORPHAN_S)  # it ends this process even while a client spins in C
             elif not has_bridge:
                 return
-            last_sign, last_beat = sign, now
+            last_kind, last_beat = beat_kind, now
     for line in gaps.finish() if job.report_gaps else []:
         _tell(NEWS + line)
     _tell(f"{NEWS}the recording has ended")

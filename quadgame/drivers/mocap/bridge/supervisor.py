@@ -1,7 +1,7 @@
 """Keeps a source's reader alive. Vendors' clients hang and spin, so the reader is a process of its own.
 
 A spare reader waits with its client loaded, as starting one takes longer than a drone flies without poses.
-A reader's one output pipe carries its signs of life and its diagnostics, a line each.
+A reader's one output pipe carries its heartbeats and its diagnostics, a line each.
 """
 
 import contextlib
@@ -19,12 +19,12 @@ from pathlib import Path
 
 from quadgame.drivers.mocap.api import SILENCE_S, Job
 
-LOADED, STREAMING, WAITING = "+", ".", "?"  # signs of life
-NEWS = "!"  # starts a line that is no repeat
-BEAT_S = 0.03  # between signs of life, at least
+LOADED, STREAMING, WAITING = "+", ".", "?"  # the kinds of heartbeat
+NEWS = "!"  # starts a line that is shown even if it repeats
+BEAT_S = 0.03  # between heartbeats, at least
 START_S = 60.0  # for imports and for reading a recording
-PATIENCE_S = {LOADED: START_S, STREAMING: SILENCE_S + 0.3, WAITING: 5.0}  # after each
-LOOK_EVERY_S = 0.01
+TIMEOUT_S = {LOADED: START_S, STREAMING: SILENCE_S + 0.3, WAITING: 5.0}  # after each kind
+POLL_S = 0.01
 RETRY_S = 0.25
 REPEAT_S = 30.0  # before the same complaint is passed on again
 FINISHED, REFUSED = 0, 2  # the reader's exit statuses that a restart would not change
@@ -36,7 +36,7 @@ class Reader:
     def __init__(self, job: Job, lines: "queue.Queue[str]") -> None:
         self.loaded = False
         self._lines = lines
-        self._heard_at, self._patience_s = time.monotonic(), START_S
+        self._heard_at, self._timeout_s = time.monotonic(), START_S
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "quadgame.drivers.mocap.bridge.reader", job.model_dump_json()],
             stdin=subprocess.PIPE,
@@ -56,7 +56,7 @@ class Reader:
             os.write(self.process.stdin.fileno(), b"\n")
 
     def is_overdue(self) -> bool:
-        return time.monotonic() - self._heard_at > self._patience_s
+        return time.monotonic() - self._heard_at > self._timeout_s
 
     def is_frozen(self) -> bool:
         """Whether Linux shows it stopped, or stuck on a disk in mid-stream.
@@ -67,7 +67,7 @@ class Reader:
             return False
         with contextlib.suppress(OSError, IndexError):
             state = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()[0]
-            return state in ("TtD" if self._patience_s == PATIENCE_S[STREAMING] else "Tt")
+            return state in ("TtD" if self._timeout_s == TIMEOUT_S[STREAMING] else "Tt")
         return False
 
     def close(self) -> None:
@@ -79,8 +79,8 @@ class Reader:
         """Never blocks on our own stderr, so a paused terminal cannot stop the poses."""
         assert self.process.stdout
         for line in map(str.strip, self.process.stdout):
-            if line in PATIENCE_S:
-                self._heard_at, self._patience_s, self.loaded = time.monotonic(), PATIENCE_S[line], True
+            if line in TIMEOUT_S:
+                self._heard_at, self._timeout_s, self.loaded = time.monotonic(), TIMEOUT_S[line], True
             elif line and not self._lines.full():
                 self._lines.put(line)
 
@@ -99,20 +99,20 @@ class Bridge:
         """
         reader = Reader(self._job, self._lines)
         try:
-            while not (reader.loaded or self._trouble(reader) or stop.wait(LOOK_EVERY_S)):
+            while not (reader.loaded or self._failure(reader) or stop.wait(POLL_S)):
                 pass
             before_reading()
             reader.activate()
-            while not stop.wait(LOOK_EVERY_S):
+            while not stop.wait(POLL_S):
                 self._pass_on()
-                # Looks twice: if it was this process that stood still, a sign of life is waiting.
-                if self._trouble(reader) and not stop.wait(LOOK_EVERY_S) and (why := self._trouble(reader)):
+                # Checks twice: if it was this process that stalled, a heartbeat is waiting.
+                if self._failure(reader) and not stop.wait(POLL_S) and (why := self._failure(reader)):
                     if reader.process.returncode in (FINISHED, REFUSED):
                         return int(reader.process.returncode)
                     reader.close()
                     reader, self._spare = self._spare or Reader(self._job, self._lines), None
                     reader.activate()
-                    self._say(why)
+                    self._print(why)
                     stop.wait(RETRY_S)  # loading the next spare would slow this one's first frames
                 elif reader.loaded:
                     self._keep_spare()
@@ -122,7 +122,7 @@ class Bridge:
                 each.close()
             self._pass_on()
 
-    def _trouble(self, reader: Reader) -> str:
+    def _failure(self, reader: Reader) -> str:
         """Why it must be replaced, or an empty string."""
         driver = self._job.source["driver"]
         if (status := reader.process.poll()) is not None:
@@ -139,9 +139,9 @@ class Bridge:
 
     def _pass_on(self) -> None:
         while not self._lines.empty():
-            self._say(self._lines.get())
+            self._print(self._lines.get())
 
-    def _say(self, line: str) -> None:
+    def _print(self, line: str) -> None:
         now = time.monotonic()
         if not line.startswith(NEWS):
             if now - self._complaints.get(line, -math.inf) < REPEAT_S:
@@ -178,19 +178,19 @@ def serve_daemon(job: Job, orphaned_groups: Collection[int]) -> int:
         signal.signal(number, signal.SIG_IGN)  # the readers inherit this
     closed = threading.Event()
 
-    def show_life() -> None:
+    def heartbeat() -> None:
         with contextlib.suppress(OSError):
             os.write(sys.stdin.fileno(), b"\0")  # the daemon's stdin is a socket, and this is a msgpack 0
 
     def answer_pings() -> None:
         with contextlib.suppress(OSError):
             while os.read(sys.stdin.fileno(), 1024):
-                show_life()
+                heartbeat()
         closed.set()
 
     def take_over() -> None:
         end_groups(orphaned_groups)
-        show_life()
+        heartbeat()
 
     threading.Thread(target=answer_pings, daemon=True).start()
     status = Bridge(job).run(closed, take_over)

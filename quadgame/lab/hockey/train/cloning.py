@@ -7,19 +7,19 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.api import SIDES
-from quadgame.games.hockey.layout import BLUE, RED, SPEED_X, SPEED_Y, X, Y
+from quadgame.games.hockey.layout import BLUE, RED, X, Y
 from quadgame.games.hockey.physics import Record, load
 from quadgame.lab.hockey.train.episodes import TEST, TRAINING, Episodes, Indices, read_logs, simulate
-from quadgame.lab.hockey.train.games import Games, PlannerSeats, PolicyBatch, Whims, randomised
-from quadgame.lab.hockey.train.learner import Batch, Regression, pick, robust_error, squared_error
+from quadgame.lab.hockey.train.games import Games, PlannerGroup, PolicyGroup, RandomOrders, randomised
+from quadgame.lab.hockey.train.optimiser import Batch, Regression, pick, robust_error, squared_error
 from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.foresight import foresee, new_foresight
 from quadgame.planners.hockey.models import Shape
 from quadgame.planners.hockey.network import Floats
-from quadgame.planners.hockey.senses import FEATURES, sense, shares_for
+from quadgame.planners.hockey.observation import FEATURES, shares_for, write_features
 from quadgame.planners.hockey.windows import ACTION, ORDER, POSITIONS, samples_of
 
-SENSES = Shape(design="senses")
+FEATURE_SHAPE = Shape(design="senses")
 _POST = Shape(design="window", window=100)
 _HIDDEN, _POST_HIDDEN = [128, 128], [100, 100]
 
@@ -27,20 +27,18 @@ _SAMPLES, _STEPS, _ROUNDS = 320_000, 40_000, 5
 _RATE = 2e-3
 _MOST_EPOCHS = 50  # unless --steps says otherwise
 _GAMES = 32
-_WHIMS_PER_S = 0.1
+_RANDOM_ORDERS_PER_S = 0.1
 _MEASURED = 10_000
 
 
 @kernel
-def _sense_episode(foresight: Record, rows: Floats, features: Floats, shares: Floats) -> None:
+def _episode_features(foresight: Record, rows: Floats, features: Floats, shares: Floats) -> None:
     for frame in range(len(rows)):
-        state, last = rows[frame, :ORDER].astype(np.float64), rows[frame - 1, ORDER:].astype(np.float64)
-        executed = last[X], last[Y], last[SPEED_X], last[SPEED_Y]
-        foresee(foresight, state, executed, foresight.physics.frame if frame else 0.0)
-        sense(foresight, state, features[frame])
-        shares[frame, X], shares[frame, Y] = shares_for(
-            foresight, load(rows[frame, ORDER:].astype(np.float64))
-        )
+        state, executed = rows[frame, :ORDER].astype(np.float64), rows[frame - 1, ORDER:].astype(np.float64)
+        foresee(foresight, state, load(executed), foresight.physics.frame if frame else 0.0)
+        write_features(foresight, state, features[frame])
+        order = load(rows[frame, ORDER:].astype(np.float64))
+        shares[frame, X], shares[frame, Y] = shares_for(foresight, order)
 
 
 def _post_batch(episodes: Episodes, moments: Indices) -> Batch:
@@ -63,11 +61,11 @@ def plain(run: TrainingRun) -> Iterator[Checkpoint]:
         shape, hidden, error = _POST, _POST_HIDDEN, squared_error
         batch = functools.partial(_post_batch, episodes)
     else:
-        shape, hidden, error = SENSES, _HIDDEN, robust_error
+        shape, hidden, error = FEATURE_SHAPE, _HIDDEN, robust_error
         features, shares = (np.empty((len(episodes.rows), size), np.float32) for size in (FEATURES, 2))
         foresight = new_foresight(run.rules)
         for span in map(slice, episodes.starts, episodes.ends):
-            _sense_episode(foresight, episodes.rows[span], features[span], shares[span])
+            _episode_features(foresight, episodes.rows[span], features[span], shares[span])
         batch = pick(features, shares)
     trained, tested = (episodes.moments(part, shape.window - 1, 0) for part in (TRAINING, TEST))
     regression = Regression(batch, trained, arguments.layers or hidden, error, run.rng)
@@ -89,28 +87,31 @@ def dagger(run: TrainingRun) -> Iterator[Checkpoint]:
     decisions = max((arguments.samples or _SAMPLES) // (rounds * _GAMES), 1)
     games = Games(run.rules, [randomised(run.rules, rng) for _ in range(_GAMES)], rng)
     teacher, opponent = (
-        PlannerSeats(games, everywhere, side, new) for side, new in enumerate(run.lineup(SIDES))
+        PlannerGroup(games, everywhere, side, new) for side, new in enumerate(run.lineup(SIDES))
     )
-    pupil, whims = PolicyBatch(games, everywhere, BLUE), Whims(games, everywhere, RED, _WHIMS_PER_S, rng)
+    pupil, explorers = (
+        PolicyGroup(games, everywhere, BLUE),
+        RandomOrders(games, everywhere, RED, _RANDOM_ORDERS_PER_S, rng),
+    )
     features, shares = (np.empty((rounds, decisions, _GAMES, size), np.float32) for size in (FEATURES, 2))
     batch = pick(features.reshape(-1, FEATURES), shares.reshape(-1, 2))
     steps, clone = _steps(run, shares.size // 2), None
     for number in range(rounds):
         goals_before, name = games.goals.sum(axis=0), f"round {number + 1} of {rounds}"
         for decision in run.count(decisions, f"{name}: playing"):
-            seen = pupil.look(games.hold_s)
+            seen = pupil.features(games.hold_s)
             advice = pupil.shares(teacher.decide(games.hold_s))
             features[number, decision], shares[number, decision] = seen.T, advice.T
             pupil.steer(advice if clone is None else clone(seen))
             for _ in range(games.frames_per_hold):
                 games.actions[:, RED] = opponent.decide(games.dt)
-                whims.intrude(games.dt)
+                explorers.inject(games.dt)
                 games.step()
         cases = np.arange((number + 1) * decisions * _GAMES)
         if clone is None:
             regression = Regression(batch, cases, arguments.layers or _HIDDEN, robust_error, rng)
         share = 2 * (number + 1) / (rounds * (rounds + 1))  # of the steps: as many passes in every round
         for clone in regression.stages(run, f"{name}: learning", cases, round(share * steps) + 1, _RATE):
-            yield SENSES, {"policy": clone}
+            yield FEATURE_SHAPE, {"policy": clone}
     scored, conceded = (games.goals.sum(axis=0) - goals_before).tolist()
     run.summary |= {"samples": len(cases), "last_round_scored": scored, "last_round_conceded": conceded}

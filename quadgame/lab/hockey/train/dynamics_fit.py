@@ -19,7 +19,7 @@ from quadgame.lab.hockey.train.episodes import (
     read_logs,
     simulate,
 )
-from quadgame.lab.hockey.train.learner import Batch, Regression, pick, robust_error, squared_error
+from quadgame.lab.hockey.train.optimiser import Batch, Regression, pick, robust_error, squared_error
 from quadgame.lab.hockey.train.step_datasets import StepDatasets
 from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.models import Shape
@@ -40,7 +40,7 @@ _POST_CHOICE = 1
 _STEP_LAYERS = {"drive": [12, 12], "slide": [8], "wall": [16], "hit": [16], "opponent": [96, 96]}
 _SAMPLES, _STEPS = 1_000_000, 6000
 _STEP_RATE, _WINDOW_RATE = 1e-2, 1e-3
-_WHIMS_PER_S = 0.5
+_RANDOM_ORDERS_PER_S = 0.5
 _MOST_MOMENTS, _MEASURED_MOMENTS = 1_000_000, 20_000
 _FEWEST_CASES = 30
 _AHEAD_S = 0.25
@@ -52,7 +52,7 @@ def _record(run: TrainingRun) -> Episodes:
         episodes = read_logs(run, SIDES)
     else:
         players = run.lineup([side for side in SIDES if getattr(arguments, side)])
-        episodes = simulate(run, players, SIDES, arguments.samples or _SAMPLES, _WHIMS_PER_S)
+        episodes = simulate(run, players, SIDES, arguments.samples or _SAMPLES, _RANDOM_ORDERS_PER_S)
     run.summary |= {"samples": len(episodes.rows), "episodes": len(episodes.starts)}
     return episodes
 

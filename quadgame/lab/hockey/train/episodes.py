@@ -14,7 +14,7 @@ from quadgame.games.api import SIDES
 from quadgame.games.hockey.layout import BLUE, RED
 from quadgame.games.hockey.physics import load, norm
 from quadgame.games.hockey.rules import HockeyRules
-from quadgame.lab.hockey.train.games import Games, PlannerSeats, Whims
+from quadgame.lab.hockey.train.games import Games, PlannerGroup, RandomOrders
 from quadgame.lab.hockey.train.training_run import TrainingRun
 from quadgame.lab.logs import read_steps
 from quadgame.planners.hockey.network import Floats
@@ -94,18 +94,18 @@ def simulate(
     players: Sequence[Callable[[], Player]],  # blue's and red's
     sides: Sequence[str],  # that are recorded
     samples: int,  # of each
-    whims_per_s: float,
+    random_orders_per_s: float,
 ) -> Episodes:
     rules, rng, count = run.rules, run.rng, int(np.clip(samples // _GAME_FRAMES, 1, _MOST_GAMES))
     games, frames = Games(rules, [rules] * count, rng), -(-samples // count)
-    seats = [PlannerSeats(games, slice(None), side, players[side]) for side in (BLUE, RED)]
-    whims = [Whims(games, slice(None), side, whims_per_s, rng) for side in (BLUE, RED)]
+    planners = [PlannerGroup(games, slice(None), side, players[side]) for side in (BLUE, RED)]
+    explorers = [RandomOrders(games, slice(None), side, random_orders_per_s, rng) for side in (BLUE, RED)]
     recorded = [SIDES.index(side) for side in sides]
     rows = np.empty((count, len(sides), frames, ROW_SIZE), np.float32)
     for frame in run.count(frames, "recording"):
         for side in (BLUE, RED):
-            games.actions[:, side] = seats[side].decide(games.dt)
-            whims[side].intrude(games.dt)
+            games.actions[:, side] = planners[side].decide(games.dt)
+            explorers[side].inject(games.dt)
         rows[:, :, frame, :ORDER] = games.states[:, recorded]
         games.step()
         rows[:, :, frame, ORDER:] = games.executed[:, recorded]

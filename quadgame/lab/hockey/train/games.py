@@ -1,4 +1,4 @@
-"""Many simulated games in step, and the planners and policies that play them."""
+"""Many simulated games in step, and groups of planners and policies that play them."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
-from quadgame.games.hockey.layout import BLUE, PUCK, RED, SPEED_X, SPEED_Y, X, Y
+from quadgame.games.hockey.layout import BLUE, PUCK, RED, X, Y
 from quadgame.games.hockey.physics import Disc, Record, load, physics_of, store, within_reach
 from quadgame.games.hockey.rng import uniform
 from quadgame.games.hockey.rules import MAX_LAG_S, HockeyRules
@@ -15,7 +15,7 @@ from quadgame.games.hockey.simulation import SIMULATION, act, new_simulation, st
 from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.foresight import FORESIGHT, foresee, new_foresight
 from quadgame.planners.hockey.network import Floats
-from quadgame.planners.hockey.senses import FEATURES, HOLD_S, sense, shares_for, target_for
+from quadgame.planners.hockey.observation import FEATURES, HOLD_S, shares_for, target_for, write_features
 from quadgame.planners.player import Player
 
 # The least and greatest factor on each rule. For the standard rules, they span what real tables show.
@@ -32,12 +32,10 @@ _EXTRA_LAG_S = 0.008
 def randomised(rules: HockeyRules, rng: np.random.Generator) -> HockeyRules:
     """A table that differs from the rules: most by a little, and some by as much as real ones do."""
     severity = rng.random()
-    changed = {
-        name: min(
-            getattr(rules, name) * (1 + severity * (rng.uniform(low, high) - 1)), 5 if name == "drag" else 1
-        )
-        for name, (low, high) in _FACTORS.items()
-    }
+    changed = {}
+    for name, (low, high) in _FACTORS.items():
+        factor = 1 + severity * (rng.uniform(low, high) - 1)
+        changed[name] = min(getattr(rules, name) * factor, 5 if name == "drag" else 1)
     changed["lag_s"] = min(changed["lag_s"] + severity * rng.uniform(0, _EXTRA_LAG_S), MAX_LAG_S)
     return rules.model_copy(update=changed)
 
@@ -71,7 +69,7 @@ class Games:
         _step_all(self.simulations, self.actions)
 
 
-class PlannerSeats:
+class PlannerGroup:
     """A planner of its own at one side of some of the games."""
 
     def __init__(self, games: Games, which: slice, side: int, new_player: Callable[[], Player]) -> None:
@@ -91,74 +89,71 @@ class PlannerSeats:
 
 
 @kernel
-def _intrude_all(
-    whims: Record, physics: Record, states: Array, actions: Array, rate: float, dt: float
+def _inject_all(
+    explorers: Record, physics: Record, states: Array, actions: Array, rate: float, dt: float
 ) -> None:
-    for seat in range(len(whims)):
-        whim = whims[seat]
-        whim.left_s -= dt
-        if whim.left_s <= 0 and uniform(whim, 0.0, 1.0) < rate * dt:
-            x = uniform(whim, physics.reach_back, physics.reach_front)
-            y = uniform(whim, -physics.reach_side, physics.reach_side)
-            if uniform(whim, 0.0, 1.0) < 0.3:  # a lunge at the puck
-                puck = load(states[seat], PUCK)
+    for game in range(len(explorers)):
+        explorer = explorers[game]
+        explorer.left_s -= dt
+        if explorer.left_s <= 0 and uniform(explorer, 0.0, 1.0) < rate * dt:
+            x = uniform(explorer, physics.reach_back, physics.reach_front)
+            y = uniform(explorer, -physics.reach_side, physics.reach_side)
+            if uniform(explorer, 0.0, 1.0) < 0.3:  # a lunge at the puck
+                puck = load(states[game], PUCK)
                 x, y = within_reach(physics, puck.x + 0.1 * puck.vx + 0.03, puck.y + 0.1 * puck.vy + 0.3 * y)
-            speed_x, speed_y = (
-                uniform(whim, 0.0, 3 * physics.speed_x),
-                uniform(whim, 0.0, 3 * physics.speed_y),
-            )
-            store(whim.order, Disc(x, y, speed_x, speed_y))
-            whim.left_s = uniform(whim, 0.05, 0.4)
-        if whim.left_s > 0:
-            store(actions[seat], load(whim.order))
+            speed_x = uniform(explorer, 0.0, 3 * physics.speed_x)
+            speed_y = uniform(explorer, 0.0, 3 * physics.speed_y)
+            store(explorer.order, Disc(x, y, speed_x, speed_y))
+            explorer.left_s = uniform(explorer, 0.05, 0.4)
+        if explorer.left_s > 0:
+            store(actions[game], load(explorer.order))
 
 
-class Whims:
-    """Exploration: now and then, a random order replaces a side's actions for a moment."""
+class RandomOrders:
+    """Exploration: now and then, a random order takes the place of a player's actions for a moment."""
 
     def __init__(self, games: Games, which: slice, side: int, per_s: float, rng: np.random.Generator) -> None:
         self._states, self._actions = games.states[which, side], games.actions[which, side]
-        self._whims = np.zeros(len(self._states), [("seed", "u8"), ("left_s", "f8"), ("order", "f8", 4)])
-        self._whims["seed"] = rng.integers(2**63, size=len(self._whims))
+        self._explorers = np.zeros(len(self._states), [("seed", "u8"), ("left_s", "f8"), ("order", "f8", 4)])
+        self._explorers["seed"] = rng.integers(2**63, size=len(self._explorers))
         self._physics, self._per_s = physics_of(games.rules), per_s
 
-    def intrude(self, dt: float) -> None:
-        _intrude_all(self._whims, self._physics, self._states, self._actions, self._per_s, dt)
+    def inject(self, dt: float) -> None:
+        _inject_all(self._explorers, self._physics, self._states, self._actions, self._per_s, dt)
 
 
 @kernel
-def _look_all(foresights: Record, states: Array, executed: Array, dt: float, features: Floats) -> None:
-    for seat in range(len(foresights)):
-        order = executed[seat]
-        foresee(foresights[seat], states[seat], (order[X], order[Y], order[SPEED_X], order[SPEED_Y]), dt)
-        sense(foresights[seat], states[seat], features[:, seat])
+def _features_all(foresights: Record, states: Array, executed: Array, dt: float, features: Floats) -> None:
+    for game in range(len(foresights)):
+        foresee(foresights[game], states[game], load(executed[game]), dt)
+        write_features(foresights[game], states[game], features[:, game])
 
 
 @kernel
 def _steer_all(foresights: Record, shares: Floats, actions: Array) -> None:
-    for seat in range(len(foresights)):
-        x, y = target_for(foresights[seat], shares[X, seat], shares[Y, seat])
-        store(actions[seat], Disc(x, y, FULL_SPEED, FULL_SPEED))
+    for game in range(len(foresights)):
+        x, y = target_for(foresights[game], shares[X, game], shares[Y, game])
+        store(actions[game], Disc(x, y, FULL_SPEED, FULL_SPEED))
 
 
 @kernel
 def _shares_all(foresights: Record, orders: Array, shares: Floats) -> None:
-    for seat in range(len(foresights)):
-        shares[X, seat], shares[Y, seat] = shares_for(foresights[seat], load(orders[seat]))
+    for game in range(len(foresights)):
+        shares[X, game], shares[Y, game] = shares_for(foresights[game], load(orders[game]))
 
 
-class PolicyBatch:
-    """The senses of a policy at one side of some of the games. Features and shares have a column a game."""
+class PolicyGroup:
+    """A policy's inputs and outputs at one side of some of the games, with a column for each game."""
 
     def __init__(self, games: Games, which: slice, side: int) -> None:
         self._states, self._executed = games.states[which, side], games.executed[which, side]
         self._actions = games.actions[which, side]
         self._foresights = np.full(len(self._states), new_foresight(games.rules), FORESIGHT)
 
-    def look(self, dt: float) -> Floats:
+    def features(self, dt: float) -> Floats:
         """The features, `dt` after the last call."""
         features = np.empty((FEATURES, len(self._states)), np.float32)
-        _look_all(self._foresights, self._states, self._executed, dt, features)
+        _features_all(self._foresights, self._states, self._executed, dt, features)
         return features
 
     def steer(self, shares: Floats) -> None:

@@ -1,4 +1,4 @@
-"""The games of self-play: the learner is blue, on randomised tables, against planners and its past selves.
+"""The games of self-play: the learner is blue, on randomised tables, against planners and its past policies.
 
 Good defenders concede a goal every few minutes, which is too little to learn from. So a shot on goal earns
 a share of one, opponents sometimes stray from their post, and some serves are hard shots.
@@ -15,18 +15,18 @@ from quadgame.games.hockey.physics import Disc, Record, glide, load, norm
 from quadgame.games.hockey.rng import uniform
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import put_puck
-from quadgame.lab.hockey.train.games import Games, PlannerSeats, PolicyBatch, Whims, randomised
+from quadgame.lab.hockey.train.games import Games, PlannerGroup, PolicyGroup, RandomOrders, randomised
 from quadgame.planners.hockey.network import Floats, Network
 from quadgame.planners.player import Player
 
-_GROUPS = 6  # of games that share a past self
-_SHORT_PAUSES = {"stall_s": 0.6, "goal_pause_s": 0.3, "rally_s": 6.0}  # shorter pauses, for more play
-_WHIMS_PER_S = 0.1
+_GROUPS = 6  # of games that share a past policy
+_SHORT_PAUSES = {"stall_s": 0.6, "goal_pause_s": 0.3, "rally_s": 6.0}  # waiting teaches nothing
+_RANDOM_ORDERS_PER_S = 0.1
 _HARDEST_SERVE = 5.0  # m/s
 
 # In goals scored.
-_CONCEDED_COST = 3.0  # with less, it leaves its goal open against weak opponents
-_STALL_COST = 0.3  # for letting the puck stop in its own half
+_CONCEDED_COST = 3.0  # or it leaves its goal open whenever the opponents at hand would let it
+_STALL_COST = 0.3  # for letting the puck die in the own half
 _MOTION_COST = 0.0003  # per decision at 1 m/s, so that an idle mallet rests
 _PACE_REWARD = 0.015  # for a shot at 1 m/s, rising with the square; it fades as the run goes on
 _THREAT_REWARD = 1.0  # for a shot that the defender cannot reach
@@ -63,12 +63,12 @@ def _serve_hard(table: Record) -> None:
 
 
 @kernel
-def _referee(
-    simulations: Record, befores: Record, pace_reward: float, rewards: Floats, going_on: Floats
+def _reward_all(
+    simulations: Record, previous: Record, pace_reward: float, rewards: Floats, going_on: Floats
 ) -> None:
-    """Computes the reward for what has happened since the last call."""
+    """Sets each game's reward for what has happened since the last call."""
     for game in range(len(simulations)):
-        table, before = simulations[game].table, befores[game]
+        table, before = simulations[game].table, previous[game]
         puck, served = load(table.puck), table.serves > before.serves
         scored, conceded = table.goals[BLUE] - before.goals[BLUE], table.goals[RED] - before.goals[RED]
         motion = table.mallets[BLUE, VX] ** 2 + table.mallets[BLUE, VY] ** 2
@@ -101,38 +101,38 @@ class League:
         brisk = rules.model_copy(update=_SHORT_PAUSES)
         self.games = Games(rules, [randomised(brisk, rng) for _ in range(count)], rng)
         self.pool, self._rng = [first], rng
-        self.seats: list[slice] = []  # each planner's games, then the pool's
+        self.slices: list[slice] = []  # each planner's games, then the pool's
         self._planners, start = [], 0
         for games, new_player in planners:
-            self.seats.append(slice(start, start := start + games))
-            self._planners.append(PlannerSeats(self.games, self.seats[-1], RED, new_player))
-        self.seats.append(slice(start, count))
-        self._learner = PolicyBatch(self.games, slice(None), BLUE)
-        self._selves = PolicyBatch(self.games, self.seats[-1], RED)
-        self._whims = Whims(self.games, self.seats[-1], RED, _WHIMS_PER_S, rng)
-        self._opponents, self._befores = [first] * _GROUPS, np.zeros(count, _BEFORE)
-        self._befores["serves"] = 1
-        self.features = self._learner.look(0.0)
+            self.slices.append(slice(start, start := start + games))
+            self._planners.append(PlannerGroup(self.games, self.slices[-1], RED, new_player))
+        self.slices.append(slice(start, count))
+        self._learner = PolicyGroup(self.games, slice(None), BLUE)
+        self._past_policies = PolicyGroup(self.games, self.slices[-1], RED)
+        self._explorers = RandomOrders(self.games, self.slices[-1], RED, _RANDOM_ORDERS_PER_S, rng)
+        self._opponents, self._previous = [first] * _GROUPS, np.zeros(count, _BEFORE)
+        self._previous["serves"] = 1
+        self.features = self._learner.features(0.0)
 
     def draw_opponents(self, newest: Network) -> None:
-        """Picks opponents from the snapshots: the first, the newest, and mostly recent others."""
+        """Chooses the first policy, the newest, and others from the pool, favouring recent ones."""
         ages = (len(self.pool) * self._rng.random(_GROUPS - 3) ** 2).astype(int)
         self._opponents = [self.pool[0], self.pool[0], newest, *(self.pool[-1 - age] for age in ages)]
 
     def play(self, shares: Floats, done: float) -> tuple[Floats, Floats]:
-        """Holds a decision. Returns each game's reward and whether its rally goes on, and sets `features`."""
+        """Plays one decision and sets `features`. Returns each game's reward, and if its rally goes on."""
         games = self.games
-        groups = np.array_split(self._selves.look(games.hold_s), _GROUPS, axis=1)
-        self._selves.steer(
+        groups = np.array_split(self._past_policies.features(games.hold_s), _GROUPS, axis=1)
+        self._past_policies.steer(
             np.hstack([network(seen.copy()) for network, seen in zip(self._opponents, groups, strict=True)])
         )
-        self._whims.intrude(games.hold_s)
+        self._explorers.inject(games.hold_s)
         self._learner.steer(shares)
         for _ in range(games.frames_per_hold):
-            for which, planner in zip(self.seats, self._planners, strict=False):
+            for which, planner in zip(self.slices, self._planners, strict=False):
                 games.actions[which, RED] = planner.decide(games.dt)
             games.step()
-        self.features = self._learner.look(games.hold_s)
-        rewards, going_on = np.empty((2, len(self._befores)), np.float32)
-        _referee(games.simulations, self._befores, _PACE_REWARD * (1 - done) ** 2, rewards, going_on)
+        self.features = self._learner.features(games.hold_s)
+        rewards, going_on = np.empty((2, len(self._previous)), np.float32)
+        _reward_all(games.simulations, self._previous, _PACE_REWARD * (1 - done) ** 2, rewards, going_on)
         return rewards, going_on

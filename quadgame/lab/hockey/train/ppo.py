@@ -9,16 +9,16 @@ import numpy as np
 from quadgame.errors import InputError
 from quadgame.lab.hockey.train import cloning
 from quadgame.lab.hockey.train.league import League
-from quadgame.lab.hockey.train.learner import Optimiser, apply, falling, jnp, new_layers
+from quadgame.lab.hockey.train.optimiser import Optimiser, apply, cosine_decay, jnp, new_layers
 from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.network import Floats, Network, network_of
-from quadgame.planners.hockey.senses import FEATURES
+from quadgame.planners.hockey.observation import FEATURES
 from quadgame.planners.player import PlannerSpec
 
 DECISIONS = 128  # in each game, between updates
 
-# The planners among the opponents, each with its share of the tables. `mpc` is slow even with a low cap.
+# The planners among the opponents, each with its share of the tables. `mpc` is costly even at one round.
 _PLANNERS = (
     (PlannerSpec(name="scripted"), 5 / 16),
     (PlannerSpec(name="still"), 1 / 64),
@@ -30,11 +30,13 @@ _SNAPSHOT_EVERY = 10  # iterations
 _CRITIC_HIDDEN = (128, 128)
 _DISCOUNT, _TRACE = 0.992, 0.9  # per decision
 _CLIP = 0.2
-_ANCHOR = 2.0  # a pull towards the first policy, so that slight gains on the league do not undo its caution
+_ANCHOR = 2.0  # a pull towards the first policy, which keeps its defence from being trained away
 _EPOCHS, _BATCH = 2, 2048
 _ACTOR_RATE, _CRITIC_RATE = 1.5e-4, 1e-3
 _FIRST_NOISE, _LAST_NOISE = 0.12, 0.05  # shares of the top speed
-_CRITIC_ALONE = 0.02  # of the run; an untrained critic would spoil the cloned actor
+_CRITIC_ALONE = (
+    0.02  # the share of the run before the actor moves, as an untrained critic would harm the clone
+)
 
 
 def _actor_loss(
@@ -43,7 +45,7 @@ def _actor_loss(
     now = apply(layers, features)
     ratio = jnp.exp(jnp.minimum(((taken - means) ** 2 - (taken - now) ** 2).sum(1) / (2 * noise**2), 3.0))
     gain = jnp.minimum(ratio * advantages, jnp.clip(ratio, 1 - _CLIP, 1 + _CLIP) * advantages)
-    beyond_top_speed = jnp.maximum(jnp.abs(now) - 1, 0)  # clipped actions give no gradient there
+    beyond_top_speed = jnp.maximum(jnp.abs(now) - 1, 0)  # the action is clipped there, so it has no gradient
     return (0.1 * beyond_top_speed**2 + _ANCHOR * (now - firsts) ** 2).mean() - gain.mean()
 
 
@@ -73,14 +75,14 @@ class Ppo:
         noise = _FIRST_NOISE + done * (_LAST_NOISE - _FIRST_NOISE)
         features, taken, means, advantages, returns = self._experience(noise, done)
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-6)
-        datasets = taken, means, advantages, self._first(features.T.copy()).T
+        targets = taken, means, advantages, self._first(features.T.copy()).T
         for _ in range(_EPOCHS):
             for batch in self._rng.permutation(len(features)).reshape(-1, _BATCH):
                 seen = features[batch]
-                self._critic.step(falling(_CRITIC_RATE, done), seen, returns[batch])
+                self._critic.step(cosine_decay(_CRITIC_RATE, done), seen, returns[batch])
                 if done >= _CRITIC_ALONE:
-                    rate = falling(_ACTOR_RATE, done)
-                    self._actor.step(rate, seen, *(part[batch] for part in datasets), noise)
+                    rate = cosine_decay(_ACTOR_RATE, done)
+                    self._actor.step(rate, seen, *(part[batch] for part in targets), noise)
 
     def _experience(self, noise: float, done: float) -> list[Floats]:
         league, policy, critic = self._league, self.policy(), network_of(self._critic.parameters)
@@ -105,7 +107,7 @@ def _start(run: TrainingRun) -> Network:
     learned = load_learned(
         arguments.resume or arguments.clone, "selfplay" if arguments.resume else "bc", run.rules
     )
-    if learned.shape != cloning.SENSES:
+    if learned.shape != cloning.FEATURE_SHAPE:
         raise InputError(
             f"{learned.name} is the post's network; self-play needs a clone made without --preset"
         )
@@ -124,7 +126,7 @@ def self_play(run: TrainingRun) -> Iterator[Checkpoint]:
         ppo.improve(iteration / arguments.iterations)
         if (iteration + 1) % _SNAPSHOT_EVERY == 0:
             league.pool.append(ppo.policy())
-        yield cloning.SENSES, {"policy": ppo.policy()}
+        yield cloning.FEATURE_SHAPE, {"policy": ppo.policy()}
     scored, conceded = league.games.goals.sum(axis=0).tolist()
     decisions = arguments.iterations * arguments.tables * DECISIONS
     run.summary |= {

@@ -1,4 +1,4 @@
-"""The data set of each network in the step model, and the error of the whole model."""
+"""The training data for each network of the step model, and the whole model's predictions."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,7 @@ class StepDatasets:
         self._step, self._lag = self._frames(STEP_S), round(rules.lag_s * rules.frame_rate_hz)
         self._step_s = np.float32(self._step / rules.frame_rate_hz)
         self._settling, self._slide = self._frames(_SETTLING_S), self._frames(_SLIDE_S)
-        # The rows that a dataset needs before and after its moment.
+        # The rows that a case needs before and after its moment.
         self.margins = self._lag + 2 * self._settling, self._slide + 2 * (self._step + self._settling)
 
     def at(self, moments: Indices) -> dict[str, Dataset]:
@@ -60,7 +60,7 @@ class StepDatasets:
         return self._rows[moments, first : first + 4].T.copy()
 
     def _mallets(self, moments: Indices, first: int) -> Floats:
-        """Computes velocities from frames on both sides, which avoids the tracker's lag and noise."""
+        """Mallet states with central-difference velocities, which lag and jitter less than the tracker's."""
         reach, mallets = self._frames(_SMOOTHING_S), self._columns(moments, first)
         way = self._columns(moments + reach, first)[:VX] - self._columns(moments - reach, first)[:VX]
         mallets[VX:] = way * self._rules.frame_rate_hz / (2 * reach)

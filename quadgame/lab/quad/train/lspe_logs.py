@@ -1,4 +1,4 @@
-"""What flights teach `train lspe`: the plant, its disturbances, and a bounded sample of real steps."""
+"""What `train lspe` takes from flight logs: the plant, its disturbances, and a sample of real steps."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

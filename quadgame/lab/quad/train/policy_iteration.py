@@ -20,7 +20,13 @@ from quadgame.lab.quad.train.lspe_logs import Flights
 from quadgame.planners.quad.disturbances import Disturbances
 from quadgame.planners.quad.evaluation import UPDATES, Evaluation, Traces
 from quadgame.planners.quad.policy import Actions
-from quadgame.planners.quad.sparring import EXPLORATION, Opponent, episode_steps, practise, short_sighted
+from quadgame.planners.quad.simulation import (
+    EXPLORATION,
+    Opponent,
+    episode_steps,
+    myopic_opponent,
+    simulate_games,
+)
 from quadgame.planners.quad.value_model import ValueModel
 
 _GAMES_IN_BATCH = 256  # played side by side, by one worker
@@ -39,7 +45,7 @@ class TrainingSetup:
     """What stays the same through a training."""
 
     config: Config
-    opponent_side: str | None  # whose configured planner to play against; None is the sparring partner
+    opponent_side: str | None  # whose configured planner to play against; None is `myopic_opponent`
     disturbances: Disturbances
     flights: Flights | None
     games: int  # for each iteration
@@ -83,7 +89,7 @@ def _sample(model: ValueModel, setup: TrainingSetup, number: int, games: int, di
     seeded = SeededGame(setup.config, setup.seed, number, _TRAINING_STREAM)
     policy, starts = model.policy(), _starts(model, setup, seeded, games)
     evaluation, traces = Evaluation(len(model.weights)), Traces(policy.features, starts)
-    play = practise(
+    play = simulate_games(
         policy, starts, setup.disturbances, seeded.rng(1), EXPLORATION, _opponent(setup, seeded, games)
     )
     for states, costs in itertools.islice(play, episode_steps(setup.discount)):
@@ -95,7 +101,7 @@ def _trial(model: ValueModel, setup: TrainingSetup) -> float:
     seeded = SeededGame(setup.config, setup.seed, 0, _TRIAL_STREAM)
     games = min(setup.games, _TRIAL_GAMES)
     starts, opponent = _starts(model, setup, seeded, games), _opponent(setup, seeded, games)
-    play = practise(model.policy(), starts, setup.disturbances, seeded.rng(1), 0.0, opponent)
+    play = simulate_games(model.policy(), starts, setup.disturbances, seeded.rng(1), 0.0, opponent)
     return float(np.mean([costs.mean() for _, costs in itertools.islice(play, _TRIAL_STEPS)]))
 
 
@@ -112,7 +118,7 @@ def _starts(model: ValueModel, setup: TrainingSetup, seeded: SeededGame, games: 
 
 def _opponent(setup: TrainingSetup, seeded: SeededGame, games: int) -> Opponent:
     if setup.opponent_side is None:
-        return short_sighted
+        return myopic_opponent
     seeds = ([seeded.seed, seeded.stream, seeded.number, 0, game + 1] for game in range(games))
     opponents = [SimulatedPlayer(setup.config, setup.opponent_side, seed, seeded.resources) for seed in seeds]
     executed: list[Action | None] = [None] * games

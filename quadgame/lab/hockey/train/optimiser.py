@@ -64,13 +64,13 @@ class Optimiser:
     """Adam on `loss(parameters, *batch)`."""
 
     def __init__(self, parameters: Any, loss: Callable[..., Any]) -> None:
-        optimiser = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
+        adam = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
 
         def step(parameters: Any, state: Any, rate: float, *batch: Any) -> Any:
-            direction, state = optimiser.update(jax.grad(loss)(parameters, *batch), state)
+            direction, state = adam.update(jax.grad(loss)(parameters, *batch), state)
             return jax.tree.map(lambda old, change: old - rate * change, parameters, direction), state
 
-        self.parameters, self._state, self._step = parameters, optimiser.init(parameters), jax.jit(step)
+        self.parameters, self._state, self._step = parameters, adam.init(parameters), jax.jit(step)
 
     def step(self, rate: float, *batch: Any) -> None:
         # Waiting keeps batches from piling up, and the work on one core.
@@ -98,7 +98,7 @@ class Regression:
             outputs = apply(layers, (inputs - self._input_mean) / self._input_scale)
             return error(outputs - (labels - self._label_mean) / self._label_scale).mean()
 
-        self._learner = Optimiser(new_layers([inputs.shape[1], *hidden, labels.shape[1]], rng), loss)
+        self._optimiser = Optimiser(new_layers([inputs.shape[1], *hidden, labels.shape[1]], rng), loss)
 
     def stages(
         self, run: TrainingRun, label: str, cases: Indices, steps: int, rate: float
@@ -106,12 +106,12 @@ class Regression:
         """Trains, and gives the network now and then, the last time when it is done."""
         for step in run.count(steps, label):
             chosen = cases[self._rng.integers(len(cases), size=BATCH_SIZE)]
-            self._learner.step(falling(rate, step / steps), *self._batch(chosen))
+            self._optimiser.step(cosine_decay(rate, step / steps), *self._batch(chosen))
             if (steps - 1 - step) % _STAGE == 0:
                 yield self.network()
 
     def network(self) -> Network:
-        layers = [(np.array(weights), np.array(biases)) for weights, biases in self._learner.parameters]
+        layers = [(np.array(weights), np.array(biases)) for weights, biases in self._optimiser.parameters]
         weights, biases = layers[0]
         weights /= self._input_scale
         biases -= weights @ self._input_mean
@@ -124,6 +124,6 @@ def pick(inputs: Floats, labels: Floats) -> Callable[[Indices], Batch]:
     return lambda cases: (inputs[cases], labels[cases])
 
 
-def falling(rate: float, done: float) -> float:
+def cosine_decay(rate: float, done: float) -> float:
     """A learning rate that falls along a cosine as `done` goes from 0 to 1."""
     return float(rate * (0.51 + 0.49 * np.cos(np.pi * done)))

@@ -1,4 +1,4 @@
-"""Many imagined games at once, and the quick opponent that they are played against."""
+"""Simulates many games at once, for learning and for rollouts, against a cheap opponent."""
 
 from collections.abc import Callable, Iterator
 
@@ -11,7 +11,7 @@ from quadgame.games.quad.cost import cost_of
 from quadgame.games.quad.dynamics import AXES, COAST, disturbed, drone_in, fly, push_of, put
 from quadgame.games.quad.layout import ACTION_COUNT, HOVER
 from quadgame.planners.quad.disturbances import Disturbances
-from quadgame.planners.quad.policy import Actions, Policy
+from quadgame.planners.quad.policy import Actions, GreedyPolicy
 
 Opponent = Callable[[Array, Constants], Actions]
 EXPLORATION = 0.05  # the share of random actions while learning
@@ -35,7 +35,7 @@ def step_all(
 
 
 @kernel
-def short_sighted(states: Array, constants: Constants) -> Actions:
+def myopic_opponent(states: Array, constants: Constants) -> Actions:
     """The opponent's action with the lowest cost to itself over the next two steps, if both then coast."""
     actions = np.empty(len(states), np.int64)
     for game in range(len(states)):
@@ -55,13 +55,13 @@ def episode_steps(discount: float) -> int:
     return round(min(max(4 / (1 - discount), 40), 240))
 
 
-def practise(
-    policy: Policy,
+def simulate_games(
+    policy: GreedyPolicy,
     states: Array,
     disturbances: Disturbances,
     rng: np.random.Generator,
     exploration: float = EXPLORATION,
-    opponent: Opponent = short_sighted,
+    opponent: Opponent = myopic_opponent,
 ) -> Iterator[tuple[Array, Array]]:
     """Plays on from each of `states` without end, in the policy's own plant. Yields states and costs."""
     while True:

@@ -1,4 +1,4 @@
-"""All that a sampling planner works out once per tick, before its first round and after its last."""
+"""What `mpc` believes about the table and the opponent, and how that prepares each tick's batch."""
 
 import math
 
@@ -29,54 +29,54 @@ from quadgame.planners.hockey.foresight import FORESIGHT, foresee, new_foresight
 from quadgame.planners.hockey.sampler import age_plans, begin_tick, best_target
 from quadgame.planners.hockey.stance import STANCE, choose_stance
 
-_HABIT_KEPT = 0.75  # each time that the puck goes over to the opponent
+_ACTIVITY_KEPT = 0.75  # each time that the puck goes over to the opponent
 _SHOT_MARGIN = 1.2  # the next shot may be this much harder than those seen
-_SURPRISE_FADES_S = 0.015
-_MOST_SURPRISE = 0.15  # m/s; a greater jump is a contact, not an error
+_JITTER_FADES_S = 0.015
+_MOST_JITTER = 0.15  # m/s; a greater jump is a contact, not an error
 
-OUTLOOK = np.dtype(
+BELIEF = np.dtype(
     [
         ("foresight", FORESIGHT),
         ("stance", STANCE),
         ("bounces", BOUNCES),
         ("last_puck", "f8", 4),
-        ("surprise", "f8"),  # how much the puck's tracked velocity has been jumping about
+        ("jitter", "f8"),  # m/s: the recent jumps of the puck's tracked velocity
         ("shots_seen", "i8"),
-        ("nerve", "f8"),  # of the style's boldness: halved by each goal conceded, doubled by each scored
+        ("boldness_scale", "f8"),  # halved by each goal conceded, and doubled by each scored
     ]
 )
 
 
-def new_outlook(rules: HockeyRules) -> Record:
-    outlook = new_record(OUTLOOK, foresight=new_foresight(rules), nerve=1.0)
-    outlook["stance"]["place"], outlook["stance"]["hardest_shot"] = rules.home, rules.max_puck_speed
-    return outlook
+def new_belief(rules: HockeyRules) -> Record:
+    belief = new_record(BELIEF, foresight=new_foresight(rules), boldness_scale=1.0)
+    belief["stance"]["place"], belief["stance"]["hardest_shot"] = rules.home, rules.max_puck_speed
+    return belief
 
 
 @kernel
-def _study(outlook: Record, batch: Record, puck: Disc, opponent: Disc, dt: float) -> None:
+def _update(belief: Record, batch: Record, puck: Disc, opponent: Disc, dt: float) -> None:
     """Learns the opponent's habits, and how far the tracker can be trusted just now."""
-    physics, last, stance = outlook.foresight.physics, load(outlook.last_puck), outlook.stance
-    store(outlook.last_puck, puck)
+    physics, last, stance = belief.foresight.physics, load(belief.last_puck), belief.stance
+    store(belief.last_puck, puck)
     if dt <= 0:
         return
     expected = glide(physics, last, min(dt, 0.05))
-    surprise = min(norm(puck.vx - expected.vx, puck.vy - expected.vy), _MOST_SURPRISE)
-    outlook.surprise = max(surprise, outlook.surprise * math.exp(-dt / _SURPRISE_FADES_S))
-    jolted = surprise == _MOST_SURPRISE or norm(puck.vx - last.vx, puck.vy - last.vy) > _MOST_SURPRISE
-    learn_bounces(outlook.bounces, outlook.foresight, puck, opponent, jolted)
+    jitter = min(norm(puck.vx - expected.vx, puck.vy - expected.vy), _MOST_JITTER)
+    belief.jitter = max(jitter, belief.jitter * math.exp(-dt / _JITTER_FADES_S))
+    impact = jitter == _MOST_JITTER or norm(puck.vx - last.vx, puck.vy - last.vy) > _MOST_JITTER
+    learn_bounces(belief.bounces, belief.foresight, puck, opponent, impact)
     batch.physics.wall_restitution = physics.wall_restitution
     batch.physics.wall_tangential = physics.wall_tangential
     batch.physics.mallet_restitution = physics.mallet_restitution
     if last.x > 0 >= puck.x and puck.vx < -1.0:
-        speed, weight = _SHOT_MARGIN * norm(puck.vx, puck.vy), max(2 / (outlook.shots_seen + 3), 0.02)
+        speed, weight = _SHOT_MARGIN * norm(puck.vx, puck.vy), max(2 / (belief.shots_seen + 3), 0.02)
         stance.hardest_shot = max(speed, stance.hardest_shot + weight * (speed - stance.hardest_shot))
-        outlook.shots_seen += 1
+        belief.shots_seen += 1
     if in_goal(physics, puck) and not in_goal(physics, last):
-        outlook.nerve = clamp(outlook.nerve * (2.0 if puck.x > 0 else 0.5), 0.125, 1.0)
+        belief.boldness_scale = clamp(belief.boldness_scale * (2.0 if puck.x > 0 else 0.5), 0.125, 1.0)
     if last.x < 0 <= puck.x:
-        batch.opponent_moves *= _HABIT_KEPT
-        batch.opponent_attacks *= _HABIT_KEPT
+        batch.opponent_moves *= _ACTIVITY_KEPT
+        batch.opponent_attacks *= _ACTIVITY_KEPT
     if norm(opponent.vx, opponent.vy) > BUSY_SPEED:
         batch.opponent_moves = 1.0
         if opponent.x < -physics.home_x - physics.contact and puck.x > 0:
@@ -94,7 +94,7 @@ def _next_shot_from(physics: Record, batch: Record) -> tuple[float, float]:
 
 @kernel
 def _block_if_urgent(physics: Record, batch: Record, mallet: Disc, urgent_s: float) -> None:
-    """Against a shot that leaves no time for more, the stance is the nearest place square in its path."""
+    """If a shot arrives within `urgent_s`, moves the stance to the nearest place in its path."""
     for step in range(round(urgent_s / STEP_S)):
         puck = load(batch.untouched[step])
         if puck.vx < -1.0 and puck.x + puck.vx * STEP_S < mallet.x + physics.contact:
@@ -107,8 +107,8 @@ def _block_if_urgent(physics: Record, batch: Record, mallet: Disc, urgent_s: flo
 
 
 @kernel
-def look_ahead(
-    outlook_box: Record,
+def prepare_tick(
+    belief_box: Record,
     style_box: Record,
     sampler_box: Record,
     batch_box: Record,
@@ -118,26 +118,29 @@ def look_ahead(
     dt: float,
 ) -> bool:
     """Readies the sampler, the batch and `paths[0]`. False if no plan could reach the puck."""
-    outlook, style, sampler, batch = outlook_box[0], style_box[0], sampler_box[0], batch_box[0]
-    foresight = outlook.foresight
+    belief, style, sampler, batch = belief_box[0], style_box[0], sampler_box[0], batch_box[0]
+    foresight = belief.foresight
     foresee(foresight, state, executed, dt)
-    _study(outlook, batch, load(state, PUCK), load(state, OPPONENT), dt)
+    _update(belief, batch, load(state, PUCK), load(state, OPPONENT), dt)
     age_plans(sampler, batch, dt)
     puck, strike_due = forecast(batch, foresight, state, style.anticipation_s)
     shot_x, shot_y = _next_shot_from(foresight.physics, batch)
-    boldness = style.boldness * outlook.nerve * min(2 * batch.opponent_attacks, 1.0)
-    choose_stance(outlook.stance, foresight.physics, style, shot_x, shot_y, boldness)
-    batch.stance[X], batch.stance[Y] = outlook.stance.place[X], outlook.stance.place[Y]
+    boldness = style.boldness * belief.boldness_scale * min(2 * batch.opponent_attacks, 1.0)
+    choose_stance(belief.stance, foresight.physics, style, shot_x, shot_y, boldness)
+    batch.stance[X], batch.stance[Y] = belief.stance.place[X], belief.stance.place[Y]
     _block_if_urgent(foresight.physics, batch, load(foresight.mallet), style.urgent_s)
-    velocity_doubt = (
-        style.velocity_doubt + style.surprise_doubt * outlook.surprise + strike_due * style.strike_doubt
+    velocity_error = style.velocity_doubt + style.surprise_doubt * belief.jitter
+    velocity_error += strike_due * style.strike_doubt
+    deviations = (
+        style.position_doubt + velocity_error * foresight.lag,
+        velocity_error,
+        style.lag_doubt_s + 0.0,
     )
-    doubts = style.position_doubt + velocity_doubt * foresight.lag, velocity_doubt, style.lag_doubt_s + 0.0
-    return begin_tick(sampler, batch, paths[0], puck, load(foresight.mallet), doubts)
+    return begin_tick(sampler, batch, paths[0], puck, load(foresight.mallet), deviations)
 
 
 @kernel
-def action(outlook_box: Record, sampler_box: Record, batch_box: Record) -> tuple[float, float]:
-    foresight = outlook_box[0].foresight
+def action(belief_box: Record, sampler_box: Record, batch_box: Record) -> tuple[float, float]:
+    foresight = belief_box[0].foresight
     x, y = best_target(sampler_box[0], batch_box[0])
     return within_reach(foresight.physics, x - foresight.offset[X], y - foresight.offset[Y])

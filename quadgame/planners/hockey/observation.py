@@ -15,13 +15,13 @@ from quadgame.planners.hockey.network import Floats
 FEATURES = 40
 HOLD_S = 0.02  # a policy learns to decide this often
 
-_LOOK_AHEAD = (0.05, 0.05, 0.1, 0.1, 0.1)  # s from one glimpse of the puck's path to the next
+_PATH_STEPS = (0.05, 0.05, 0.1, 0.1, 0.1)  # s from one predicted point of the puck's path to the next
 _SWING_S = 0.15
 
 
 @kernel
 def _squash(value: float, scale: float) -> float:
-    """Fine near 0, and never beyond 2."""
+    """Compresses a value to within 2 of zero, keeping small differences near zero."""
     return 2 * value / (abs(value) + scale)
 
 
@@ -51,8 +51,8 @@ def _aim(physics: Record, puck: Disc) -> float:
 
 
 @kernel
-def sense(foresight: Record, state: Array, features: Floats) -> None:
-    """Call `foresee` first."""
+def write_features(foresight: Record, state: Array, features: Floats) -> None:
+    """Fills `features`. Call `foresee` first."""
     physics, sign = foresight.physics, _mirror(foresight)
     puck, mallet = _mirrored(load(foresight.puck), sign), _mirrored(load(foresight.mallet), sign)
     opponent = _mirrored(load(state, OPPONENT), sign)
@@ -94,10 +94,10 @@ def sense(foresight: Record, state: Array, features: Floats) -> None:
     )
     for slot, value in enumerate(values):
         features[slot] = value
-    for glimpse, dt in enumerate(_LOOK_AHEAD):
+    for point, dt in enumerate(_PATH_STEPS):
         puck = glide(physics, puck, dt)
-        features[len(values) + 2 * glimpse] = _squash(puck.x - mallet.x, 0.15)
-        features[len(values) + 2 * glimpse + 1] = _squash(puck.y - mallet.y, 0.1)
+        features[len(values) + 2 * point] = _squash(puck.x - mallet.x, 0.15)
+        features[len(values) + 2 * point + 1] = _squash(puck.y - mallet.y, 0.1)
 
 
 @kernel
