@@ -12,7 +12,8 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.config.loading import load_config
-from quadgame.games.hockey.physics import Disc, boxed, drive, glide, physics_of, strike, sweep, within_reach
+from quadgame.games.hockey.physics import drive, glide, physics_of, strike, sweep, within_reach
+from quadgame.games.hockey.records import Disc, boxed
 from quadgame.lab.hockey.simulated_game import SHOTS_PER_BATCH, draw_shots
 from quadgame.lab.match.runner import SeededGame
 

@@ -3,7 +3,7 @@ import pytest
 
 from quadgame.games.hockey.game import GAME
 from quadgame.games.hockey.layout import BLUE, RED
-from quadgame.games.hockey.physics import Disc
+from quadgame.games.hockey.records import Disc
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.simulation import Simulation
 from quadgame.games.hockey.table import Table

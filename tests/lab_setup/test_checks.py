@@ -11,7 +11,7 @@ from quadgame.configs import shipped_configs
 from quadgame.daemon.core.preflight import checks
 from quadgame.drivers.emulation.airframe import quaternion
 from quadgame.drivers.mocap.message import encode
-from quadgame.lab.check.identify import Carry
+from quadgame.lab.check.identify import MoveCheck
 from quadgame.sim.rig import Rig
 from tests.running import quadgame
 
@@ -81,7 +81,7 @@ def test_each_mistake_has_its_row_and_only_failures_stop_arming(tamper, name, ve
     ],
 )
 def test_a_carried_drone_shows_its_name_and_nose(carried, nose_deg, verdict, text):
-    carry = Carry(load_config("quad", Overrides(HOVER)), "blue", 0.0)
+    move = MoveCheck(load_config("quad", Overrides(HOVER)), "blue", 0.0)
     attitude, way = quaternion(0, 0, math.radians(nose_deg)), math.radians(30)
 
     def poses(now):
@@ -96,7 +96,7 @@ def test_a_carried_drone_shows_its_name_and_nose(carried, nose_deg, verdict, tex
             for name, x in (("blue", -1), ("red", 1))
         }
 
-    check = next(filter(None, (carry.see(step / 10, poses(step / 10)) for step in range(700))))
+    check = next(filter(None, (move.see(step / 10, poses(step / 10)) for step in range(700))))
     assert check.verdict == verdict and text in check.text
 
 

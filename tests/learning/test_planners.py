@@ -9,7 +9,7 @@ from quadgame.config.loading import load_config
 from quadgame.errors import InputError
 from quadgame.games.hockey.game import GAME, incoming_puck
 from quadgame.games.hockey.layout import BLUE, RED
-from quadgame.games.hockey.physics import Disc
+from quadgame.games.hockey.records import Disc
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.simulation import Simulation
 from quadgame.games.hockey.table import put_puck

@@ -19,7 +19,7 @@ from quadgame.games.api import (
 from quadgame.games.hockey import monitor
 from quadgame.games.hockey.gantry import Gantry
 from quadgame.games.hockey.layout import TURN, X, Y
-from quadgame.games.hockey.physics import boxed
+from quadgame.games.hockey.records import boxed
 from quadgame.games.hockey.rules import HockeyRules
 
 _HIDDEN = (math.nan, math.nan)

@@ -5,7 +5,7 @@ import math
 from quadgame.games.api import ARMED, SIDES, Action, Array, MalletSetpoint, Mode, Phase, Pose, RobotPhase
 from quadgame.games.hockey.layout import TURN, X, Y
 from quadgame.games.hockey.monitor import commanded_position, fallback, shielded_order
-from quadgame.games.hockey.physics import Record, boxed
+from quadgame.games.hockey.records import Record, boxed
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import FULL_SPEED
 

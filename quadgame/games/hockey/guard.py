@@ -3,7 +3,8 @@
 import math
 
 from quadgame.compiled import kernel
-from quadgame.games.hockey.physics import Disc, Record, clamp, glide
+from quadgame.games.hockey.physics import glide
+from quadgame.games.hockey.records import Disc, Record, clamp
 
 _STEP = 0.025  # s
 _STEPS = 24

@@ -8,7 +8,8 @@ from quadgame.compiled import kernel
 from quadgame.games.api import SIDES, Lineup
 from quadgame.games.hockey.guard import guard
 from quadgame.games.hockey.layout import BLUE, RED, SPEED_X, SPEED_Y, STATE_SIZE, TURN, X, Y
-from quadgame.games.hockey.physics import Record, beyond_reach, boxed, load, new_record, norm, seen_from
+from quadgame.games.hockey.physics import beyond_reach, seen_from
+from quadgame.games.hockey.records import Record, boxed, load, new_record, norm
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import SHIELD, protect, rest
 from quadgame.games.hockey.tracker import NOBODY, PUCK_ROW, TRACKER, new_tracker, track, write_state

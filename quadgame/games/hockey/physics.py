@@ -5,33 +5,17 @@ table in float64, and vectorises over a planner's float32 rollouts. Contacts are
 """
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from quadgame.compiled import kernel
-from quadgame.games.hockey.layout import TURN, VX, VY, X, Y
+from quadgame.games.hockey.layout import TURN
 from quadgame.games.hockey.motion import next_velocity
+from quadgame.games.hockey.records import HALF, ONE, TINY, ZERO, Disc, Record, clamp, inlined, norm
 from quadgame.games.hockey.rules import HockeyRules
 
-# A numpy record. Kernels read `record.field` and change it in place; Python reads `record["field"]`.
-Record = Any
 Order = tuple[float, float, float, float]  # a mallet's target x and y, and its speed limit on each axis
 
-# A float32 constant does not widen the expression that it is in.
-ZERO, HALF, ONE, TWO, TINY = np.array([0, 0.5, 1, 2, 1e-12], np.float32)
-
-inlined = kernel(forceinline=True, fastmath={"contract", "nsz", "nnan", "arcp"})
 _next_velocity = inlined(next_velocity)
-
-
-class Disc(NamedTuple):
-    """The puck or a mallet."""
-
-    x: float
-    y: float
-    vx: float
-    vy: float
 
 
 def _constants(rules: HockeyRules) -> dict[str, float]:
@@ -68,39 +52,6 @@ PHYSICS_32 = np.dtype([(name, "f4") for name in _constants(HockeyRules())])
 def physics_of(rules: HockeyRules) -> Record:
     """The rules as kernels read them."""
     return np.array([tuple(_constants(rules).values())], PHYSICS)[0]
-
-
-def new_record(dtype: np.dtype[Any], **fields: Any) -> Record:
-    """Zeros, but for the fields given."""
-    record = np.zeros(1, dtype)[0]
-    for name, value in fields.items():
-        record[name] = value
-    return record
-
-
-def boxed(record: Record) -> Record:
-    """A record as an array of one, which costs 3 us less to pass to a kernel. The kernel takes `box[0]`."""
-    return record.base
-
-
-@inlined
-def load(slots: Any, first: int = 0) -> Disc:
-    return Disc(slots[first + X], slots[first + Y], slots[first + VX], slots[first + VY])
-
-
-@inlined
-def store(slots: Any, disc: Disc, first: int = 0) -> None:
-    slots[first + X], slots[first + Y], slots[first + VX], slots[first + VY] = disc
-
-
-@inlined
-def clamp(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
-
-
-@inlined
-def norm(x: float, y: float) -> float:
-    return math.sqrt(x * x + y * y)
 
 
 @inlined

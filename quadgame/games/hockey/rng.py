@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from quadgame.compiled import kernel
-from quadgame.games.hockey.physics import Record
+from quadgame.games.hockey.records import Record
 
 
 def new_seed(seed: int | list[int] | np.random.Generator) -> np.uint64:

@@ -9,7 +9,8 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.hockey.layout import SPEED_X, SPEED_Y, X, Y
-from quadgame.games.hockey.physics import Disc, Record, clamp, store, within_reach
+from quadgame.games.hockey.physics import within_reach
+from quadgame.games.hockey.records import Disc, Record, clamp, store
 from quadgame.games.hockey.trail import TRAIL, extend, newest, restart
 
 _CREEP = 0.1  # m/s, allowed right up to a limit, since the mallet then stops within half a millimetre

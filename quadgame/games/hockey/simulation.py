@@ -12,7 +12,8 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import BLUE, RED, SPEED_X, SPEED_Y, STATE_SIZE, TURN, X, Y
-from quadgame.games.hockey.physics import Record, boxed, in_goal, load, new_record, seen_from
+from quadgame.games.hockey.physics import in_goal, seen_from
+from quadgame.games.hockey.records import Record, boxed, load, new_record
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import FULL_SPEED, SHIELD, protect, rest
 from quadgame.games.hockey.table import TABLE, advance, measure, new_table, send_order

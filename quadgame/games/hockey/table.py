@@ -8,23 +8,8 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import BLUE, RED, SPEED_X, SPEED_Y, TURN, VX, VY, X, Y
-from quadgame.games.hockey.physics import (
-    PHYSICS,
-    Disc,
-    Record,
-    boxed,
-    clamp,
-    drive,
-    glide,
-    in_goal,
-    load,
-    new_record,
-    norm,
-    physics_of,
-    store,
-    strike,
-    sweep,
-)
+from quadgame.games.hockey.physics import PHYSICS, drive, glide, in_goal, physics_of, strike, sweep
+from quadgame.games.hockey.records import Disc, Record, boxed, clamp, load, new_record, norm, store
 from quadgame.games.hockey.rng import new_seed, normal_pair, uniform
 from quadgame.games.hockey.rules import MAX_LAG_S, HockeyRules
 

@@ -14,20 +14,8 @@ from quadgame.compiled import kernel
 from quadgame.games import kalman
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import BLUE, OPPONENT, OWN, PUCK, RED, TURN, VX, VY, X, Y
-from quadgame.games.hockey.physics import (
-    PHYSICS,
-    Disc,
-    Record,
-    glide,
-    in_goal,
-    load,
-    new_record,
-    norm,
-    physics_of,
-    seen_from,
-    store,
-    strike,
-)
+from quadgame.games.hockey.physics import PHYSICS, glide, in_goal, physics_of, seen_from, strike
+from quadgame.games.hockey.records import Disc, Record, load, new_record, norm, store
 from quadgame.games.hockey.rules import HockeyRules
 
 PUCK_ROW = 2  # of `measured`, after the two mallets

@@ -6,7 +6,8 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.hockey.layout import X, Y
-from quadgame.games.hockey.physics import Disc, Order, Record, clamp, drive, load, norm, store
+from quadgame.games.hockey.physics import Order, drive
+from quadgame.games.hockey.records import Disc, Record, clamp, load, norm, store
 
 _LENGTH = 256
 _LONGEST_STEP = 0.01  # s

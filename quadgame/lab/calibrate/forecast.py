@@ -5,7 +5,8 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.hockey.layout import X, Y
-from quadgame.games.hockey.physics import Record, glide, load
+from quadgame.games.hockey.physics import glide
+from quadgame.games.hockey.records import Record, load
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.tracker import PUCK_ROW, new_tracker, track
 from quadgame.lab.calibrate.impacts import Mask, length

@@ -18,7 +18,7 @@ _STILL, _STILL_S = 0.03, 1.0  # a body that stays within this for this long has 
 _MOST_ANGLE_DEG = 25.0
 
 
-class Carry:
+class MoveCheck:
     """Follows one body while a person moves it. Places on the floor are complex numbers."""
 
     def __init__(self, config: Config, role: str, now: float) -> None:

@@ -26,7 +26,7 @@ from quadgame.drivers.mocap.message import decode
 from quadgame.errors import InputError
 from quadgame.files import is_writable_folder, nearest_existing, socket_folder
 from quadgame.games.api import RobotPhase
-from quadgame.lab.check.identify import Carry
+from quadgame.lab.check.identify import MoveCheck
 
 _SAMPLE_S = 2.0  # of frames, at least
 _SAMPLE_FRAMES = 500  # at most
@@ -137,12 +137,12 @@ class LiveCheck:
         return bool(sampled) and all(check.verdict is not Verdict.FAIL for check in self._checks())
 
     async def _identify(self, role: str) -> Check:
-        carry = Carry(self._config, role, time.monotonic())
-        log.info(carry.prompt)
+        move = MoveCheck(self._config, role, time.monotonic())
+        log.info(move.prompt)
         while True:
             await self._pause()
             with contextlib.suppress(ValueError):  # the control loop has complained of it
-                if check := carry.see(time.monotonic(), decode(self._control.last_message).poses):
+                if check := move.see(time.monotonic(), decode(self._control.last_message).poses):
                     log.info(check.text)
                     return check
 

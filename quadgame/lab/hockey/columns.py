@@ -9,7 +9,8 @@ from quadgame.compiled import kernel
 from quadgame.config.schema import Config
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import VX, VY, X, Y
-from quadgame.games.hockey.physics import Record, boxed, glide, load
+from quadgame.games.hockey.physics import glide
+from quadgame.games.hockey.records import Record, boxed, load
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.tracker import new_tracker, track
 from quadgame.lab.frames.table import Columns

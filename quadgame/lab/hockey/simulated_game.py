@@ -9,7 +9,8 @@ from quadgame.compiled import kernel
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import BLUE, RED, VX, X
-from quadgame.games.hockey.physics import Disc, Record, boxed, glide, physics_of
+from quadgame.games.hockey.physics import glide, physics_of
+from quadgame.games.hockey.records import Disc, Record, boxed
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.simulation import Simulation
 from quadgame.games.hockey.table import put_puck, serve

@@ -7,7 +7,8 @@ turns those into `scores`. Lanes are the last axis and all is float32, so that l
 import numpy as np
 
 from quadgame.games.hockey.layout import VX, VY, X, Y
-from quadgame.games.hockey.physics import PHYSICS_32, Disc, Record, inlined
+from quadgame.games.hockey.physics import PHYSICS_32
+from quadgame.games.hockey.records import Disc, Record, inlined
 
 LANES = 256
 STEPS = 48

@@ -7,20 +7,8 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.hockey.layout import OPPONENT, PUCK, RED, X, Y
-from quadgame.games.hockey.physics import (
-    Disc,
-    Record,
-    beyond_reach,
-    clamp,
-    glide,
-    in_goal,
-    load,
-    new_record,
-    norm,
-    seen_from,
-    store,
-    within_reach,
-)
+from quadgame.games.hockey.physics import beyond_reach, glide, in_goal, seen_from, within_reach
+from quadgame.games.hockey.records import Disc, Record, clamp, load, new_record, norm, store
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.hockey.batch import STEP_S, STEPS
 from quadgame.planners.hockey.bounces import BOUNCES, learn_bounces
@@ -131,11 +119,8 @@ def prepare_tick(
     _block_if_urgent(foresight.physics, batch, load(foresight.mallet), style.urgent_s)
     velocity_error = style.velocity_doubt + style.surprise_doubt * belief.jitter
     velocity_error += strike_due * style.strike_doubt
-    deviations = (
-        style.position_doubt + velocity_error * foresight.lag,
-        velocity_error,
-        style.lag_doubt_s + 0.0,
-    )
+    position_error = style.position_doubt + velocity_error * foresight.lag
+    deviations = position_error, velocity_error, style.lag_doubt_s + 0.0
     return begin_tick(sampler, batch, paths[0], puck, load(foresight.mallet), deviations)
 
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from quadgame.compiled import kernel
-from quadgame.games.hockey.physics import Disc, Record, clamp, load, norm, store
+from quadgame.games.hockey.records import Disc, Record, clamp, load, norm, store
 from quadgame.planners.hockey.foresight import predict_puck
 
 _COEFFICIENTS = 3

@@ -9,19 +9,8 @@ import math
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.hockey.layout import OPPONENT, PUCK, X, Y
-from quadgame.games.hockey.physics import (
-    Disc,
-    Order,
-    Record,
-    drive,
-    glide,
-    load,
-    norm,
-    store,
-    strike,
-    sweep,
-    within_reach,
-)
+from quadgame.games.hockey.physics import Order, drive, glide, strike, sweep, within_reach
+from quadgame.games.hockey.records import Disc, Record, load, norm, store
 from quadgame.planners.hockey.batch import STEP_S, STEPS
 
 BUSY_SPEED = 0.4  # m/s; a slower mallet near its goal is taken to stay there

@@ -11,20 +11,8 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.hockey.layout import OWN, PUCK, SPEED_X, SPEED_Y, X, Y
-from quadgame.games.hockey.physics import (
-    PHYSICS,
-    Disc,
-    Record,
-    clamp,
-    glide,
-    load,
-    new_record,
-    norm,
-    physics_of,
-    store,
-    strike,
-    sweep,
-)
+from quadgame.games.hockey.physics import PHYSICS, glide, physics_of, strike, sweep
+from quadgame.games.hockey.records import Disc, Record, clamp, load, new_record, norm, store
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.trail import TRAIL, extend, mallet_at, newest, restart
 
@@ -95,10 +83,8 @@ def foresee(foresight: Record, state: Array, executed: tuple[float, ...], dt: fl
     if dt <= 0 or not trail.count:
         x, y = seen.x - foresight.offset[X], seen.y - foresight.offset[Y]
         restart(trail, foresight.time, Disc(x, y, seen.vx, seen.vy))
-    store(
-        foresight.puck,
-        predict_puck(foresight, load(state, PUCK), foresight.time - foresight.lag, foresight.lag),
-    )
+    lag = foresight.lag
+    store(foresight.puck, predict_puck(foresight, load(state, PUCK), foresight.time - lag, lag))
     store(foresight.mallet, _shifted(foresight, newest(trail)))
 
 

@@ -9,7 +9,8 @@ from quadgame.compiled import kernel
 from quadgame.errors import InputError
 from quadgame.games.api import Array
 from quadgame.games.hockey.layout import OWN, SPEED_X, VX, X, Y
-from quadgame.games.hockey.physics import Record, load, within_reach
+from quadgame.games.hockey.physics import within_reach
+from quadgame.games.hockey.records import Record, load
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.batch import (

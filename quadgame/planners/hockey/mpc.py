@@ -3,7 +3,8 @@
 import numpy as np
 
 from quadgame.games.api import Array
-from quadgame.games.hockey.physics import boxed, new_record, physics_of
+from quadgame.games.hockey.physics import physics_of
+from quadgame.games.hockey.records import boxed, new_record
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.batch import BATCH, FIRST_UNTIL, FIRST_X, MOMENT, SECOND_UNTIL, SECOND_X, STEPS

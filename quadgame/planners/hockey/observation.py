@@ -9,7 +9,8 @@ import math
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.hockey.layout import OPPONENT, X, Y
-from quadgame.games.hockey.physics import Disc, Record, clamp, glide, load, norm, strike, within_reach
+from quadgame.games.hockey.physics import glide, strike, within_reach
+from quadgame.games.hockey.records import Disc, Record, clamp, load, norm
 from quadgame.planners.hockey.network import Floats
 
 FEATURES = 40

@@ -5,7 +5,7 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.hockey.layout import OWN, X, Y
-from quadgame.games.hockey.physics import Record, boxed
+from quadgame.games.hockey.records import Record, boxed
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.foresight import Foreseeing, foresee, new_foresight

@@ -8,20 +8,8 @@ A defender who is in place stops nearly every shot, so a soft pass that may draw
 import numpy as np
 
 from quadgame.games.hockey.layout import VY, X, Y
-from quadgame.games.hockey.physics import (
-    HALF,
-    ONE,
-    TINY,
-    TWO,
-    ZERO,
-    Disc,
-    Record,
-    clamp,
-    drive_axis,
-    inlined,
-    load,
-    norm,
-)
+from quadgame.games.hockey.physics import drive_axis
+from quadgame.games.hockey.records import HALF, ONE, TINY, TWO, ZERO, Disc, Record, clamp, inlined, load, norm
 from quadgame.planners.hockey.batch import LANES, STEPS, read
 
 _NEVER = np.float32(9.0)  # s, or a distance beyond any table

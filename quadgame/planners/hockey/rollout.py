@@ -3,7 +3,8 @@
 import numpy as np
 
 from quadgame.compiled import kernel
-from quadgame.games.hockey.physics import Record, drive, glide, load, strike, sweep
+from quadgame.games.hockey.physics import drive, glide, strike, sweep
+from quadgame.games.hockey.records import Record, load
 from quadgame.planners.hockey.batch import LANES, STEPS, read, target_at, write
 
 

@@ -11,16 +11,8 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.hockey.layout import X, Y
-from quadgame.games.hockey.physics import (
-    Disc,
-    Record,
-    beyond_reach,
-    clamp,
-    load,
-    new_record,
-    store,
-    within_reach,
-)
+from quadgame.games.hockey.physics import beyond_reach, within_reach
+from quadgame.games.hockey.records import Disc, Record, clamp, load, new_record, store
 from quadgame.games.hockey.rng import new_seed, uniform
 from quadgame.planners.hockey.batch import (
     FIRST_UNTIL,

@@ -8,20 +8,8 @@ from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.hockey.guard import guard
 from quadgame.games.hockey.layout import OPPONENT, X, Y
-from quadgame.games.hockey.physics import (
-    Disc,
-    Record,
-    beyond_reach,
-    boxed,
-    clamp,
-    drive,
-    glide,
-    in_goal,
-    load,
-    new_record,
-    norm,
-    within_reach,
-)
+from quadgame.games.hockey.physics import beyond_reach, drive, glide, in_goal, within_reach
+from quadgame.games.hockey.records import Disc, Record, boxed, clamp, load, new_record, norm
 from quadgame.games.hockey.rng import new_seed, uniform
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.budget import Budget

@@ -10,7 +10,7 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.hockey.layout import X, Y
-from quadgame.games.hockey.physics import Record, clamp, norm
+from quadgame.games.hockey.records import Record, clamp, norm
 
 _AIMS = 2  # just inside each post, by each of three routes: direct, and off either wall
 _SPEEDS = (0.95, 0.8, 0.65, 0.5)  # shares of the hardest shot

@@ -12,23 +12,8 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.hockey.layout import SPEED_X, VX, VY, X, Y
-from quadgame.games.hockey.physics import (
-    HALF,
-    PHYSICS_32,
-    TINY,
-    ZERO,
-    Disc,
-    Record,
-    boxed,
-    glide,
-    in_goal,
-    inlined,
-    new_record,
-    norm,
-    physics_of,
-    strike,
-    sweep,
-)
+from quadgame.games.hockey.physics import PHYSICS_32, glide, in_goal, physics_of, strike, sweep
+from quadgame.games.hockey.records import HALF, TINY, ZERO, Disc, Record, boxed, inlined, new_record, norm
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.hockey.batch import STEP_S, read, write
 from quadgame.planners.hockey.models import Learned
@@ -145,10 +130,8 @@ def rebound(network: Network, touches: Floats, pucks: Floats, dt: Seconds) -> np
     if len(lanes):
         changes = forward(network.sizes, network.parameters, speeds)
         for index, lane in enumerate(lanes):
-            outward, along = (
-                max(changes[0, index], speeds[0, index]),
-                changes[1, index],
-            )  # never into the surface
+            outward = max(changes[0, index], speeds[0, index])  # so that it never enters the surface
+            along = changes[1, index]
             for axis in range(2):
                 change = outward * axes[axis, index] + along * axes[2 + axis, index]
                 pucks[axis, lane] -= change * (dt - touches[TIME_LEFT, lane])

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from quadgame.games.hockey.physics import Record, boxed, new_record
+from quadgame.games.hockey.records import Record, boxed, new_record
 from quadgame.settings import NonNegative, Positive, Settings, Share
 
 _Soon = Annotated[float, Field(ge=0, le=0.5)]  # s

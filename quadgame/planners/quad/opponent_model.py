@@ -33,9 +33,8 @@ class OpponentModel:
         habit = self._habits[self.last_action]
         by_habit = (1 - self.reactive) * habit[action] / habit.sum()
         credit = self.reactive / (self.reactive + by_habit) if action == expected else 0.0
-        self.reactive = min(
-            max(self.reactive + (credit - self.reactive) / _MEMORY, _LEAST_SHARE), 1 - _LEAST_SHARE
-        )
+        share = self.reactive + (credit - self.reactive) / _MEMORY
+        self.reactive = min(max(share, _LEAST_SHARE), 1 - _LEAST_SHARE)
         habit *= 1 - 1 / _MEMORY
         habit[action] += 1 - credit + _LEAST_SHARE
         self.last_action = action

@@ -8,7 +8,7 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.api import SIDES
 from quadgame.games.hockey.layout import BLUE, RED, X, Y
-from quadgame.games.hockey.physics import Record, load
+from quadgame.games.hockey.records import Record, load
 from quadgame.lab.hockey.train.episodes import TEST, TRAINING, Episodes, Indices, read_logs, simulate
 from quadgame.lab.hockey.train.games import Games, PlannerGroup, PolicyGroup, RandomOrders, randomised
 from quadgame.lab.hockey.train.optimiser import Batch, Regression, pick, robust_error, squared_error
@@ -89,10 +89,8 @@ def dagger(run: TrainingRun) -> Iterator[Checkpoint]:
     teacher, opponent = (
         PlannerGroup(games, everywhere, side, new) for side, new in enumerate(run.lineup(SIDES))
     )
-    pupil, explorers = (
-        PolicyGroup(games, everywhere, BLUE),
-        RandomOrders(games, everywhere, RED, _RANDOM_ORDERS_PER_S, rng),
-    )
+    pupil = PolicyGroup(games, everywhere, BLUE)
+    explorers = RandomOrders(games, everywhere, RED, _RANDOM_ORDERS_PER_S, rng)
     features, shares = (np.empty((rounds, decisions, _GAMES, size), np.float32) for size in (FEATURES, 2))
     batch = pick(features.reshape(-1, FEATURES), shares.reshape(-1, 2))
     steps, clone = _steps(run, shares.size // 2), None

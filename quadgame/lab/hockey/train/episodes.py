@@ -12,7 +12,7 @@ from quadgame.compiled import kernel
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES
 from quadgame.games.hockey.layout import BLUE, RED
-from quadgame.games.hockey.physics import load, norm
+from quadgame.games.hockey.records import load, norm
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.hockey.train.games import Games, PlannerGroup, RandomOrders
 from quadgame.lab.hockey.train.training_run import TrainingRun

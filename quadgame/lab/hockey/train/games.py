@@ -7,7 +7,8 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.hockey.layout import BLUE, PUCK, RED, X, Y
-from quadgame.games.hockey.physics import Disc, Record, load, physics_of, store, within_reach
+from quadgame.games.hockey.physics import physics_of, within_reach
+from quadgame.games.hockey.records import Disc, Record, load, store
 from quadgame.games.hockey.rng import uniform
 from quadgame.games.hockey.rules import MAX_LAG_S, HockeyRules
 from quadgame.games.hockey.shield import FULL_SPEED

@@ -11,7 +11,8 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.hockey.layout import BLUE, RED, VX, VY, X
-from quadgame.games.hockey.physics import Disc, Record, glide, load, norm
+from quadgame.games.hockey.physics import glide
+from quadgame.games.hockey.records import Disc, Record, load, norm
 from quadgame.games.hockey.rng import uniform
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import put_puck

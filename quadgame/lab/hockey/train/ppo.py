@@ -30,13 +30,11 @@ _SNAPSHOT_EVERY = 10  # iterations
 _CRITIC_HIDDEN = (128, 128)
 _DISCOUNT, _TRACE = 0.992, 0.9  # per decision
 _CLIP = 0.2
-_ANCHOR = 2.0  # a pull towards the first policy, which keeps its defence from being trained away
+_ANCHOR = 2.0  # a pull towards the first policy, which keeps its defence
 _EPOCHS, _BATCH = 2, 2048
 _ACTOR_RATE, _CRITIC_RATE = 1.5e-4, 1e-3
 _FIRST_NOISE, _LAST_NOISE = 0.12, 0.05  # shares of the top speed
-_CRITIC_ALONE = (
-    0.02  # the share of the run before the actor moves, as an untrained critic would harm the clone
-)
+_CRITIC_ALONE = 0.02  # the share of the run before the actor learns; an untrained critic would harm it
 
 
 def _actor_loss(
@@ -45,7 +43,7 @@ def _actor_loss(
     now = apply(layers, features)
     ratio = jnp.exp(jnp.minimum(((taken - means) ** 2 - (taken - now) ** 2).sum(1) / (2 * noise**2), 3.0))
     gain = jnp.minimum(ratio * advantages, jnp.clip(ratio, 1 - _CLIP, 1 + _CLIP) * advantages)
-    beyond_top_speed = jnp.maximum(jnp.abs(now) - 1, 0)  # the action is clipped there, so it has no gradient
+    beyond_top_speed = jnp.maximum(jnp.abs(now) - 1, 0)  # the action is clipped there, and has no gradient
     return (0.1 * beyond_top_speed**2 + _ANCHOR * (now - firsts) ** 2).mean() - gain.mean()
 
 
