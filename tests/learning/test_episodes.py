@@ -10,7 +10,7 @@ from quadgame.games.hockey.layout import OWN
 from quadgame.lab.hockey.train.dynamics_fit import POST_NETWORKS, window_batch
 from quadgame.lab.hockey.train.episodes import TEST, TRAINING, VALIDATION, cut, simulate
 from quadgame.lab.hockey.train.step_datasets import StepDatasets
-from quadgame.lab.hockey.train.training_run import Course
+from quadgame.lab.hockey.train.training_run import TrainingRun
 from quadgame.planners.hockey.models import Shape
 from quadgame.planners.hockey.network import parameter_count
 from quadgame.planners.hockey.windows import ORDER, ROW_SIZE, History, dynamics_ends, samples_of
@@ -81,7 +81,7 @@ def test_lessons_come_from_the_play_and_not_from_the_rules(tmp_path):
     changes = {"wall_restitution": 0.6, "mallet_restitution": 0.5, "acceleration": 8.0}
     config = load_config("hockey")
     true = config.model_copy(update={"rules": config.rules.model_copy(update=changes)})
-    course = Course(true, argparse.Namespace(seed=0, out=tmp_path / "a.npz", force=False))
+    course = TrainingRun(true, argparse.Namespace(seed=0, out=tmp_path / "a.npz", force=False))
     episodes = simulate(course, course.lineup([]), SIDES, 32_000, 0.5)
     datasets = StepDatasets(episodes, config.rules)
     cases = datasets.at(episodes.moments(TRAINING, *datasets.margins))
