@@ -13,6 +13,7 @@ from quadgame.drivers.gantry.driver import MalletPath
 from quadgame.drivers.mount import Mount
 from quadgame.errors import InputError
 from quadgame.games.api import Phase
+from quadgame.games.hockey.physics import drive_axis
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.check.offline import check_parts
 from tests.gantry.bench import Bench
@@ -175,3 +176,11 @@ def test_the_path_keeps_to_the_envelope_whatever_the_targets(legs):
             assert abs(path.velocity_x) <= max(speed, abs(before))
             assert ENVELOPE.low[0] - 2e-4 < path.x < ENVELOPE.high[0] + 2e-4
     assert (path.x, path.y) == pytest.approx(legs[0][0], abs=1e-6)
+
+
+def test_the_drivers_path_is_the_planners_mallet_half_a_step_ahead():
+    path, x, velocity, dt, rng = MalletPath(ENVELOPE), 0.0, 0.0, 0.005, np.random.default_rng(0)
+    for target, speed in rng.uniform((-0.2, 0.0), (0.2, 1.4), (20, 2)).repeat(30, axis=0):
+        path.step((target, 0.0), (speed, speed), dt)
+        x, velocity = drive_axis(x, velocity, target, speed, ENVELOPE.acceleration[0], dt)
+        assert (path.x, path.velocity_x) == pytest.approx((x + velocity * dt / 2, velocity), abs=1e-6)

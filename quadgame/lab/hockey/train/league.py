@@ -21,13 +21,13 @@ from quadgame.planners.hockey.network import Floats, Network
 from quadgame.planners.player import Player
 
 _GROUPS = 6  # of games that share a past policy
-_SHORT_PAUSES = {"stall_s": 0.6, "goal_pause_s": 0.3, "rally_s": 6.0}  # waiting teaches nothing
+_SHORT_PAUSES = {"stall_s": 0.6, "goal_pause_s": 0.3, "rally_s": 6.0}  # for more play in the same time
 _RANDOM_ORDERS_PER_S = 0.1
 _HARDEST_SERVE = 5.0  # m/s
 
 # In goals scored.
-_CONCEDED_COST = 3.0  # or it leaves its goal open whenever the opponents at hand would let it
-_STALL_COST = 0.3  # for letting the puck die in the own half
+_CONCEDED_COST = 3.0  # with less, it leaves its goal open against weak opponents
+_STALL_COST = 0.3  # for letting the puck stop in the own half
 _MOTION_COST = 0.0003  # per decision at 1 m/s, so that an idle mallet rests
 _PACE_REWARD = 0.015  # for a shot at 1 m/s, rising with the square; it fades as the run goes on
 _THREAT_REWARD = 1.0  # for a shot that the defender cannot reach
@@ -99,8 +99,8 @@ class League:
         first: Network,
         rng: np.random.Generator,
     ) -> None:
-        brisk = rules.model_copy(update=_SHORT_PAUSES)
-        self.games = Games(rules, [randomised(brisk, rng) for _ in range(count)], rng)
+        with_short_pauses = rules.model_copy(update=_SHORT_PAUSES)
+        self.games = Games(rules, [randomised(with_short_pauses, rng) for _ in range(count)], rng)
         self.pool, self._rng = [first], rng
         self.slices: list[slice] = []  # each planner's games, then the pool's
         self._planners, start = [], 0
