@@ -17,7 +17,7 @@ from quadgame.plugins import find_game
 
 
 def is_log(path: Path) -> bool:
-    """Whether the file is a session log, of any format version."""
+    """Of any version."""
     try:
         with path.open("rb") as file:
             return file.read(len(SIGNATURE) - 1) == SIGNATURE[:-1]
