@@ -160,7 +160,7 @@ class Session:
             await asyncio.sleep(_HOUSEKEEPING_S)
             before, now = now, time.monotonic()
             self._guardian.heartbeat(
-                control.ticked_at if control.is_needed else math.inf, control.core.past()
+                control.ticked_at if control.is_needed else math.inf, control.core.snapshot()
             )
             try:
                 self._recorder.publish()

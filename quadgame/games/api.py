@@ -162,14 +162,14 @@ class Arena(Protocol):
     def see(self, now: float, captured: float, poses: Mapping[str, Pose]) -> None:
         """Take the believable poses by role ("blue", "red", "puck"). Empty when frames have stopped."""
 
-    def past(self) -> Mapping[str, Sequence[float]]:
+    def snapshot(self) -> Mapping[str, Sequence[float]]:
         """What the guardian's arena cannot learn from its first poses. Called 60 times a second."""
 
-    def recall(self, past: Mapping[str, Sequence[float]]) -> None:
-        """Go on from another arena's `past`, before any pose is seen."""
+    def restore(self, snapshot: Mapping[str, Sequence[float]]) -> None:
+        """Go on from another arena's `snapshot`, before any pose is seen."""
 
-    def inherit(self, past: Mapping[str, Sequence[float]]) -> None:
-        """Take what must outlast `arm` from the `past` of the arena before, which may be empty."""
+    def carry_over(self, snapshot: Mapping[str, Sequence[float]]) -> None:
+        """Take what must outlast `arm` from the `snapshot` of the arena before, which may be empty."""
 
     def robot_changed(self, now: float, side: str, phase: RobotPhase) -> None: ...
 

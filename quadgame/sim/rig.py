@@ -91,7 +91,7 @@ class Rig(Dispatcher):
         self._worker_ids, self._order = itertools.count(1), itertools.count()
         self._queue: list[tuple[float, int, Event]] = []
         self._links = {side: SimulatedLink(self.world.devices[side], self._time) for side in self.codecs}
-        self._handover, self._handover_at = self.core.past(), 0.0
+        self._handover, self._handover_at = self.core.snapshot(), 0.0
         for side, link in self._links.items():
             self.drive(side, link)
         for side, spec in self._specs.items():
@@ -152,7 +152,7 @@ class Rig(Dispatcher):
         self.now = max(self.now, min(end, frame_at, queued_at, self.core.wake_at, *polls))
         self.world.advance(self.now)
         if self.now >= self._handover_at:
-            self._handover, self._handover_at = self.core.past(), self.now + _HANDOVER_EVERY_S
+            self._handover, self._handover_at = self.core.snapshot(), self.now + _HANDOVER_EVERY_S
             self.sample_telemetry(self.now)
         for side, robot in self.robots.items():
             self._links[side].exchange(self.now)

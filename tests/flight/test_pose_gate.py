@@ -88,10 +88,13 @@ def test_the_past_of_a_clock_and_a_gate_fits_the_guardians_page_and_makes_equal_
     for step in range(100):
         blue = (1.0 + 0.01 * step + (step > 95), *LEVEL[1:])
         gate.believable(step / 100, {"blue": blue, "red": (-1.0 - (step > 95), *LEVEL[1:])}, True)
-    packed = msgpack.packb((clock.past(), gate.past()))
-    clock_past, gate_past = msgpack.unpackb(packed, use_list=False)
-    assert FrameClock(*clock_past) == clock and PoseGate(GAME.bodies, gate_past).past() == gate.past()
-    assert len(packed) < 3000  # the arena's past shares the 4096 bytes
+    packed = msgpack.packb((clock.snapshot(), gate.snapshot()))
+    clock_snapshot, gate_snapshot = msgpack.unpackb(packed, use_list=False)
+    assert (
+        FrameClock(*clock_snapshot) == clock
+        and PoseGate(GAME.bodies, gate_snapshot).snapshot() == gate.snapshot()
+    )
+    assert len(packed) < 3000  # the arena's snapshot shares the 4096 bytes
 
 
 def test_the_past_in_a_guardians_log_of_the_first_release_is_still_read():

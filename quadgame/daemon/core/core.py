@@ -50,7 +50,7 @@ _PERIOD_GAIN = 0.1  # of the running mean
 
 _NO_FRAMES_S = 0.1  # of silence, before lost tracking is put down to that
 _LEAD_IN_FRAMES = 32  # enough for a new game's estimator to settle
-_NO_PAST = HandoverState((), {}, {})
+_NO_SNAPSHOT = HandoverState((), {}, {})
 
 ORDERS = {name: Trigger[name.upper()] for name in ("pause", "resume", "stop", "estop", "reset")}
 
@@ -68,7 +68,7 @@ class Core:
         self.recent_frames: deque[tuple[float, Frame]] = deque(maxlen=_LEAD_IN_FRAMES)  # while disarmed
         self._before_frames: deque[HandoverState] = deque(maxlen=_LEAD_IN_FRAMES)  # one for each
         self._config, self._game, self._waits_for_plan = config, game, game.waits_for_plan
-        self._start_game(_NO_PAST)
+        self._start_game(_NO_SNAPSHOT)
         self._frame_number, self._synthetic = 0, False
         self._keep_alive_at = 0.0
         self._give_up_at = math.inf  # on a hold that a planner caused
@@ -136,17 +136,17 @@ class Core:
             "players": players,
         }
 
-    def past(self) -> HandoverState:
-        return HandoverState(self.clock.past(), self.gate.past(), self.arena.past())
+    def snapshot(self) -> HandoverState:
+        return HandoverState(self.clock.snapshot(), self.gate.snapshot(), self.arena.snapshot())
 
     def begin(self) -> Begin:
         """The event that arms. It hands the game the clock and the gate that passed the preflight checks."""
         return Begin(tuple(self.recent_frames), self._before_frames[0])
 
-    def _start_game(self, past: HandoverState) -> None:
+    def _start_game(self, snapshot: HandoverState) -> None:
         self.arena: Arena = self._game.part("arena")(self._config.rules, self._config.lineup)
-        self.clock, self.gate = FrameClock(*past.clock), PoseGate(self._game.bodies, past.gate)
-        self.arena.inherit(past.arena)
+        self.clock, self.gate = FrameClock(*snapshot.clock), PoseGate(self._game.bodies, snapshot.gate)
+        self.arena.carry_over(snapshot.arena)
         self._period, self._captured_at = 0.0, -math.inf  # the mean time between frames, and the last one
         self._silent_at = -math.inf  # from then on, the timer ticks with no poses
         self._goals: dict[str, float] = {}  # by side, as last reported
@@ -166,7 +166,7 @@ class Core:
         self.frame_at, self._frame_number, self._synthetic = now, frame.number, frame.synthetic
         if not (armed := self.supervisor.phase in ARMED):
             self.recent_frames.append((now, frame))
-            self._before_frames.append(self.past())
+            self._before_frames.append(self.snapshot())
         if (captured := self.clock.capture_time(now, frame, armed)) is None:
             return False
         self._keep_alive_at = now + SILENCE_S
@@ -358,7 +358,7 @@ class Core:
         if reasons := self.objection(Trigger.ARM):  # a new arena would drop what is in the air
             self._outputs.append(Refusal(reasons))
             return
-        self._start_game(HandoverState(*begin.past or _NO_PAST))
+        self._start_game(HandoverState(*begin.snapshot or _NO_SNAPSHOT))
         for slot in self.slots.values():
             slot.tally = Tally()
             self.arena.robot_changed(now, slot.side, slot.robot)
@@ -369,9 +369,9 @@ class Core:
         self._fire(now, Trigger.ARM, "arm")
 
     def _on_take_over(self, now: float, takeover: TakeOver) -> None:
-        past = HandoverState(*takeover.past)  # a log holds plain tuples
-        self.clock, self.gate = FrameClock(*past.clock), PoseGate(self._game.bodies, past.gate)
-        self.arena.recall(past.arena)
+        snapshot = HandoverState(*takeover.snapshot)  # a log holds plain tuples
+        self.clock, self.gate = FrameClock(*snapshot.clock), PoseGate(self._game.bodies, snapshot.gate)
+        self.arena.restore(snapshot.arena)
         self._fire(now, Trigger.TAKE_OVER, takeover.cause)
 
     def _on_order(self, now: float, order: Order) -> None:

@@ -64,7 +64,7 @@ class Begin(NamedTuple):
     """Arm: the preflight checks have passed. A game depends on nothing earlier, so a log may start here."""
 
     frames: Sequence[tuple[float, Frame]]  # the last few, each with its arrival
-    past: HandoverState | None = None  # from before those frames; None in format 1
+    snapshot: HandoverState | None = None  # from before those frames; None in format 1
 
 
 class Order(NamedTuple):
@@ -88,7 +88,7 @@ class TakeOver(NamedTuple):
     """The guardian's first event: the robots are armed, and must be landed from wherever they are."""
 
     cause: str
-    past: HandoverState
+    snapshot: HandoverState
 
 
 Event = (

@@ -80,7 +80,7 @@ class FrameClock:
         """Whether frames have been late for so long that the game must end. `doubt` says how late."""
         return self._arrived - self._late_since >= _OVERDUE_S
 
-    def past(self) -> Sequence[Any]:
+    def snapshot(self) -> Sequence[Any]:
         """The arguments for an equal clock."""
         return tuple(getattr(self, name) for name in self.__slots__)
 

@@ -71,11 +71,13 @@ class _Trace:
 class PoseGate:
     """Turns away zeros, NaN, frozen poses, jumps, attitude flips and swapped identities."""
 
-    def __init__(self, bodies: Mapping[str, Body], past: Mapping[str, Sequence[Any]] | None = None) -> None:
+    def __init__(
+        self, bodies: Mapping[str, Body], snapshot: Mapping[str, Sequence[Any]] | None = None
+    ) -> None:
         self.rejected = 0
         self.doubts: dict[str, str] = {}  # by role: what was wrong in the last frame, and the remedy
         self._bodies = bodies
-        self._traces = {role: _Trace(*fields) for role, fields in (past or {}).items()}
+        self._traces = {role: _Trace(*fields) for role, fields in (snapshot or {}).items()}
 
     def believable(self, captured: float, poses: Mapping[str, Pose], armed: bool) -> dict[str, Pose]:
         believed, self.doubts = {}, {}
@@ -87,7 +89,7 @@ class PoseGate:
                 believed[role] = pose
         return believed
 
-    def past(self) -> dict[str, Sequence[Any]]:
+    def snapshot(self) -> dict[str, Sequence[Any]]:
         """Plain data from which an equal gate can be made."""
         names = _Trace.__slots__
         return {role: [getattr(trace, name) for name in names] for role, trace in self._traces.items()}

@@ -60,14 +60,14 @@ class HockeyArena:
             float(puck[Y]),
         )
 
-    def past(self) -> Mapping[str, Sequence[float]]:
+    def snapshot(self) -> Mapping[str, Sequence[float]]:
         return {side: gantry.estimate[:2].tolist() for side, gantry in self._gantries.items()}
 
-    def recall(self, past: Mapping[str, Sequence[float]]) -> None:
-        for side, place in past.items():
+    def restore(self, snapshot: Mapping[str, Sequence[float]]) -> None:
+        for side, place in snapshot.items():
             self._gantries[side].recalled = tuple(place)
 
-    def inherit(self, past: Mapping[str, Sequence[float]]) -> None: ...
+    def carry_over(self, snapshot: Mapping[str, Sequence[float]]) -> None: ...
 
     def airborne(self) -> list[str]:
         return []

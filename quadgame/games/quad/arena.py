@@ -65,19 +65,19 @@ class QuadArena:
         for pilot in self._only_tracked:
             pilot.rest()
 
-    def past(self) -> Mapping[str, Sequence[float]]:
-        past = {side: pilot.track.past() for side, pilot in self._pilots.items()}
-        return past | {f"{side}.stand": pilot.stand.past() for side, pilot in self._pilots.items()}
+    def snapshot(self) -> Mapping[str, Sequence[float]]:
+        snapshot = {side: pilot.track.snapshot() for side, pilot in self._pilots.items()}
+        return snapshot | {f"{side}.stand": pilot.stand.snapshot() for side, pilot in self._pilots.items()}
 
-    def recall(self, past: Mapping[str, Sequence[float]]) -> None:
-        self.inherit(past)
+    def restore(self, snapshot: Mapping[str, Sequence[float]]) -> None:
+        self.carry_over(snapshot)
         for side, pilot in self._pilots.items():
-            if side in past:
-                pilot.track.recall(past[side])
+            if side in snapshot:
+                pilot.track.restore(snapshot[side])
 
-    def inherit(self, past: Mapping[str, Sequence[float]]) -> None:
+    def carry_over(self, snapshot: Mapping[str, Sequence[float]]) -> None:
         for side, pilot in self._pilots.items():
-            pilot.stand = Stand(*past.get(f"{side}.stand", ()))
+            pilot.stand = Stand(*snapshot.get(f"{side}.stand", ()))
 
     def robot_changed(self, now: float, side: str, phase: RobotPhase) -> None:
         self._pilots[side].robot_changed(phase)

@@ -89,11 +89,11 @@ class Track:
         steps = np.diff(np.array(self._recent)[:, :3], axis=0)
         return math.sqrt(max(-(steps[1:] * steps[:-1]).mean(axis=0).min(), 0.0))
 
-    def past(self) -> Sequence[float]:
+    def snapshot(self) -> Sequence[float]:
         return self._captured, *self._tilt, *self.estimate.tolist()
 
-    def recall(self, past: Sequence[float]) -> None:
-        self._captured, self._tilt, self.estimate[:] = past[0], (past[1], past[2]), past[3:]
+    def restore(self, snapshot: Sequence[float]) -> None:
+        self._captured, self._tilt, self.estimate[:] = snapshot[0], (snapshot[1], snapshot[2]), snapshot[3:]
         self.state = self.estimate[:7].tolist()
 
     def _coast(self, now: float) -> None:

@@ -17,7 +17,7 @@ class Stand:
         self.floor, self.yaw_shift, self._heading = floor, yaw_shift, heading
         self._seen_at = math.inf
 
-    def past(self) -> tuple[float, float, float]:
+    def snapshot(self) -> tuple[float, float, float]:
         """The arguments of an equal `Stand`."""
         return self.floor, self.yaw_shift, self._heading
 
