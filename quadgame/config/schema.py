@@ -147,6 +147,9 @@ class Config(Settings):
     def _emulator(cls, values: Any, info: ValidationInfo) -> Any:
         if values is None or "game" not in info.data:
             return None
+        for player in info.data.get("players", {}).values():
+            if isinstance(player.robot, UnloadedRobot):  # nothing can check its emulator's options
+                values = {key: value for key, value in dict(values).items() if key != player.robot.driver}
         return _world_settings(info.data["game"], info.data.get("rules"), values)
 
     @classmethod

@@ -181,7 +181,10 @@ def test_a_log_opens_without_importing_the_drivers_that_it_names(package, monkey
 
 def test_a_log_opens_where_its_driver_is_not_installed():
     data = load_config("hockey").as_data() | {"mocap": {"driver": "elsewhere", "port": 7}}
-    assert Config.from_log(data).as_data()["mocap"].items() >= data["mocap"].items()
+    data["players"]["blue"]["robot"] = {"driver": "theirs", "gain": 2}
+    data["emulator"] = {"seed": 3, "theirs": {"friction": 0.1}}
+    config = Config.from_log(data)
+    assert (config.mocap.port, config.robots["blue"].gain, config.emulator.seed) == (7, 2, 3)
 
 
 @pytest.mark.parametrize(
