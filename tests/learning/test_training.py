@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import quadgame.lab.train.hockey
 
+import quadgame.lab.hockey.train
 from quadgame.cli.main import main
 from quadgame.config.loading import Overrides, load_config
 from quadgame.daemon.log_format import pack_record
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.games.hockey.rules import HockeyRules
-from quadgame.lab.hockey.train import learner, ppo
+from quadgame.lab.hockey.train import optimiser, ppo
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.observation import FEATURES
 from quadgame.sim.rig import Rig
@@ -94,9 +94,9 @@ def test_logs_are_cloned(command, folder):
 
 
 def test_ctrl_c_leaves_a_model_that_plays(command, folder, monkeypatch):
-    network = learner.Regression.network
+    network = optimiser.Regression.network
     monkeypatch.setattr(
-        learner.Regression, "network", lambda self: signal.raise_signal(signal.SIGINT) or network(self)
+        optimiser.Regression, "network", lambda self: signal.raise_signal(signal.SIGINT) or network(self)
     )
     line = "train bc hockey --blue scripted --samples 400 --layers 8 --steps 30 --out a.npz"
     assert "a-checkpoint.npz" in command(line, 130)
@@ -122,9 +122,9 @@ def test_bad_input_is_refused(command, folder, line, complaint):
 
 def test_a_missing_extra_is_named_in_one_line(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
-    for name in ("learner", "cloning", "ppo"):
-        monkeypatch.delitem(sys.modules, f"quadgame.lab.train.hockey.{name}")
-        monkeypatch.delattr(quadgame.lab.train.hockey, name)
+    for name in ("optimiser", "cloning", "ppo"):
+        monkeypatch.delitem(sys.modules, f"quadgame.lab.hockey.train.{name}")
+        monkeypatch.delattr(quadgame.lab.hockey.train, name)
     (line,) = command("train selfplay hockey --out a.npz", 2).splitlines()
     assert "pip install '.[train]'" in line
 
