@@ -51,8 +51,9 @@ class JsonDrone(Codec):
         self.connected, self.unread = True, b""
 
     def closed(self, now, reason):
+        lost = RobotStatus(RobotPhase.LOST, f"its link broke ({reason})")
         armed = self.status.phase in (RobotPhase.ACTIVE, RobotPhase.LOST)
-        self.connected, self.status = False, RobotStatus(RobotPhase.LOST, reason) if armed else ABSENT
+        self.connected, self.status = False, lost if armed else ABSENT
 
     def receive(self, now, data):
         *lines, self.unread = (self.unread + data).split(b"\n")
@@ -62,12 +63,11 @@ class JsonDrone(Codec):
 
     def command(self, now, command):
         setpoint = command.drone
-        motors = setpoint.mode not in (Mode.OFF, Mode.ESTOP)
-        if not motors:
+        if setpoint.mode in (Mode.OFF, Mode.ESTOP):
             self.status = RobotStatus(RobotPhase.READY) if self.connected else ABSENT
         elif self.connected and self.status.phase is not RobotPhase.LOST:
             self.status = RobotStatus(RobotPhase.ACTIVE)
-        line = json.dumps({"motors": motors, "target": setpoint.target, "velocity": setpoint.velocity})
+        line = json.dumps({"mode": setpoint.mode, "target": setpoint.target, "velocity": setpoint.velocity})
         return line.encode() + b"\n"
 
 
@@ -85,7 +85,9 @@ class EmulatedJsonDrone(EmulatedDrone):
         return reply
 
     def advance(self, now, dt):
-        if self.order and self.order["motors"]:
+        if self.order and self.order["mode"] not in ("off", "estop"):
             self.airframe.follow(dt, self.order["target"], self.order["velocity"])
         else:
             self.airframe.advance(dt, thrust=0.0, roll=0.0, pitch=0.0, yaw_rate=0.0)
+            if self.order and self.airframe.position[2] > 0.06:
+                self.failure = "e-stop" if self.order["mode"] == "estop" else "disarmed in the air"

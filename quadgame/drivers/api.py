@@ -95,7 +95,7 @@ class RobotSettings(Settings):
         return Profile(name=f"{self.driver} robot")
 
     def claims(self) -> dict[str, str]:
-        """The ports and addresses that it needs, by key: {"listen": "TCP port 18001"}. Each is its alone."""
+        """What no two robots may share, by the key that sets it: {"listen": "TCP port 18001"}."""
         raise NotImplementedError
 
     def unsafe_settings(self) -> list[str]:
@@ -103,7 +103,7 @@ class RobotSettings(Settings):
         return []
 
     def mount(self, envelope: Envelope) -> Mount | None:
-        """For `calibrate`, if it has the keys `axes` and `origin_mm`."""
+        """How it stands on the table, if it has the keys `axes` and `origin_mm` for `calibrate` to fit."""
         return None
 
     def emulator(self, body: Any, options: Any) -> Device:
@@ -119,7 +119,7 @@ class RobotSettings(Settings):
         raise NotImplementedError
 
     def standby_codec(self, envelope: Envelope) -> Codec:
-        """What the guardian speaks on the link of a robot that is armed already."""
+        """The guardian's codec, for a robot that is armed already."""
         return self.codec(envelope)
 
     def link(self) -> Link:

@@ -49,6 +49,21 @@ def watch_errors(flight):
     return errors
 
 
+def test_only_a_new_pose_is_marked_as_measured():
+    flight = Flight().play()
+    flight.run(0.2)
+    assert all(command.drone.measured for _, command in flight.sent)
+    flight.sent.clear()
+    flight.spoil(lambda pose: None)
+    flight.run(0.1)
+    assert flight.sent and all(command.pose and not command.measured for _, command in flight.sent)
+    flight.sent.clear()
+    flight.tamper = lambda frame: [frame, frame]
+    flight.run(0.2)
+    measured = [command.frame for _, command in flight.sent if command.measured]
+    assert len(set(measured)) == len(measured) == len(flight.sent) / 2
+
+
 @pytest.mark.parametrize("kind", FALSE_POSES)
 def test_a_false_pose_never_reaches_the_drone(kind):
     flight = Flight(aim="drone").play(1.5)

@@ -52,6 +52,8 @@ def logged(folder, config, seconds, truth=None):
     if truth:
         robots = {side: player.robot for side, player in truth.players.items()}
         rig.world = truth.world_settings.world(truth.rules, robots)
+        for side, link in rig._links.items():
+            link._device = rig.world.devices[side]
     rig.observers.append(lambda *record: records.append(pack_record(*record, 0.0)))
     rig.start()
     rig.run(seconds)

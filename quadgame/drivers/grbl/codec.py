@@ -30,7 +30,7 @@ _DOOR = "GRBL's safety door is open: close it"
 _HOLD = "GRBL's feed hold was pressed"
 
 
-class Stage(Enum):
+class Step(Enum):
     CLOSED = auto()
     BOOTING = auto()  # until the banner
     SETTLING = auto()  # until it stands still and has answered every line
@@ -49,7 +49,7 @@ class GrblCodec(Codec):
         self._machine, self._stream, self._timeout_s = machine, stream, timeout_s
         self._lines = replies.Lines()
         self._unanswered: deque[bytes] = deque()
-        self._stage, self._mode = Stage.CLOSED, Mode.OFF
+        self._step, self._mode = Step.CLOSED, Mode.OFF
         self._position: Point = (0.0, 0.0)
         self._answered_at = self._reported_at = self._commanded_at = 0.0
         self._resting_since = math.inf  # while it settles, with no answer since
@@ -71,13 +71,13 @@ class GrblCodec(Codec):
 
     def closed(self, now: float, reason: str) -> None:
         self._fail(now, reason)
-        self._stage, self.wake_at = Stage.CLOSED, math.inf
+        self._step, self.wake_at = Step.CLOSED, math.inf
         self._update_status()
 
     def receive(self, now: float, data: bytes) -> bytes:
         answer = b""
         for line in self._lines.take(data):
-            if line == b"ok" and self._stage is Stage.STREAMING and self._unanswered:
+            if line == b"ok" and self._step is Step.STREAMING and self._unanswered:
                 self._unanswered.popleft()
                 self._answered_at = now
                 if now - self._commanded_at > 1.25 * self._stream.period:  # frames are slower than jogs
@@ -89,10 +89,10 @@ class GrblCodec(Codec):
 
     def command(self, now: float, command: Command) -> bytes:
         self._setpoint, self._commanded_at = command.mallet, now
-        if self._stage is Stage.STREAMING and command.mode is self._mode:
+        if self._step is Step.STREAMING and command.mode is self._mode:
             return self._jog(now)
         answer = self._change_mode(now, command.mode) if command.mode is not self._mode else b""
-        if self._armed and self._stage is Stage.RESTING and not self._guard:
+        if self._armed and self._step is Step.RESTING and not self._guard:
             answer += self._prepare(now, self._setpoint)
         self._update_status()
         return answer
@@ -103,7 +103,7 @@ class GrblCodec(Codec):
         return answer
 
     def _poll(self, now: float) -> bytes:
-        if self._stage is Stage.BOOTING:
+        if self._step is Step.BOOTING:
             if self._resets_left:
                 return self._reset(now, self._resets_left - 1)
             if self._problem == _WAITING and now - self._answered_at > 1.5 * BANNER_S:
@@ -112,14 +112,14 @@ class GrblCodec(Codec):
                 return self._fail(now, _NO_BANNER)
             self.wake_at = now + BANNER_S
             return RESET
-        if self._stage is Stage.HOMING:
+        if self._step is Step.HOMING:
             return self._fail(now, f"GRBL has not homed in {HOMING_S:g} s: check the switches and the cable")
         if now - self._reported_at > self._timeout_s + POLL_S:
             return self._fail(now, "GRBL has stopped answering: check the cable and the board's power")
         if self._unanswered and not self._guard and now - self._answered_at > self._timeout_s:
             return self._fail(now, _UNANSWERED)
-        settling = self._stage is Stage.SETTLING and not self._guard
-        pacing = self._stage is Stage.STREAMING and self._stream.could_pile_up(self._machine.planner_blocks)
+        settling = self._step is Step.SETTLING and not self._guard
+        pacing = self._step is Step.STREAMING and self._stream.could_pile_up(self._machine.planner_blocks)
         self.wake_at = now + (QUICK_POLL_S if settling or pacing else POLL_S)
         return ASK_STATUS
 
@@ -133,10 +133,10 @@ class GrblCodec(Codec):
             self._armed = self.status.phase is RobotPhase.READY
             self._fault = "" if self._armed else self.status.reason
         # Only a reset ends homing. For an e-stop it also stops the steps at once and empties both buffers.
-        moving = self._stage in (Stage.STREAMING, Stage.SETTLING)
-        if (self._stage is Stage.HOMING and mode is not Mode.RUN) or (moving and mode is Mode.ESTOP):
+        moving = self._step in (Step.STREAMING, Step.SETTLING)
+        if (self._step is Step.HOMING and mode is not Mode.RUN) or (moving and mode is Mode.ESTOP):
             return self._reset(now, repeats=1)
-        if self._stage is Stage.STREAMING and mode in (Mode.OFF, Mode.HALT):
+        if self._step is Step.STREAMING and mode in (Mode.OFF, Mode.HALT):
             return CANCEL_JOG + self._settle(now)
         return b""
 
@@ -145,7 +145,7 @@ class GrblCodec(Codec):
         if not self._homed:
             if setpoint.mode is not Mode.RUN:
                 return b""
-            self._stage, self.wake_at = Stage.HOMING, now + HOMING_S
+            self._step, self.wake_at = Step.HOMING, now + HOMING_S
             return self._send(now, b"$H\n")
         if not self._located:
             if setpoint.pose is None:
@@ -154,7 +154,7 @@ class GrblCodec(Codec):
                 return self._fail(now, misplaced)
             self._located = True
         if setpoint.mode is not Mode.HALT:
-            self._stage = Stage.STREAMING
+            self._step = Step.STREAMING
             self._stream.start(now, self._machine.mount, self._position, self._machine.work_offset)
         return b""
 
@@ -173,7 +173,7 @@ class GrblCodec(Codec):
     def _hear(self, now: float, line: bytes) -> bytes:
         if banner := replies.BANNER.search(line):
             return self._greeted(now, float(banner[1]))
-        if self._stage in (Stage.BOOTING, Stage.CLOSED):
+        if self._step in (Step.BOOTING, Step.CLOSED):
             return b""  # from before the reset
         if line == b"ok":
             return self._acknowledged(now)
@@ -191,7 +191,7 @@ class GrblCodec(Codec):
     def _greeted(self, now: float, version: float) -> bytes:
         if version < 1.1:
             return self._fail(now, f"GRBL {version} cannot jog: install 1.1 or grblHAL")
-        if self._stage is not Stage.BOOTING:
+        if self._step is not Step.BOOTING:
             self._fail(now, "GRBL restarted and lost its position: check the board's power and the cable")
         self._reported_at = now
         return self._settle(now)
@@ -201,12 +201,12 @@ class GrblCodec(Codec):
             return self._fail(now, _UNASKED)
         self._unanswered.popleft()
         self._answered_at = now
-        if self._stage is Stage.SETTLING:
+        if self._step is Step.SETTLING:
             self._resting_since = math.inf
             return CANCEL_JOG  # a jog that was still in the receive buffer has set it off again
         if self._unanswered:
             return b""
-        if self._stage is Stage.HOMING:
+        if self._step is Step.HOMING:
             self._homed, self._reported_at = True, now
         elif problem := self._machine.check():
             return self._fail(now, problem)
@@ -217,7 +217,7 @@ class GrblCodec(Codec):
     def _reported(self, now: float, report: replies.Report) -> bytes:
         self._reported_at, state = now, report.state
         self._machine.work_offset = report.work_offset or self._machine.work_offset
-        if self._stage is Stage.HOMING:
+        if self._step is Step.HOMING:
             return b""
         if state == "Alarm" and self._homed:
             return self._fail(now, "GRBL is locked by an alarm: check the limit switches")
@@ -227,9 +227,9 @@ class GrblCodec(Codec):
             # the position.
             released = state in ("Door:0", "Hold:0")
             return self._reset(now) if released or (state == "Door:1" and self._unanswered) else b""
-        if self._stage is Stage.STREAMING and report.free_blocks is not None:
+        if self._step is Step.STREAMING and report.free_blocks is not None:
             self._stream.queued(now, self._machine.planner_blocks - report.free_blocks)
-        if self._stage is not Stage.SETTLING:
+        if self._step is not Step.SETTLING:
             return b""
         if state == "Jog":
             return CANCEL_JOG
@@ -246,20 +246,20 @@ class GrblCodec(Codec):
             return b""  # stay blocked until the core has heard of it
         self._guard = ""
         if not self._checked:
-            self._stage = Stage.READING
+            self._step = Step.READING
             self._machine.forget()
             return self._send(now, b"$I\n", b"$$\n")
         if report.free_blocks is None and self._stream.could_pile_up(self._machine.planner_blocks):
             return self._fail(now, _BLIND_QUEUE)
-        self._stage, self._problem, self._position = Stage.RESTING, "", self._machine.position(report)
+        self._step, self._problem, self._position = Step.RESTING, "", self._machine.position(report)
         return b""
 
     def _blocked(self, now: float, reason: str) -> bytes:
         self._guard = reason
-        return self._settle(now) if self._stage in (Stage.RESTING, Stage.STREAMING) else b""
+        return self._settle(now) if self._step in (Step.RESTING, Step.STREAMING) else b""
 
     def _settle(self, now: float) -> bytes:
-        self._stage, self.wake_at = Stage.SETTLING, now + QUICK_POLL_S
+        self._step, self.wake_at = Step.SETTLING, now + QUICK_POLL_S
         self._resting_since = math.inf
         return ASK_STATUS
 
@@ -271,7 +271,7 @@ class GrblCodec(Codec):
 
     def _await_banner(self, now: float) -> None:
         self._resets_left = 0
-        self._stage, self._answered_at, self.wake_at = Stage.BOOTING, now, now + BANNER_S
+        self._step, self._answered_at, self.wake_at = Step.BOOTING, now, now + BANNER_S
         self._unanswered.clear()
 
     def _fail(self, now: float, reason: str) -> bytes:

@@ -32,7 +32,7 @@ class DroneProfile(Profile):
     settle_s: float = 0.5  # on the floor, before it is disarmed
     failsafe_s: float = 12.0  # if it needs our poses: by then it has come down without them
 
-    # The ends of two alarms.
+    # Advice that ends the alarms for a drone that does not climb, and for one that swings up and down.
     no_climb_remedy: str = "check its battery and its motors"
     swing_cause: str = "a badly tuned height loop"
 
