@@ -30,7 +30,7 @@ class Upgrade:
         for record in records:
             self._time, event, outputs, _ = record
             added = self._count_goals(self._arena, event) if self._arena else []
-            if type(event) is not Frame and events.Refusal not in map(type, outputs):
+            if type(event) not in (Frame, events.Plan) and events.Refusal not in map(type, outputs):
                 added += self._take_event(event)
             for output in outputs:
                 if type(output) is events.Notice:

@@ -92,20 +92,21 @@ class Tabulator:
             self._row[slots.start : slots.start + 2] = 0.0, _MODES[Mode.OFF]
         self._ready: dict[str, WorkerReady] = {}  # each side's newest worker
         self._told: list[events.Notice] = []  # this record's notices that have a typed mark already
-        self._rows: list[list[float]] = []
+        self._open: list[list[float]] = []  # those two, unless a block holds them already
+        self._packed: list[bytes] = []  # older rows; as bytes they cost the garbage collector nothing
         self._seen_at = dict.fromkeys(config.players, math.nan)
 
     def blocks(self, records: Iterable[Record]) -> Iterator[Columns]:
-        """Full blocks, as they come. A record of the wrong shape raises ValueError, TypeError or KeyError."""
+        """Yields full blocks. A wrong record raises ValueError, TypeError, KeyError or struct.error."""
         for time, event, outputs, took in records:
             if self.began != self.began:
                 self.began = time
             self.now = time - self.began
+            if len(self._packed) >= BLOCK_ROWS:
+                yield self._cut()
             if type(event) is Plan:
                 self._take_plan(event)
-            elif len(self._rows) > BLOCK_ROWS:
-                yield self._cut(BLOCK_ROWS)
-            if type(event) is Frame:
+            elif type(event) is Frame:
                 row = self._add_row(time, event.number, event.time, event.latency, 0)
                 for role, pose in event.poses.items():
                     slots = self._poses[role]
@@ -131,8 +132,10 @@ class Tabulator:
 
     def rest(self, hold_back: int = 0) -> Iterator[Columns]:
         """The rows short of a full block, but for the newest `hold_back`."""
-        if len(self._rows) > hold_back:
-            yield self._cut(len(self._rows) - hold_back)
+        while len(self._open) > hold_back:
+            self._packed.append(self._pack_row(*self._open.pop(0)))
+        if self._packed:
+            yield self._cut()
 
     def analysed(self, columns: Columns) -> Columns:
         """With the game's own columns. Blocks must come in order. The first call loads compiled code."""
@@ -188,7 +191,9 @@ class Tabulator:
     def _add_row(self, *first: float) -> list[float]:
         self._before, self._row = self._row, self._blank.copy()
         self._row[:_STATE] = first
-        self._rows.append(self._row)
+        self._open.append(self._row)
+        if len(self._open) > 2:
+            self._packed.append(self._pack_row(*self._open.pop(0)))
         return self._row
 
     def _reserve(self, owner: str, *names: str) -> slice:
@@ -207,10 +212,9 @@ class Tabulator:
                 points = msgspec.msgpack.decode(plan.diagnostics, type=_Path).path[:WAYPOINTS]
                 row[slots.start : slots.start + 2 * len(points)] = sum(points, ())
 
-    def _cut(self, count: int) -> Columns:
-        rows, self._rows = self._rows[:count], self._rows[count:]
-        packed = b"".join([self._pack_row(*row) for row in rows])  # much faster than `np.array(rows)`
-        table = np.frombuffer(packed).reshape(len(rows), -1).T.copy()
+    def _cut(self) -> Columns:
+        rows, self._packed = self._packed, []
+        table = np.frombuffer(b"".join(rows)).reshape(len(rows), -1).T.copy()
         table[np.isinf(table)] = math.nan
         columns: Columns = dict(zip(self._names, table, strict=True))
         for role, slots in self._poses.items():
