@@ -80,6 +80,7 @@ SOURCES = Plugins(
         "vicon": "quadgame.drivers.mocap.sources.vicon:ViconSettings",
         "vicon_udp": "quadgame.drivers.mocap.sources.vicon_udp:ViconUdpSettings",
         "natnet": "quadgame.drivers.mocap.sources.optitrack:NatNetSettings",
+        "camera": "quadgame.drivers.camera.source:CameraSettings",
         "file": "quadgame.drivers.mocap.playback:FileSettings",
     },
 )

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from quadgame.config.yaml_file import Document, problems_in
 from quadgame.drivers.mocap.api import Job, MocapSettings
 from quadgame.drivers.mocap.bridge.keys import public_key
 from quadgame.drivers.mocap.bridge.supervisor import Bridge
 from quadgame.drivers.mocap.network import is_loopback
 from quadgame.errors import InputError
 from quadgame.plugins import SOURCES, anchored
+from quadgame.yaml_file import Document, problems_in
 
 _DEFAULT_KEY = "~/.config/quadgame/bridge.key"
 
@@ -22,7 +22,9 @@ _DEFAULT_KEY = "~/.config/quadgame/bridge.key"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("driver", type=anchored, help=f"{', '.join(SOURCES.installed())}, or file.py:Class")
     parser.add_argument(
-        "source", metavar="SOURCE", help="the server's host:port; for vicon_udp, where to listen; or a file"
+        "source",
+        metavar="SOURCE",
+        help="the server's host:port; for vicon_udp, where to listen; a camera; a file",
     )
     parser.add_argument(
         "--bind", default="tcp://127.0.0.1:5556", metavar="ENDPOINT", help="where to publish (%(default)s)"

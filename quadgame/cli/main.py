@@ -36,6 +36,7 @@ COMMANDS = {
     "export": ("export", "turn a log into CSV or MCAP"),
     "bridge": ("bridge", "publish a mocap source or a recording as pose messages"),
     "calibrate": ("calibrate", "fit lag and physics to a log or a recording"),
+    "calibrate-camera": ("calibrate_camera", "show a camera its table, puck and mallets"),
     "match": ("match", "play simulated games, faster than real time"),
     "train": ("train", "learn a model"),
     "trials": ("trials", "play a planned series of games, or go on with one"),

@@ -29,7 +29,7 @@ def add_replay(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from quadgame.lab.viewer.live import Live
     from quadgame.lab.viewer.recorded import Recorded
-    from quadgame.lab.viewer.server import Source, serving
+    from quadgame.lab.viewer.server import Source, serving, show
 
     overrides = overrides_from(arguments)
     source: Source
@@ -42,5 +42,5 @@ def run(arguments: argparse.Namespace) -> int:
     with serving(source, arguments.port) as server:
         print(json.dumps({"url": server.url}) if arguments.json else server.url, flush=True)
         with results_only():
-            server.show()
+            show(server, source)
     return 0

@@ -9,12 +9,12 @@ from pydantic import ValidationError
 
 from quadgame import configs
 from quadgame.config.schema import Config, Resolver, UnloadedRobot, UnloadedSource, driver_settings
-from quadgame.config.yaml_file import Document, KeyPath, Problem, problems_in, read_document
 from quadgame.errors import InputError, suggest
 from quadgame.files import printable
 from quadgame.games.api import SIDES, Game
 from quadgame.planners.player import PlannerSpec, checked_options
 from quadgame.plugins import GAMES, ROBOTS, anchored, find_game, locate_planner
+from quadgame.yaml_file import Document, KeyPath, Problem, problems_in, read_document
 
 
 class Overrides(NamedTuple):

@@ -25,6 +25,7 @@ from quadgame.drivers.mocap.message import decode
 from quadgame.drivers.mocap.subscriber import Subscriber
 from quadgame.drivers.robot import Robot
 from quadgame.drivers.telemetry import TelemetryReader
+from quadgame.plugins import find_game
 
 FLUSH_S = 0.2  # for the last commands to reach the robots, before the loop ends
 
@@ -76,7 +77,7 @@ class ControlLoop(Dispatcher):
         super().__init__(config, core, codecs, time.monotonic, call_worker)
         self.ticked_at = time.monotonic()  # when a frame or timer was last handled without an exception
         self._write_record, self._hold = write_record, hold
-        self._bodies = config.bodies
+        self._bodies, self._signals = config.bodies, find_game(config.game).signals
         self._loop = asyncio.get_running_loop()
         self._latencies = Latencies(config.deadline_ms / 1000)
         self._unanswered: dict[str, deque[float]] = {side: deque() for side in codecs}  # frames' arrivals
@@ -151,7 +152,7 @@ class ControlLoop(Dispatcher):
         for worker in self.core.workers_to_wake():  # they wake while the frame is being read
             self._call_worker(CallHook(worker, "wake"))
         try:
-            frame = decode(data, self._bodies)
+            frame = decode(data, self._bodies, self._signals)
         except ValueError as error:
             self._bad_messages += 1
             log.warning("ignored a pose message", reason=str(error))

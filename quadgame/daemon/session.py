@@ -101,6 +101,8 @@ class Session:
     async def _start(self, stack: contextlib.ExitStack) -> None:
         config, options, guardian = self._config, self._options, self._guardian
         bridge = config.mocap.bridge_command(self._folder, config.folder)
+        if problems := config.mocap.mismatches(config.rules, config.robots, config.folder):
+            raise InputError("\n".join(f"mocap: {text}" for text in problems))
         codecs = make_codecs(config)
         log.info(
             "loading; a first start compiles for about half a minute", game=config.game, mock=config.mock

@@ -243,6 +243,7 @@ class Game:
     arena: str  # an `Arena` class, built with (rules, lineup)
     planners: Mapping[str, str] = field(default_factory=dict)  # the built-in ones, by name
     robots_of: str = ""  # another game, whose robots can play this one too
+    signals: tuple[str, ...] = ()  # names in a frame that are no bodies; `see` gets each with an empty pose
     action_names: tuple[str, ...] = ()  # where actions are ints
     target_columns: tuple[str, ...] = ("_x", "_y")  # how the names of a target's columns end in `read_log`
     action_columns: tuple[str, ...] = ("_x", "_y")  # and those of an action's

@@ -10,6 +10,7 @@ from typing import Any
 from quadgame.config.schema import Config
 from quadgame.daemon.processes.channel import Channel
 from quadgame.daemon.processes.host import raise_priority
+from quadgame.drivers.mocap.api import EmulatedCamera
 from quadgame.drivers.telemetry import TelemetryWire
 from quadgame.sim.hand_socket import HandSocket
 
@@ -26,7 +27,8 @@ def main() -> None:
     world.poses()  # whatever compiles has done so before the clock starts
     raise_priority()  # hardware does not wait for a busy computer either
     with contextlib.ExitStack() as stack:
-        mocap = stack.enter_context(contextlib.closing(config.mocap.emulator(Path(folder))))
+        mocap: Any = stack.enter_context(contextlib.closing(config.mocap.emulator(Path(folder))))
+        films = isinstance(mocap, EmulatedCamera)
         wires: list[Any] = [
             robot.link().wire(world.devices[side], addresses[side]) for side, robot in config.robots.items()
         ]
@@ -46,8 +48,11 @@ def main() -> None:
             world.advance(now)
             if (due := int(now * settings.rate_hz)) > frame:
                 frame = due
-                poses = {names[role]: pose for role, pose in world.poses().items() if role in names}
-                mocap.publish(frame, now, poses)
+                if films:
+                    mocap.film(frame, now, world.stage())
+                else:
+                    poses = {names[role]: pose for role, pose in world.poses().items() if role in names}
+                    mocap.publish(frame, now, poses)
             wait = min(_TICK_S, max((frame + 1) / settings.rate_hz - (time.monotonic() - began), 1e-4))
         with contextlib.suppress(OSError):
             channel.send(world.report())

@@ -29,7 +29,7 @@ class TableSettings(WorldSettings):
     plant: Plant = Plant()
     hand: Path | None = None  # a socket, through which the viewer moves a mallet that has no robot
 
-    own_faults = ("hide_puck", "stall_puck", "hide_mallet")
+    own_faults = ("hide_puck", "stall_puck", "hide_mallet", "reach_in")
 
     def world(self, rules: Any, robots: Mapping[str, RobotSettings | None]) -> World:
         # By name, so that reading a configuration does not load numba.

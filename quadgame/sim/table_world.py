@@ -81,6 +81,8 @@ class TableWorld:
         for side, device in self.devices.items():
             if device.position:
                 self.table.place(side, device.position, jump=True)
+        self._rules = rules
+        self._setting = {"rules": rules.model_dump(), "robots": list(self.devices), "seed": settings.seed}
         self._now, self._extra_lag_s = 0.0, truth.lag_s - rules.lag_s
         self._on_the_way: deque[tuple[float, str, Point]] = deque()  # gantries' positions, and when they show
         self._changes: list[tuple[float, bool, Fault]] = []  # latest first; True where the fault begins
@@ -126,6 +128,27 @@ class TableWorld:
                 poses.pop("puck" if fault.kind == "hide_puck" else fault.side, None)
         return poses
 
+    def stage(self) -> dict[str, Any]:
+        """What a camera has before it: each body's true x, y, vx and vy, and a hand's."""
+        bodies = {side: mallet.tolist() for side, mallet in self.table.mallets.items()}
+        kinds = {fault.kind: fault for fault in self._active}
+        if abs(self.table.puck[X]) <= self._rules.length / 2 and "hide_puck" not in kinds:
+            bodies["puck"] = self.table.puck.tolist()
+        hand = None
+        if fault := kinds.get("reach_in"):  # it comes in over a side wall, and feels about
+            since, (back, front, across) = self._now - fault.at_s, self._rules.reach
+            x = TURN[SIDES.index(fault.side)] * (back + (front - back) * (0.7 + 0.2 * math.sin(4 * since)))
+            hand = (
+                x,
+                max(self._rules.width / 2 + 0.1 - since, across * (0.6 + 0.3 * math.cos(5 * since))),
+                0,
+                0,
+            )
+        covered = [
+            fault.side for fault in self._active if fault.kind == "hide_mallet" and fault.side in bodies
+        ]
+        return self._setting | {"bodies": bodies, "hand": hand, "covered": covered}
+
     def report(self) -> dict[str, Any]:
         return {
             "goals": self.table.goals,
@@ -145,5 +168,5 @@ class TableWorld:
             self.table.serving = not begins
             if begins:
                 self.table.put_puck(0.0, 0.0)
-        elif fault.side in self.devices:
+        elif fault.side in self.devices and fault.kind != "reach_in":
             self.devices[fault.side].suffer(self._now, fault.kind, begins)

@@ -174,7 +174,10 @@ class Core:
         self._period += _PERIOD_GAIN * (min(max(gap, 0.0), _LONGEST_PERIOD_S) - self._period)
         if self._waits_for_plan:  # a drone's plan stands through a gap, and it needs the predicted poses
             self._silent_at = now + _PLAN_LASTS_FRAMES * self._period
-        self.arena.see(now, captured, self.gate.believable(captured, frame.poses, armed))
+        poses = self.gate.believable(captured, frame.poses, armed)
+        for signal in frame.signals:
+            poses[signal] = ()
+        self.arena.see(now, captured, poses)
         return True
 
     def _on_timer(self, now: float, _: Timer) -> None:

@@ -57,7 +57,9 @@ def checks(config: Config, core: Core, now: float, last_message: bytes = b"") ->
     """Runs every check on `core.recent_frames`, except those that an earlier failure makes meaningless."""
     arrivals = list(core.recent_frames)
     if now - core.frame_at > _SILENCE_S or not arrivals:
-        remedy = "check that the mocap runs, and the address under `mocap`"
+        remedy = config.mocap.remedies.get(
+            "poses", "check that the mocap runs, and the address under `mocap`"
+        )
         yield Check("poses", Verdict.FAIL, "no pose frames arrive", remedy)
     elif core.clock.doubt:
         yield Check("poses", Verdict.FAIL, core.clock.doubt)
@@ -98,12 +100,13 @@ def _timing(config: Config, arrivals: Arrivals) -> Iterator[Check]:
         fine, remedy = abs(rate / assumed - 1) < 0.1, f"set rules.frame_rate_hz, now {assumed:g}, to that"
     else:
         fine, remedy = rate >= _GOOD_RATE_HZ, "raise it to 100 or more"
+    remedies = config.mocap.remedies
     if rate < _LEAST_RATE_HZ:
-        yield Check("frame rate", Verdict.FAIL, found, "raise it to 100 or more")
+        yield Check("frame rate", Verdict.FAIL, found, remedies.get("frame rate", "raise it to 100 or more"))
     else:
         yield Check.unless(fine, "frame rate", Verdict.WARN, found, remedy)
 
-    remedy = "wire the mocap to this computer, and close other programs on both"
+    remedy = remedies.get("drops", "wire the mocap to this computer, and close other programs on both")
     jitter = sorted(abs(between - seconds) for _, seconds, between in steps)[int(0.95 * len(steps))]
     found = f"95% of the frames are within {jitter * 1000:.1f} ms of their time"
     yield Check.unless(jitter <= _MOST_JITTER_S, "jitter", Verdict.WARN, found, remedy)
@@ -132,7 +135,7 @@ def _body(config: Config, role: str, arrivals: Arrivals, message: bytes) -> Chec
     if share := sum(role in frame.poses for _, frame in arrivals) / len(arrivals):
         found, remedy = (
             f"'{name}' is in {share:.0%} of the frames",
-            "uncover its markers, and mask reflections",
+            config.mocap.remedies.get("body", "uncover its markers, and mask reflections"),
         )
         return Check.unless(share >= 1 - _MOST_MISSED, title, Verdict.WARN, found, remedy)
     seen: list[str] = []
@@ -143,6 +146,7 @@ def _body(config: Config, role: str, arrivals: Arrivals, message: bytes) -> Chec
     if seen:
         found += f", only {', '.join(seen[:_NAMES_SHOWN])}" + ", ..." * (len(seen) > _NAMES_SHOWN)
     remedy = "check its markers, and that its rigid body is enabled under that name"
+    remedy = config.mocap.remedies.get("body", remedy)
     if close := difflib.get_close_matches(name.lower(), spare, n=1, cutoff=0.5):
         remedy = f"did you mean '{spare[close[0]]}'? If not, {remedy}"
     return Check(title, Verdict.FAIL, found, remedy)

@@ -3,9 +3,9 @@
 import contextlib
 import importlib.util
 import sys
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, runtime_checkable
 
 from pydantic import Field
 
@@ -15,6 +15,8 @@ from quadgame.settings import Settings
 
 if TYPE_CHECKING:
     import zmq
+
+    from quadgame.games.api import Rules
 
 SILENCE_S = 1.0  # a source that is silent for longer counts as gone
 
@@ -40,12 +42,23 @@ class Emulator(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
+class EmulatedCamera(Protocol):
+    """An emulated source that is given the world's `stage` instead of its poses. No call blocks."""
+
+    def film(self, number: int, now: float, stage: Mapping[str, Any]) -> None: ...
+
+    def close(self) -> None: ...
+
+
 class MocapSettings(Placement):
     """The `mocap:` entry of a configuration, and the factory of its source."""
 
     driver: str
     latency_ms: float = Field(default=0.0, ge=0, le=500)  # known delay beyond what the source reports
     synthetic: bool = False  # mark its poses so that no real robot arms on them
+
+    remedies: ClassVar[dict[str, str]] = {}  # by check of `check --live`, where a mocap's would not help
 
     def endpoint(self, folder: Path) -> str:
         """What the daemon subscribes to. `folder` is private to it."""
@@ -67,13 +80,17 @@ class MocapSettings(Placement):
         mocked: MocapSettings = SOURCES.load("zmq")(driver="zmq", connect=f"ipc://{folder}/poses")
         return mocked
 
-    def emulator(self, folder: Path) -> Emulator:
+    def emulator(self, folder: Path) -> Emulator | EmulatedCamera:
         """Called on what `mocked` returned. The poses that it is given come out at `endpoint`, synthetic."""
         raise NotImplementedError
 
     def prepared(self, base: Path) -> Self:
         """The same, ready for `captures`. Raises InputError for a missing package or an unreadable file."""
         return self
+
+    def mismatches(self, rules: "Rules", robots: Collection[str], base: Path) -> list[str]:
+        """Why it cannot serve a game with these rules and these driven sides. It may read files."""
+        return []
 
     def load_client(self) -> None:
         """Import what `captures` needs, so that a spare reader can start at once."""

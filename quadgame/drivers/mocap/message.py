@@ -16,6 +16,7 @@ class Frame(NamedTuple):
     synthetic: bool
     poses: Mapping[str, Sequence[float]]  # by role; three or seven numbers each, not yet checked
     latency: float = 0.0  # s that had passed since capture when it was published, as far as the source knows
+    signals: Sequence[str] = ()  # those of the game's `signals` that it holds
 
 
 def encode(
@@ -34,7 +35,7 @@ def encode(
     return data
 
 
-def decode(data: bytes, roles: Mapping[str, str] | None = None) -> Frame:
+def decode(data: bytes, roles: Mapping[str, str] | None = None, signals: Sequence[str] = ()) -> Frame:
     """Keep the bodies that `roles` names, or all by name. Raises ValueError if it is no pose message."""
     try:
         message = msgpack.unpackb(
@@ -51,7 +52,8 @@ def decode(data: bytes, roles: Mapping[str, str] | None = None) -> Frame:
         latency = float(message.get("latency", 0.0))
         if not 0 <= latency < math.inf:
             raise ValueError("the latency is negative or not finite")
-        return Frame(number, float(message["time"]), bool(message.get("synthetic")), poses, latency)
+        held = tuple(filter(bodies.__contains__, signals))
+        return Frame(number, float(message["time"]), bool(message.get("synthetic")), poses, latency, held)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
         raise ValueError(f"not a msgpack map with frame, time and bodies ({error!r:.80})") from None
 

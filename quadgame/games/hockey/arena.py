@@ -21,8 +21,11 @@ from quadgame.games.hockey.gantry import Gantry
 from quadgame.games.hockey.layout import TURN, X, Y
 from quadgame.games.hockey.records import boxed
 from quadgame.games.hockey.rules import HockeyRules
+from quadgame.games.hockey.signals import HAND, HIDDEN
 
-_HIDDEN = (math.nan, math.nan)
+_UNSEEN = (math.nan, math.nan)
+_HAND_S = 1.0  # for which a hand that has moved counts as still there
+_HAND_CAUSE = "the camera sees a hand, or something else, move within a robot's reach"
 _FRESH_S = 0.1  # an older pose does not count as tracked
 _PARKING_SLACK_S = 1.0
 
@@ -39,15 +42,21 @@ class HockeyArena:
         self._seen_at, self._latency = -math.inf, 0.0
         self._flags = 0
         self._may_park = True
-        self._rest_until = -math.inf
+        self._rest_until = self._hand_at = -math.inf
 
     def see(self, now: float, captured: float, poses: Mapping[str, Pose]) -> None:
-        blue, red, puck = poses.get("blue", _HIDDEN), poses.get("red", _HIDDEN), poses.get("puck", _HIDDEN)
         self._poses, self._seen_at = poses, now
         if poses:
             self._latency = now - captured
         else:  # the tracker's time must not run ahead of the frames that will come
             captured = now - self._latency
+        if HAND in poses:
+            self._hand_at = now
+        mallets = [poses.get("blue"), poses.get("red")]
+        for gantry in self._gantries.values():
+            mallets[gantry.index] = gantry.locate(captured, mallets[gantry.index], HIDDEN in poses)
+        blue, red = mallets[0] or _UNSEEN, mallets[1] or _UNSEEN
+        puck = poses.get("puck", _UNSEEN)
         self._flags = monitor.observe(
             self._box,
             now,
@@ -80,6 +89,8 @@ class HockeyArena:
         rules, reasons = self._rules, []
         if now < self._rest_until:
             reasons.append(f"the table rests between matches; wait {math.ceil(self._rest_until - now)} s")
+        if now - self._hand_at < _HAND_S:
+            reasons.append(f"{_HAND_CAUSE}; stand clear")
         for role in (*self._lineup.tracked, "puck"):
             name = "the puck" if role == "puck" else f"{role}'s mallet"
             if role not in self._poses or now - self._seen_at > _FRESH_S:
@@ -117,13 +128,17 @@ class HockeyArena:
             gantry.update_mode(now, self._phase, self._may_park)
 
     def alarms(self, now: float) -> Sequence[Alarm]:
-        starting = self._phase is Phase.STARTING
-        if not (self._flags or starting):
+        starting, has_hand = self._phase is Phase.STARTING, now - self._hand_at < _HAND_S
+        if not (self._flags or starting or has_hand):
             return ()
         safety = self._rules.safety
         alarms = [alarm for side in self._gantries if (alarm := self._mallet_alarm(now, side))]
+        if has_hand:
+            alarms.append(self._hand_alarm(now))
         if starting and now - self._entered_at > safety.start_timeout_s:
             cause = f"the mallets were not at home after {safety.start_timeout_s:g} s; check the homing"
+            if HIDDEN in self._poses:
+                cause += ", and that the camera sees each mallet where it homes"
             alarms.append(Alarm(Hazard.START_FAILED, cause))
         if self._lineup.real and self._phase in (Phase.PLAYING, Phase.HOLDING):
             remedy = "put it within a robot's reach, stand clear, then `quadgame resume`"
@@ -135,6 +150,15 @@ class HockeyArena:
             (lost, _), (won, winner) = sorted(zip(self._monitor["goals"].tolist(), SIDES, strict=True))
             alarms.append(Alarm(Hazard.TIME_UP, f"{winner} wins {won}-{lost}"))
         return alarms
+
+    def _hand_alarm(self, now: float) -> Alarm:
+        """A start or a parking cannot be held, so the gantries stop for good."""
+        if self._phase in (Phase.PLAYING, Phase.HOLDING):
+            return Alarm(Hazard.NEEDS_OPERATOR, f"{_HAND_CAUSE}; stand clear, then `quadgame resume`")
+        for gantry in self._gantries.values():
+            gantry.failed = True
+        self._update_modes(now)
+        return Alarm(Hazard.NEEDS_OPERATOR, f"{_HAND_CAUSE}; stand clear")
 
     def _mallet_alarm(self, now: float, side: str) -> Alarm | None:
         gantry = self._gantries[side]
@@ -185,6 +209,14 @@ class HockeyArena:
         return ""
 
     def score(self) -> dict[str, dict[str, float]]:
-        return {
-            side: {"goals": goals} for side, goals in zip(SIDES, self._monitor["goals"].tolist(), strict=True)
-        }
+        goals = self._monitor["goals"].tolist()
+        score = {"blue": {"goals": goals[0]}, "red": {"goals": goals[1]}}
+        if HIDDEN in self._poses:  # for how long nothing has checked that the mallet follows its orders
+            for side, gantry in self._gantries.items():
+                if (
+                    self._rules.safety.mallet_hidden_s
+                    < (hidden_s := self._seen_at - gantry.seen_at)
+                    < math.inf
+                ):
+                    score[side]["mallet_unchecked_s"] = hidden_s
+        return score

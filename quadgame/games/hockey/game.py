@@ -9,6 +9,7 @@ import numpy as np
 
 from quadgame.games.api import Array, Body, Game, Trainer
 from quadgame.games.hockey.rules import HockeyRules
+from quadgame.games.hockey.signals import HAND, HIDDEN
 
 _NUMBERS = frozenset(
     {float, int, *(np.dtype(code).type for code in np.typecodes["Float"] + np.typecodes["AllInteger"])}
@@ -40,6 +41,7 @@ GAME = Game(
     waits_for_plan=True,
     # A puck may be put anywhere by hand, so the tracker judges its jumps.
     bodies={"blue": Body(max_speed=15.0), "red": Body(max_speed=15.0), "puck": Body(max_speed=1e6)},
+    signals=(HAND, HIDDEN),
     optional_sides=("red",),
     arena="quadgame.games.hockey.arena:HockeyArena",
     check_action=check_action,

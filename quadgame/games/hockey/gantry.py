@@ -10,6 +10,7 @@ from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import FULL_SPEED
 
 _SETTLING_S = 0.1  # besides two lags, for any motion to show in the poses
+_COASTING_S = 0.03  # for which the tracker alone follows a hidden mallet
 _BRAKING_S = 0.3  # besides the lag, for a halted gantry to come to rest
 
 
@@ -29,6 +30,22 @@ class Gantry:
         self._monitor, self._box = monitor, boxed(monitor)
         self._stop_at: tuple[float, float] | None = None
         self._since = -math.inf  # when it last began to follow orders, or stopped
+        self._reckoned = monitor["reckoned"]
+        self._last_place: Pose | None = None
+        self.seen_at = -math.inf
+
+    def locate(self, captured: float, seen: Pose | None, is_covered: bool) -> Pose | None:
+        """Where the mallet is. While a camera sees it covered, that is where its orders have taken it."""
+        reckoned = seen is None and is_covered and captured - self.seen_at > _COASTING_S
+        self._reckoned[self.index] = reckoned
+        if seen is not None:
+            self._last_place, self.seen_at = seen, captured
+        if not reckoned:
+            return seen
+        if self._monitor["following"][self.index]:
+            x, y = commanded_position(self._box, self.index, captured - self._rules.lag_s)
+            self._last_place = TURN[self.index] * x, TURN[self.index] * y
+        return self._last_place
 
     def update_mode(self, now: float, phase: Phase, may_park: bool) -> None:
         active, landing = self.robot is RobotPhase.ACTIVE, phase is Phase.LANDING

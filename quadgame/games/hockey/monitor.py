@@ -31,6 +31,7 @@ MONITOR = np.dtype(
         ("states", "f8", (2, STATE_SIZE)),
         ("driven", "i8", 2),
         ("following", "i8", 2),  # whether the robot is meant to be following its orders
+        ("reckoned", "i8", 2),  # whether its place in this frame comes from its orders, as it is hidden
         ("counting", "i8"),
         ("goals", "i8", 2),
         ("first_to", "f8"),
@@ -59,7 +60,7 @@ def _check_mallet(monitor: Record, side: int, now: float) -> int:
     if not monitor.following[side]:
         rest(shield, now, mallet)
         monitor.on_path_at[side] = now
-    elif seen_at < tracker.time:  # hidden in this frame: the timer is paused
+    elif seen_at < tracker.time or monitor.reckoned[side]:  # hidden in this frame: the timer is paused
         monitor.on_path_at[side] = min(monitor.on_path_at[side] + tracker.physics.frame, now)
     else:
         since = seen_at - 1.5 * tracker.physics.lag - _LATE

@@ -27,6 +27,7 @@ from quadgame.errors import InputError
 from quadgame.files import is_writable_folder, nearest_existing, socket_folder
 from quadgame.games.api import RobotPhase
 from quadgame.lab.check.identify import MoveCheck
+from quadgame.lab.check.quality import quality_checks
 
 _SAMPLE_S = 2.0  # of frames, at least
 _SAMPLE_FRAMES = 500  # at most
@@ -129,7 +130,8 @@ class LiveCheck:
         ]
 
     def _checks(self) -> list[Check]:
-        return list(checks(self._config, self._core, time.monotonic(), self._control.last_message))
+        table = checks(self._config, self._core, time.monotonic(), self._control.last_message)
+        return [*table, *quality_checks(self._config, self._core.recent_frames)]
 
     def _all_is_well(self) -> bool:
         frames = self._core.recent_frames

@@ -27,7 +27,10 @@ def check_parts(config: Config) -> list[str]:
         except InputError as error:
             problems.append(f"players.{side}.robot: {error}")
     try:
-        (config.mocked(Path()) if config.mock else config).mocap.prepared(config.folder)
+        mocap = (config.mocked(Path()) if config.mock else config).mocap.prepared(config.folder)
+        problems += [
+            f"mocap: {text}" for text in mocap.mismatches(config.rules, config.robots, config.folder)
+        ]
     except InputError as error:
         problems.append(f"mocap: {error}")
     if problems:

@@ -13,12 +13,12 @@ from pydantic import Field, ValidationError
 
 from quadgame.config.loading import Overrides, find_config, load_config
 from quadgame.config.schema import Config
-from quadgame.config.yaml_file import KeyPath, Problem, problems_in, read_document
 from quadgame.errors import InputError
 from quadgame.lab.trials_label import TrialLabel
 from quadgame.planners.player import PlannerSpec
 from quadgame.plugins import find_game
 from quadgame.settings import Settings
+from quadgame.yaml_file import KeyPath, Problem, problems_in, read_document
 
 
 class TrialPlan(Settings):

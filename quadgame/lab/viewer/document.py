@@ -1,14 +1,12 @@
 """The page as one file: its markup, style, scripts and data."""
 
-import base64
-import hashlib
 from pathlib import Path
-from string import Template
 from typing import Any
 
 import msgspec
 
 from quadgame.errors import InputError
+from quadgame.lab.pages import inline_page
 from quadgame.plugins import find_game
 
 _PAGE = Path(__file__).with_name("page")
@@ -20,9 +18,9 @@ def document(data: dict[str, Any]) -> str:
         raise InputError(f"the game {game.name} has no `viewer_script`, so it cannot be drawn; use `export`")
     before, after = ([_PAGE / f"{name}.js" for name in names] for names in _SCRIPTS)
     script = "\n".join(path.read_text("utf-8") for path in (*before, game.viewer_script, *after))
-    return Template((_PAGE / "index.html").read_text("utf-8")).substitute(
+    return inline_page(
+        _PAGE / "index.html",
+        script,
         style=(_PAGE / "style.css").read_text("utf-8"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),  # so that no name ends its element
     )

@@ -26,12 +26,12 @@ def viewer_for(socket: Path) -> Iterator[None]:
 def main() -> None:
     threading.Thread(target=_end_with_daemon, daemon=True).start()
     from quadgame.lab.viewer.live import Live
-    from quadgame.lab.viewer.server import serving
+    from quadgame.lab.viewer.server import serving, show
 
     while True:
-        with contextlib.suppress(NoDaemonError), serving(Live([Path(sys.argv[1])]), 0) as server:
+        with contextlib.suppress(NoDaemonError), serving(source := Live([Path(sys.argv[1])]), 0) as server:
             print(f"\nviewer: {server.url}", flush=True)
-            server.show()
+            show(server, source)
         time.sleep(0.2)
 
 

@@ -1,0 +1,68 @@
+"""Goals of `mpc` through the rendered camera, and with perfect poses: python benchmarks/camera_play.py
+
+It plays `lab-webcam-grbl` at full speed, through the daemon's core and the emulated GRBL on a simulated
+clock, against the emulator's stand-in for a person. All poses come 60 times a second, one frame late.
+Each game has a scene of its own, which the tracker was not tuned on. A false hold is counted, and resumed.
+"""
+
+import argparse
+import math
+from collections import Counter
+
+import cv2
+
+from quadgame.config.loading import Overrides, load_config
+from quadgame.drivers.camera.rendered import RenderedCamera
+from quadgame.drivers.mocap.message import decode, encode
+from quadgame.games.api import Phase
+from quadgame.games.hockey.game import GAME
+from quadgame.sim.rig import Rig
+
+FRAME_S = 1 / 60
+SETTINGS = ["rules.safety.speed_cap=1.5", f"rules.lag_s={0.064 + FRAME_S}", "emulator.plant.noise=0"]
+
+
+def play(seed, seconds, through_camera):
+    config = load_config("lab-webcam-grbl", Overrides({"blue": "mpc"}, [*SETTINGS, f"emulator.seed={seed}"]))
+    rig, waiting, counts = Rig(config, seed), [], Counter()
+    camera = through_camera and RenderedCamera(config.rules, ["blue"], seed, say=lambda line: None)
+
+    def late(frame):
+        bodies = dict(camera.see(frame.time, rig.world.stage())) if camera else frame.poses
+        message = encode(frame.number, frame.time, bodies, True, FRAME_S)
+        waiting.append(decode(message, config.bodies, GAME.signals))
+        return [waiting.pop(0)] if len(waiting) > 1 else []
+
+    rig.tamper = late
+    rig.start()
+    before, end = rig.world.table.goals, rig.now + seconds
+    while rig.run_until(lambda: rig.phase is not Phase.PLAYING, end - rig.now) and rig.now < end:
+        counts["holds" if rig.phase is Phase.HOLDING else "faults"] += 1
+        rig.run_until(lambda: not rig.order("resume"), end - rig.now)
+    return counts + Counter({side: goals - before[side] for side, goals in rig.world.table.goals.items()})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--games", type=int, default=20, help="of a minute each")
+    args = parser.parse_args()
+    cv2.setNumThreads(1)
+    totals = {"perfect": Counter(), "camera": Counter()}
+    for seed in range(args.first_seed, args.first_seed + args.games):
+        for name, total in totals.items():
+            total += (counts := play(seed, 60, name == "camera"))
+            print(f"game {seed}, {name}: {dict(counts)}", flush=True)
+    print("| poses | goals a minute | conceded a minute | holds | faults |\n|---|---|---|---|---|")
+    for name, total in totals.items():
+        scored, conceded = total["blue"] / args.games, total["red"] / args.games
+        print(f"| {name} | {scored:.2f} | {conceded:.2f} | {total['holds']} | {total['faults']} |")
+    perfect, camera = (total["blue"] for total in totals.values())
+    error = math.sqrt(1 / perfect + 1 / camera)
+    print(
+        f"The camera keeps {camera / perfect:.0%} of the goals, with a standard error of {error:.0%} of that."
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""A camera over an air-hockey table, as a pose source."""

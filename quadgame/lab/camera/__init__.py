@@ -1,0 +1,1 @@
+"""Setting a camera up over an air-hockey table."""
