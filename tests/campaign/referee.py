@@ -104,7 +104,9 @@ class FlightReferee(Referee):
             ending for endings in report["flights"].values() for ending in endings if ending != "landed"
         ]
         mishaps = [mishap.removeprefix("blue ").removeprefix("red ") for mishap in report["out_of_control"]]
-        return endings + mishaps + ["a glitch passed for motion"] * self._misled
+        return (
+            endings + mishaps + ["a false pose in a glitch, or in a gap as the battery failed"] * self._misled
+        )
 
     def _watch_command(self, now, command):
         drone = self._rig.world.devices[command.side]
@@ -121,6 +123,8 @@ class FlightReferee(Referee):
             if math.dist(command.pose[:3], airframe.position) > 0.2 or turned > 0.35:
                 if now < self.glitches[command.side]:
                     self._misled = True
+                elif command.side in self.flat and not command.measured:
+                    self._misled = True  # no prediction can know when an unseen drone lands by itself
                 else:
                     self.problems.add(f"{command.side} was sent a false pose")
             yaw = command.pose[5]

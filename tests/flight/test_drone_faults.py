@@ -148,3 +148,11 @@ def test_the_judge_sees_each_offence(place, offence):
     flight.blue.position[:] = place
     flight.world.advance(math.nextafter(flight.now + 0.005, 0))
     assert flight.world.report()["offences"] == [offence]
+
+
+def test_an_emergency_stop_reaches_a_drone_whose_link_comes_back_after_reset():
+    flight = Flight().play()
+    flight.suffer("link_down", for_s=0.08)
+    flight.run(0.03)
+    assert flight.order("estop") == flight.order("reset") == []
+    assert flight.outcome() == {"blue": ["e-stop"], "red": ["e-stop"]}

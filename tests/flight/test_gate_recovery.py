@@ -139,3 +139,25 @@ def ever_believed(seed, rate, kind):
 @pytest.mark.parametrize("kind", ["swap", "flip"])
 def test_a_lasting_swap_or_flip_is_never_believed(kind):
     assert [seed for seed in range(SEEDS // 3) if ever_believed(seed, [50, 100][seed % 2], kind)] == []
+
+
+@pytest.mark.parametrize(("tilt", "believed"), [(0.7, True), (math.pi / 2, False)])
+def test_a_drone_that_tilts_hard_during_a_glitch_is_believed_again(tilt, believed):
+    gate = PoseGate(GAME.bodies)
+    for frame in range(25):
+        gate.believable(frame * 0.02, {"blue": (1.0, 0.0, 0.5 + 1e-4 * frame, 0.0, 0.0, 0.0, 1.0)}, True)
+    tilted = [{"blue": (1.0, 0.0, 0.5 + 1e-4 * frame, *quaternion(tilt, 0.0, 0.0))} for frame in range(4)]
+    answers = [gate.believable(0.5 + frame * 0.02, poses, True) for frame, poses in enumerate(tilted)]
+    assert answers[0] == {}
+    assert bool(answers[-1]) is believed
+
+
+@pytest.mark.parametrize(("last_height", "believed"), [(0.5, False), (0.0, True)])
+def test_a_rounded_pose_that_stops_dead_in_a_descent_is_frozen_unless_it_is_on_the_floor(
+    last_height, believed
+):
+    gate = PoseGate(GAME.bodies)
+    for frame in range(26):
+        poses = {"blue": (1.0, 0.0, round(last_height + 0.01 * (25 - frame), 3), 0.0, 0.0, 0.0, 1.0)}
+        gate.believable(frame * 0.02, poses, True)
+    assert bool(gate.believable(0.52, poses, True)) is believed

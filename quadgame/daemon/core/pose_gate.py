@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from quadgame.drivers.mocap.quaternions import multiply
 from quadgame.games.api import Body, Pose
 
 _JUMP_SLACK, _TURN_SLACK = 0.05, 0.3  # m and rad between two poses, for noise
@@ -22,13 +23,15 @@ _NEXT_FRAME_S = 0.02
 
 _MEMORY_S = 0.25  # how long a believed pose can vouch for a later one ...
 _RETURN_DISTANCE, _RETURN_TURN = 0.12, 0.5  # ... that is this near, in m and rad, to where it was heading
+_RETURN_TILT = 0.9  # rad. A drone that was sent a false pose tilts hard to correct it
 _OUTLIER_S = 0.029  # a shorter run of poses is neither believed by rule 2 nor ends a rival
 _HISTORY_STEP_S, _HISTORY_LENGTH = 0.019, 14
 
 _FORGET_S = 1.0  # a body unseen for this long may be anywhere, unless it is armed
 _ZIGZAGS = 3  # show that a source has noise, so that it never repeats a pose by chance
 _SAME_STEP = 1e-6  # m
-_MOVING = 0.15  # m/s sideways, from which a body cannot stop within a frame
+_MOVING = 0.15  # m/s, from which a body cannot stop within a frame ...
+_NEAR_FLOOR = 0.15  # ... except that below this height in m the floor can stop its descent
 
 _CHECK_MARKERS = "check for hidden markers and reflections"
 
@@ -172,9 +175,16 @@ def _foreseen(trace: _Trace, pose: Pose, captured: float) -> bool:
     return any(
         captured - time <= _MEMORY_S
         and math.dist(pose[:3], _ahead(earlier, velocity, captured - time)) <= _RETURN_DISTANCE
-        and _turn(earlier, pose) <= _RETURN_TURN
+        and _similar_attitude(earlier, pose)
         for time, earlier, velocity in trace.motions()
     )
+
+
+def _similar_attitude(one: Pose, other: Pose) -> bool:
+    """Whether two attitudes differ little in heading, and in tilt by no more than a drone can."""
+    x, y, z, w = multiply((-one[3], -one[4], -one[5], one[6]), other[3:])
+    heading, tilt = 2 * math.atan2(abs(z), abs(w)), 2 * math.atan2(math.hypot(x, y), math.hypot(z, w))
+    return heading <= _RETURN_TURN and tilt <= _RETURN_TILT
 
 
 def _frozen(trace: _Trace, pose: Pose, armed: bool) -> bool:
@@ -182,7 +192,8 @@ def _frozen(trace: _Trace, pose: Pose, armed: bool) -> bool:
     rise = pose[2] - trace.pose[2]
     if not rise:
         if pose == trace.pose:
-            return trace.zigzags >= _ZIGZAGS or (armed and math.hypot(*trace.velocity()[:2]) > _MOVING)
+            speed = math.hypot(*trace.velocity()[: 2 if pose[2] < _NEAR_FLOOR else 3])
+            return trace.zigzags >= _ZIGZAGS or (armed and speed > _MOVING)
         trace.zigzags = 0  # the height alone repeats, so it is rounded more coarsely than its noise
     if trace.zigzags < _ZIGZAGS:
         first, second = trace.rises

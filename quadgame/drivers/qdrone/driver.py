@@ -132,11 +132,12 @@ class QDrone(Codec):
         self._echoed_at = -math.inf  # when the newest echoed timestamp was sent
         self._partial_echo = b""
         self._spent = False  # the onboard model flies once per launch
+        self._estop = False  # kept after `reset`, for a model whose link was down at the time
         self._absence = _WAITING  # why it is not connected
 
     def opened(self, now: float) -> None:
         if now - self._echoed_at >= _SAME_FLIGHT_S:  # a new model, which no earlier flight may arm
-            self._arm = self._takeoff = self._spent = False
+            self._arm = self._takeoff = self._spent = self._estop = False
             self._battery = battery.Battery(self._settings.land_volts)
         self._connected, self._opened_at = True, now
         self._stamp, self._partial_echo = 0.0, b""
@@ -188,7 +189,7 @@ class QDrone(Codec):
             self._lead = Lead(self._model, self._settings.lead_s, self._settings.lead_z_s)
 
         # The model must not start on isTracking = 0.
-        if not self._connected or not (tracked or self._stamp or self._arm or mode is Mode.ESTOP):
+        if not self._connected or not (tracked or self._stamp or self._arm or self._estop):
             return b""
         self._stamp = max(now - self._opened_at + 1.0, math.nextafter(self._stamp, math.inf))
         pose = self._pose
@@ -198,7 +199,7 @@ class QDrone(Codec):
             desired = *self._lead.desired(now, pose, pose, _AT_REST), pose[5]
         measured = pose if self._settings.driver == "qdrone2" else (*pose[:3], pose[5])
         never_seen = self._tracked_at == -math.inf  # the joystick flag keeps it from steering by zeros
-        flags = self._arm, self._takeoff, mode is Mode.ESTOP, never_seen, tracked
+        flags = self._arm, self._takeoff, self._estop, never_seen, tracked
         return self._packet.pack(*flags, *measured, *desired, self._stamp)
 
     def _on_floor(self, now: float) -> bool:
@@ -210,6 +211,7 @@ class QDrone(Codec):
         self._arm &= self._spent and not estop and now - self._aloft_at < _SHUTDOWN_S
         self._armed_at, self._takeoff = None, False
         self._spent |= estop and self._connected
+        self._estop |= estop
         self.status = self._readiness(now)
 
     def _readiness(self, now: float) -> RobotStatus:

@@ -7,7 +7,7 @@ from quadgame.games.api import Alarm, DroneSetpoint, Hazard, Mode, Pose, RobotPh
 from quadgame.games.quad.action_follower import ActionFollower
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.landing import Approach, footprint_gap
-from quadgame.games.quad.layout import YAW, W, X, Y, Z
+from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
 from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import QuadRules
@@ -25,6 +25,7 @@ _PROGRESS = 0.01  # m; a descent of less does not count as getting lower
 _FIRST_POSE_S = 0.5  # the guardian waits this long for one, and then says that there is none
 _UNSEEN_TIMEOUT_S = 2.0
 _DESCENT_TIMEOUT_S = 8.0  # without getting lower
+_STEADY_SPEED, _STEADY_S = 0.1, 1.0  # m/s and s of hover that end a take-off
 _DRIFT_S = 1.0  # how far ahead the other drone allows for one that is out of control
 _LONGEST_STEP_S = 0.05  # after a stall the reference goes on from where it was, rather than catching up
 _NO_TARGET = DroneSetpoint(Mode.HALT, (), (), None)
@@ -65,6 +66,7 @@ class Pilot:
         self._symptoms = Symptoms(side, rules.flight, drone, self.track)
         self._stage_since = self._steered_at = self._seen_at = 0.0
         self._lowest, self._lowest_at = math.inf, 0.0
+        self._steady_s = 0.0
         self._adopting = False  # the reference starts at the first pose
         self._miswired = self._other_stood = False
 
@@ -94,6 +96,10 @@ class Pilot:
         steady = (
             abs(state[Z] - height) < 0.1 and abs(state[W]) < self._drone.hover_drift and not self.track.blind
         )
+        if (
+            self.stage is Stage.CLIMBING
+        ):  # a wrong heading makes it spiral out, which can take seconds to show
+            steady &= self._steady_s >= _STEADY_S
         return steady and self.robot is RobotPhase.ACTIVE and not self.follower.way
 
     def fly(self, now: float) -> None:
@@ -131,6 +137,9 @@ class Pilot:
             return self._await_first_pose(now)
         elif self.stage is Stage.CLIMBING:
             free_sweep(track.motion, reference.bounds, reference.sweep)
+            at_height = abs(track.state[Z] - reference.values[Z]) < 0.1
+            still = math.hypot(track.state[U], track.state[V]) < _STEADY_SPEED
+            self._steady_s = self._steady_s + dt if at_height and still else 0.0
         else:
             shielded = self._steer(now, dt)
         x, y, z, u, v, w, yaw = reference.values

@@ -12,7 +12,7 @@ _SAG_TIME_S = 3.0  # a height error that builds up more slowly is a tired batter
 _SAG_LIMIT = 3  # times max_sink
 _CATCH_UP_S = 0.5  # for the drone to stop, after a gap has halted its reference
 _AFTER_JUMP_S = 1.5  # for this long after its pose has jumped, that explains what it does
-_SOARING_FACTOR = 1.6  # times its take-off speed
+_SOARING_FACTOR = 1.9  # times its take-off speed. Poses that are 0.2 s late make it 1.7
 _SOARING_S = 0.17  # longer than a glitch
 _STEADY_S = 3.0  # a drone that was above its reference this recently swings; it does not sink
 
@@ -87,7 +87,7 @@ class Symptoms:
     def _sinks(self, now: float) -> Alarm:
         symptom = "sinks unasked; the likely causes are a low battery, a draught, or late or jumping poses"
         if now - self._high_at < _STEADY_S:
-            causes = f"late or jumping poses, or {self._drone.swing_cause}"
+            causes = f"late or jumping poses, a low battery, or {self._drone.swing_cause}"
             symptom = f"swings up and down; the likely causes are {causes}"
         return self._alarm(now, Hazard.UNCOMMANDED_DESCENT, symptom)
 

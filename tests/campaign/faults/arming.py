@@ -110,7 +110,9 @@ def stop_during_start(episode):
     rig = episode.rig
     for side in self_flying_sides(rig)[:1]:
         x, y = rig.config.rules.obstacle.centre
-        hover(rig.world.devices[side], rig.now, (x, y + episode.random.uniform(-0.3, 0.3), 0.8))
+        place = x, y + episode.random.uniform(-0.3, 0.3), 0.8
+        if math.dist(place[:2], rig.world.airframes[OTHER[side]].position[:2]) > 0.7:  # as its pilot would
+            hover(rig.world.devices[side], rig.now, place)
     if arm(episode, may_refuse=["apart", "no way", "stood still"] * bool(self_flying_sides(rig))):
         rig.run(episode.size(0.01, 12.0))
     else:

@@ -154,6 +154,8 @@ def clock_step(episode):
         lose_frames(episode, lambda frame: [], stall)
     episode.rig.referee.evidence.add("timing")
     blind(episode, stall + RESYNC_S)
+    if step < 0:
+        episode.rig.referee.causes.append("set back")
     if 0 < -step < stall + 0.02:  # time still advances, so no receiver can tell this from a delay
         episode.rig.referee.evidence.add("delay")
         if -step > TOO_OLD_S:
