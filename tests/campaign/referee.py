@@ -46,6 +46,7 @@ class Referee:
         self.estopped = self.guarded = self._paused = False
         self.glitches = dict.fromkeys(SIDES, -math.inf)  # when each side's last one ends
         self.flat = set()  # sides whose battery ran out with no warning that the daemon could read
+        self.endings = set()  # sides and the endings that a fault of their own make explains
         self.hand_flown = set()  # sides that hover under their own pilot
         self.outages = {side: {"blind": [], "silent": [], "unplugged": []} for side in ("blue", "red")}
         self.stalls = []  # of the daemon
@@ -171,7 +172,8 @@ class FlightReferee(Referee):
             "link: disconnected": unplugged > UNPLUGGED_S,
             # It hovers, and nothing can tell it to land.
             "in the air": (self_flying and silent == math.inf) or side in self.hand_flown,
-        }.get(ending, False)
+            "link lost": silent > self._rig.config.robots[side].profile.command_timeout_s,
+        }.get(ending, (side, ending) in self.endings)
 
 
 class TableReferee(Referee):

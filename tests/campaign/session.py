@@ -28,6 +28,7 @@ ROBOTS = {
     "qdrone1": {"listen": "127.0.0.1:0", "peer": "127.0.0.1"},
     "qdrone2": {"listen": "127.0.0.1:0", "peer": "127.0.0.1"},
     "zmq": {"bind": "tcp://127.0.0.1:*"},
+    "mavlink": {"listen": "127.0.0.1:0", "peer": "127.0.0.1", "size": (0.5, 0.5), "cells": 4},
     "grbl": {"port": "unused"},
     "evo": {"port": "unused"},
 }
@@ -38,12 +39,19 @@ TABLES = {
     "evo": {"length": 0.895, "width": 0.435, "reach_x": (-0.389, -0.081), "reach_y": 0.157}
     | {"speed": (0.64, 0.64), "acceleration": 5.5, "lag_s": 0.035},
 }
+WIDE_ROOM = {  # for drones that stray further from their targets
+    **{"x_range": (-2.0, 2.0), "y_range": (-2.0, 2.0), "z_range": (0.3, 1.4)},
+    "obstacle": {"side_clearance": 0.4},
+    "flight": {"separation": 0.75, "margin": 0.25, "takeoff_height": 0.5},
+}
 IMPATIENT = {"hang_s": 0.2, "failures": 2, "starve_s": 1.3, "hold_s": 0.3}  # keeps episodes short
 
 
 def configure(game, blue, red, rules=None, emulator=None, planner=None, **more):
     def player(side, driver):
         driven = {"planner": planner or PLANNERS[game], "robot": {"driver": driver, **ROBOTS.get(driver, {})}}
+        if driver == "mavlink":
+            driven["robot"]["system_id"] = 1 + (side == "red")
         return {"body": side} | (driven if driver else {})
 
     return Config.model_validate(
@@ -150,4 +158,10 @@ class Session(Rig):
         starts = {"blue": (uniform(-0.1, 0.1), uniform(-0.2, 0.2), 0.73, 0.0)} if choice([0, 0, 1]) else {}
         if starts:
             emulator["starts"]["red"] = (uniform(0.95, 1.4), *place(1)[1:])
-        return {"flight": {"starts": starts}}, emulator
+        places = emulator["starts"]
+        if "mavlink" not in self.lineup:
+            return {"flight": {"starts": starts}}, emulator
+        emulator["mavlink"] = {"px4": choice([(), (1,), (1,), (2,), (1, 2)])}
+        emulator["starts"] = {side: (x + math.copysign(0.3, x), *rest) for side, (x, *rest) in places.items()}
+        starts = {side: (x, y, 0.9, yaw) for side, (x, y, _, yaw) in starts.items()}
+        return WIDE_ROOM | {"flight": WIDE_ROOM["flight"] | {"starts": starts}}, emulator

@@ -15,6 +15,8 @@ class FaultEffect(NamedTuple):
 
     ends_play: bool = False  # however short it is
     loses_position: bool = False  # the firmware no longer knows where the robot is
+    silences: bool = False  # while it lasts, the robot hears no command
+    ending: str = ""  # the `failure` with which it may end a drone's flight
 
 
 DRONE_FAULTS = dict.fromkeys(("link_down", "link_stalled", "battery_low", "battery_draining"), FaultEffect())

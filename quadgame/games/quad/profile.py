@@ -21,6 +21,7 @@ class DroneProfile(Profile):
 
     lag_s: float = 0.1  # the least time that it takes to tilt and begin to brake
     lurch_s: float = 0.3  # a gap in its commands may carry it this much longer at its present speed
+    position_error: float = 0.0  # how much further it strays sideways from its target than a stiff loop does
     height_error: float = 0.015  # in a hover
     hover_drift: float = 0.02  # its vertical speed in a hover
 

@@ -14,12 +14,15 @@ _CATCH_UP_S = 0.5  # for the drone to stop, after a gap has halted its reference
 _AFTER_JUMP_S = 1.5  # for this long after its pose has jumped, that explains what it does
 _SOARING_FACTOR = 1.9  # times its take-off speed. Poses that are 0.2 s late make it 1.7
 _SOARING_S = 0.17  # longer than a glitch
+_WANDER_S = 1.0  # in which a drone may stray by its whole position error
+_SINK_ERRORS = 2  # times its height error, which a drone may sink by as it wanders
 _STEADY_S = 3.0  # a drone that was above its reference this recently swings; it does not sink
 
 
 class Symptoms:
     def __init__(self, side: str, flight: Flight, drone: DroneProfile, track: Track) -> None:
         self._side, self._flight, self._drone, self._track = side, flight, drone, track
+        self._max_sink = max(flight.max_sink, _SINK_ERRORS * drone.height_error)
         self._sag = 0.0
         self._highest = -math.inf
         self._checked_at = math.inf
@@ -30,8 +33,9 @@ class Symptoms:
         x, y, z, u, v, _, yaw = self._track.state
         flight, settled = self._flight, now - self._track.blind_at > _CATCH_UP_S
         too_fast = flight.max_speed_error / 2 if lifting_off else flight.max_speed_error
+        too_fast += self._drone.position_error / _WANDER_S
         if (
-            math.hypot(x - wanted[X], y - wanted[Y]) > flight.max_error
+            math.hypot(x - wanted[X], y - wanted[Y]) > flight.max_error + self._drone.position_error
             or (settled and math.hypot(u - wanted[U], v - wanted[V]) > too_fast)
             or z - wanted[Z] > flight.max_error
             or abs(yaw - wanted[YAW]) > math.pi / 2
@@ -68,7 +72,7 @@ class Symptoms:
         return None
 
     def sinking(self, now: float, height: float) -> Alarm | None:
-        sunk, limit = height - self._track.state[Z], self._flight.max_sink
+        sunk, limit = height - self._track.state[Z], self._max_sink
         if self._sag - sunk > limit / 2:
             self._high_at = now
         self._sag += (sunk - self._sag) * min(max(now - self._checked_at, 0.0) / _SAG_TIME_S, 1.0)
@@ -82,7 +86,7 @@ class Symptoms:
 
     def _most_sink(self, now: float) -> float:
         """The loss of height that counts as sinking. It is doubled just after a jump of the pose."""
-        return self._flight.max_sink * (2 if self.jumped(now) else 1)
+        return self._max_sink * (2 if self.jumped(now) else 1)
 
     def _sinks(self, now: float) -> Alarm:
         symptom = "sinks unasked; the likely causes are a low battery, a draught, or late or jumping poses"

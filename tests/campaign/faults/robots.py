@@ -24,6 +24,8 @@ def link_fault(episode, kind, seconds):
     rig.referee.evidence.add("link")
     if side in self_flying_sides(rig):  # nothing comes back from it, so only its motion can tell
         return False
+    if rig.config.robots[side].driver == "mavlink":  # it flies on by itself through a shorter one
+        return seconds > 0.65
     return seconds > 0.3 or (kind == "link_down" and seconds > 0.03)
 
 
@@ -98,9 +100,12 @@ def driver_fault(episode):
     side, kind = episode.random.choice(own)
     afflict_drone(episode, side, kind, seconds)
     rig.referee.causes.append(side)
-    fatal = faults_of(rig, side)[kind].ends_play
-    episode.lasts(1.5 if fatal else min(seconds, 0.7))
-    return fatal
+    effect = faults_of(rig, side)[kind]
+    rig.referee.endings.add((side, effect.ending))
+    if effect.silences:
+        rig.referee.outages[side]["silent"].append((rig.now, rig.now + seconds))
+    episode.lasts(1.5 if effect.ends_play else min(seconds, 0.7))
+    return effect.ends_play
 
 
 def gantry_fault(episode):

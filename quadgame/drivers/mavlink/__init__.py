@@ -1,0 +1,1 @@
+"""Quadrotors that run ArduCopter or PX4, over MAVLink."""
