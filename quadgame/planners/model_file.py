@@ -1,5 +1,6 @@
 """Models on disk: an .npz of plain arrays and a JSON header. Opening one runs no code."""
 
+import contextlib
 import io
 import json
 import warnings
@@ -44,6 +45,8 @@ class Model:
     def differences(self, rules: Rules, ignore: Collection[str] = ()) -> list[str]:
         """How `rules` differ from those of the training, apart from the top-level keys in `ignore`."""
         trained = dict(_flattened(self.rules))
+        with contextlib.suppress(ValueError):  # keys that are newer than the model get their defaults
+            trained = dict(_flattened(type(rules).model_validate(self.rules).model_dump(mode="json")))
         return [
             f"{key} is {value}, not {trained.get(key)}"
             for key, value in _flattened(rules.model_dump(mode="json", exclude=set(ignore)))

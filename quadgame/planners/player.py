@@ -15,7 +15,7 @@ from quadgame.games.api import Action, Array, Game, Rules
 from quadgame.planners.budget import DEFAULT_WORK_CAP, Budget
 from quadgame.planners.resources import Resources, import_named
 from quadgame.plugins import locate_planner
-from quadgame.settings import Settings
+from quadgame.settings import Positive, Settings
 
 _WARM_UP_CALLS = 2
 
@@ -27,6 +27,7 @@ class PlannerSpec(Settings):
 
     name: str
     work_cap: Annotated[int, Field(ge=0)] | None = None
+    rate_hz: Positive | None = None  # decisions a second; None is one for each step of the game
 
     @model_validator(mode="before")
     @classmethod
@@ -71,12 +72,16 @@ class Player:
         own_cap = getattr(self.planner, "work_cap", DEFAULT_WORK_CAP)
         self.work_cap: int = own_cap if spec.work_cap is None else spec.work_cap
         self._observe = getattr(self.planner, "observe", None)
+        self._kind: type | None = None  # of its last action
 
     def decide(self, state: Array, executed: Action | None, dt: float, budget: Budget) -> Action:
         """Asks for an action. `executed` led to `state` over `dt` seconds; it is None at a game's start."""
-        if executed is not None and self._observe:
+        # Just after a swap, `executed` may be of the kind that the planner before this one gave.
+        if executed is not None and self._observe and self._kind in (None, type(executed)):
             self._observe(state.copy(), executed, dt)
-        return self._game.check_action(self.planner.plan(state, budget))
+        action = self._game.check_action(self.planner.plan(state, budget))
+        self._kind = type(action)
+        return action
 
     def warm_up(self) -> None:
         """Plans on an example state, to finish imports and compilation. `observe` is not called."""

@@ -34,7 +34,7 @@ class FlightReferee:
         corners = sum(math.hypot(*size) / 2 for size in self._sizes.values())
         self._contact = max(corners, *(profile.downwash for profile in profiles.values()))
         self.slack = dict.fromkeys(drones, 0.0)  # m allowed past the limits, for a mocap known to be off
-        self._keep_out = rules.obstacle.keep_out
+        self._obstacles = [(box.centre, box.size, box.keep_out) for box in rules.obstacles]
         self._endings: dict[str, list[str]] = {side: [] for side in drones}
         self._airborne = dict.fromkeys(airframes, False)
         self._adrift_until = dict.fromkeys(airframes, -math.inf)
@@ -71,11 +71,13 @@ class FlightReferee:
     def _misplacement(self, side: str, drone: EmulatedDrone) -> str:
         slack, half_width = self.slack[side], max(self._sizes[side]) / 2
         rules, (x, y, z) = self._rules, drone.airframe.position
-        x_low, x_high, y_low, y_high, z_safe = self._keep_out
-        (centre_x, centre_y), (length, width, height) = rules.obstacle.centre, rules.obstacle.size
-        if z < height and max(abs(x - centre_x) - length / 2, abs(y - centre_y) - width / 2) < half_width:
-            return "hit the obstacle"
-        if min(z_safe - z, x - x_low, x_high - x, y - y_low, y_high - y) > slack and drone.in_play:
+        inside = False
+        for (centre_x, centre_y), (length, width, height), keep_out in self._obstacles:
+            if z < height and max(abs(x - centre_x) - length / 2, abs(y - centre_y) - width / 2) < half_width:
+                return "hit the obstacle"
+            x_low, x_high, y_low, y_high, z_safe = keep_out
+            inside |= min(z_safe - z, x - x_low, x_high - x, y - y_low, y_high - y) > slack
+        if inside and drone.in_play:
             return "entered the keep-out box"
         (x_low, x_high), (y_low, y_high) = rules.x_range, rules.y_range
         outside = max(x_low - x, x - x_high, y_low - y, y - y_high, z - rules.z_range[1])

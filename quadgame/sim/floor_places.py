@@ -33,9 +33,9 @@ def floor_places(rules: QuadRules, given: Mapping[Any, Place]) -> dict[str, Plac
 
 
 def _free_places(rules: QuadRules, usual: Place) -> list[Place]:
-    """Inside the field and clear of the obstacle, the nearest to `usual` first."""
+    """Inside the field and clear of the obstacles, the nearest to `usual` first."""
     inset, (*usual_xy, yaw) = rules.flight.margin + _ROOM, usual
-    x_low, x_high, y_low, y_high, _ = rules.obstacle.keep_out
+    boxes = rules.keep_outs()
     xs, ys = (
         [value for value in (wanted, *np.linspace(low, high, _GRID_POINTS).tolist()) if low <= value <= high]
         for wanted, (low, high) in zip(
@@ -47,6 +47,6 @@ def _free_places(rules: QuadRules, usual: Place) -> list[Place]:
     places = [
         (x, y, yaw)
         for x, y in itertools.product(xs, ys)
-        if not (x_low - inset < x < x_high + inset and y_low - inset < y < y_high + inset)
+        if all(max(box[0] - x, x - box[1], box[2] - y, y - box[3]) >= inset for box in boxes)
     ]
     return sorted(places, key=lambda place: math.dist(place, usual))

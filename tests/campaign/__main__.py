@@ -119,7 +119,7 @@ def remove_shields():
         """The limits of speed and acceleration stay."""
         open_air = bounds.copy()
         open_air["field"] = [[-math.inf], [math.inf]]
-        open_air["z_safe"], open_air["separation"] = -math.inf, 0.0
+        open_air["box_count"], open_air["separation"] = 0, 0.0
         return shielded_steer(reference, measured, wanted, dt, open_air, other, sweep)
 
     def order(box, side, now, x, y, *speeds):

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from quadgame.games.quad.layout import ACTIONS, HOVER, MINUS_YAW, PLUS_YAW, YAW, U
+from quadgame.games.api import Action
+from quadgame.games.quad.layout import ACTIONS, YAW, U
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import Limits
 from quadgame.games.quad.shield import Vector
@@ -21,27 +22,39 @@ class ActionFollower:
         self.overridden = False  # by the shield, in this step
         self._limits, self._reference = limits, reference
         self._step_began_at, self._step_velocity = 0.0, [0.0] * 3
+        self._continuous = False  # the planner's last action was a velocity
         self.choose(None)
 
     def let_go(self) -> None:
         self.way = []
         self.choose(None)
 
-    def choose(self, action: int | None) -> None:
-        """None brakes to a hover."""
-        self._action = action
-        push_x, push_y, push_z, turn = ACTIONS[HOVER if action is None else action].tolist()
-        along_x, along_y, along_z = self._limits.acceleration
-        self._push = (push_x * along_x, push_y * along_y, push_z * along_z)
-        self.yaw_rate: float = turn * self._limits.yaw_rate
+    def choose(self, action: Action | None) -> None:
+        """Takes one of the nine actions, or a velocity and a yaw rate. None brakes to a hover."""
+        limits, self._action = self._limits, action
+        if action is not None:
+            self._continuous = isinstance(action, tuple)
+        self._wanted: Vector | None = None  # if it is None, `_push` acts
+        if isinstance(action, int):
+            push_x, push_y, push_z, turn = ACTIONS[action].tolist()
+            along_x, along_y, along_z = limits.acceleration
+            self._push = (push_x * along_x, push_y * along_y, push_z * along_z)
+            self.yaw_rate: float = turn * limits.yaw_rate
+        else:
+            bounded = zip(action or (0.0,) * 4, (*limits.speed, limits.yaw_rate), strict=True)
+            u, v, w, self.yaw_rate = (min(max(value, -limit), limit) for value, limit in bounded)
+            self._wanted = (u, v, w)
 
-    def begin_step(self, now: float) -> int:
+    def begin_step(self, now: float) -> Action:
         """Returns the action nearest to what the reference did in the step that ends here."""
         velocity, executed = self._reference.values[U:YAW], self._action
-        if executed is None or self.overridden:
+        changed = executed is None or self.overridden
+        if self._continuous:
+            executed = (*(velocity if changed else self._wanted or _STILL), self.yaw_rate)
+        elif executed is None or changed:
             full = np.multiply(self._limits.acceleration, max(now - self._step_began_at, 1e-3))
             share = np.subtract(velocity, self._step_velocity) / full
-            turn = ACTIONS[executed, 3] if executed in (PLUS_YAW, MINUS_YAW) else 0.0
+            turn = self.yaw_rate / self._limits.yaw_rate
             executed = int(np.argmin(((ACTIONS - [*share, turn]) ** 2).sum(axis=1)))
         self._step_began_at, self._step_velocity, self.overridden = now, velocity, False
         return executed
@@ -49,7 +62,7 @@ class ActionFollower:
     def velocity(self, dt: float) -> Vector:
         if self.way:
             return self._travel()
-        return _STILL if self._action is None else self._reference.pushed(self._push, dt)
+        return self._wanted or self._reference.pushed(self._push, dt)
 
     def _travel(self) -> Vector:
         values, fastest = self._reference.values, self._limits.yaw_rate

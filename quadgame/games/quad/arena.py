@@ -19,6 +19,7 @@ from quadgame.games.api import (
 )
 from quadgame.games.quad.constants import pack
 from quadgame.games.quad.cost import on_tail, stage_cost
+from quadgame.games.quad.dynamics import gap_to, in_box
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.landing import footprint_gap, free_floor
 from quadgame.games.quad.layout import HOVER
@@ -46,7 +47,7 @@ class QuadArena:
         blue.other, red.other = red, blue
         self._driven = [self._pilots[side] for side in lineup.driven]
         self._only_tracked = [self._pilots[side] for side in SIDES if side not in lineup.driven]
-        self._executed = dict.fromkeys(SIDES, HOVER)
+        self._executed: dict[str, Action] = dict.fromkeys(SIDES, HOVER)
         self._phase = Phase.IDLE
         self._armed_at = self._next_step = 0.0
         self._starts: dict[str, tuple[float, float, float, float]] = {
@@ -159,7 +160,6 @@ class QuadArena:
         return self._executed[side]
 
     def choose(self, side: str, action: Action | None) -> None:
-        assert not isinstance(action, tuple)
         self._pilots[side].follower.choose(action)
 
     def setpoint(self, now: float, side: str) -> DroneSetpoint:
@@ -194,5 +194,9 @@ class QuadArena:
         extend_sweep(track.estimate, 0.0, sweep)
         free_floor(np.zeros(3), sweep, 1.0, self._bounds)
         footprint_gap(0.0, 0.0, self._bounds)
+        gap_to(0, 0.0, 0.0, self._bounds)
+        in_box(0.0, 0.0, 0.0, self._bounds)
+        if self._starts:
+            self._route()
         stage_cost(state, self._constants["blue"])
         on_tail(state)

@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
+
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import OTHER, OWN, Constants
-from quadgame.games.quad.dynamics import Drone, box_gap, drone_in
+from quadgame.games.quad.dynamics import Drone, drone_in, safe_height
 
 _TAIL_OWN_ANGLE = math.radians(30)
 _TAIL_OTHER_ANGLE = math.radians(60)
@@ -46,9 +48,10 @@ def range_cost(distance: float, constants: Constants) -> float:
 
 @kernel
 def height_cost(own: Drone, other_z: float, constants: Constants) -> float:
-    """S_H: climb when at the obstacle, and match the opponent's height elsewhere."""
-    if box_gap(own.x, own.y, constants) < constants.obstacle_band:
-        return 0.0 if own.z >= constants.z_safe else float(max(constants.z_safe, other_z) - own.z)
+    """S_H: climb when at an obstacle that can be flown over, and match the opponent's height elsewhere."""
+    z_safe = safe_height(own.x, own.y, constants.obstacle_band, constants)
+    if z_safe > 0:
+        return 0.0 if own.z >= z_safe else max(z_safe, other_z) - own.z
     return float(max(0.0, abs(own.z - other_z) - constants.height_band))
 
 
@@ -56,7 +59,7 @@ def height_cost(own: Drone, other_z: float, constants: Constants) -> float:
 def cost_of(own: Drone, other: Drone, constants: Constants) -> float:
     own_angle, other_angle = train_angles(own, other)
     placing = range_cost(range_between(own, other), constants) + height_cost(own, other.z, constants)
-    return angle_cost(own_angle, other_angle) + placing
+    return float(constants.angle_weight * angle_cost(own_angle, other_angle) + placing)
 
 
 @kernel
@@ -68,6 +71,20 @@ def stage_cost(state: Array, constants: Constants) -> float:
 def on_tail(state: Array) -> bool:
     """Whether the owner is behind the opponent, facing it, within 1.2 m."""
     own, other = drone_in(state, OWN), drone_in(state, OTHER)
+    return is_behind(own, other) and range_between(own, other) < _TAIL_RANGE
+
+
+@kernel
+def is_behind(own: Drone, other: Drone) -> bool:
+    """Whether `own` is behind `other` and faces it, at any range."""
     own_angle, other_angle = train_angles(own, other)
-    facing = abs(own_angle) < _TAIL_OWN_ANGLE and abs(other_angle) < _TAIL_OTHER_ANGLE
-    return facing and range_between(own, other) < _TAIL_RANGE
+    return abs(own_angle) < _TAIL_OWN_ANGLE and abs(other_angle) < _TAIL_OTHER_ANGLE
+
+
+@kernel
+def stage_costs(states: Array, constants: Constants) -> Array:
+    """The cost of each row."""
+    costs = np.empty(len(states))
+    for row in range(len(states)):
+        costs[row] = stage_cost(states[row], constants)
+    return costs

@@ -1,12 +1,13 @@
 """How the drones of the abstract game move: the paper's Algorithm 1."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
-from quadgame.games.quad.constants import OTHER, OWN, Constants
+from quadgame.games.quad.constants import OTHER, OWN, X_HIGH, X_LOW, Y_HIGH, Y_LOW, Z_SAFE, Constants
 from quadgame.games.quad.layout import ACTIONS, OPPONENT, STATE_SIZE, YAW, U, V, W, X, Y, Z
 
 AXES = 4  # an action's components: x, y, z and yaw
@@ -47,17 +48,42 @@ def clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-@kernel
-def box_gap(x: float, y: float, constants: Constants) -> float:
-    """How far a point is outside the keep-out box's footprint, along x or y. Negative inside."""
-    gap_x = max(constants.box_x_low - x, x - constants.box_x_high)
-    gap_y = max(constants.box_y_low - y, y - constants.box_y_high)
+@kernel(forceinline=True)
+def gap_to(index: int, x: float, y: float, room: np.record) -> float:
+    """How far a point is outside one keep-out box's footprint, along x or y. Negative inside.
+
+    Here and below, `room` is the game's constants or the shield's bounds: both have `boxes` and `box_count`.
+    """
+    gap_x = max(room.boxes[index, X_LOW] - x, x - room.boxes[index, X_HIGH])
+    gap_y = max(room.boxes[index, Y_LOW] - y, y - room.boxes[index, Y_HIGH])
     return float(max(gap_x, gap_y))
 
 
 @kernel
-def in_box(x: float, y: float, z: float, constants: Constants) -> bool:
-    return bool(z < constants.z_safe and box_gap(x, y, constants) < 0)
+def box_gap(x: float, y: float, room: np.record) -> float:
+    """The gap to the nearest keep-out box's footprint. It is infinite in a room with no obstacle."""
+    gap = math.inf
+    for index in range(room.box_count):
+        gap = min(gap, gap_to(index, x, y, room))
+    return gap
+
+
+@kernel(forceinline=True)
+def in_box(x: float, y: float, z: float, room: np.record) -> bool:
+    for index in range(room.box_count):
+        if z < room.boxes[index, Z_SAFE] and gap_to(index, x, y, room) < 0:
+            return True
+    return False
+
+
+@kernel(forceinline=True)
+def safe_height(x: float, y: float, within: float, room: np.record) -> float:
+    """The highest z_safe among the boxes `within` this gap that can be flown over, or 0 if there is none."""
+    height = 0.0
+    for index in range(room.box_count):
+        if height < room.boxes[index, Z_SAFE] < math.inf and gap_to(index, x, y, room) < within:
+            height = room.boxes[index, Z_SAFE]
+    return height
 
 
 @kernel(inline="always")
@@ -73,7 +99,7 @@ def along(
 
 @kernel(forceinline=True)
 def fly(drone: Drone, push: Push, player: int, constants: Constants) -> Drone:
-    """One step. Only the velocity component that would carry the drone into the keep-out box is zeroed."""
+    """One step. Only the velocity component that would carry the drone into a keep-out box is zeroed."""
     x, u = along(X, drone.x, drone.u, push[X], player, constants)
     if in_box(x, drone.y, drone.z, constants):
         x, u = drone.x, 0.0
@@ -135,24 +161,34 @@ def _legal_drone(drone: Drone, player: int, constants: Constants) -> Drone:
     y = clip(drone.y, constants.low[Y], constants.high[Y])
     z = clip(drone.z, constants.low[Z], constants.high[Z])
     if in_box(x, y, z, constants):
-        side_x = (
-            constants.box_x_low
-            if 2 * x < constants.box_x_low + constants.box_x_high
-            else constants.box_x_high
-        )
-        side_y = (
-            constants.box_y_low
-            if 2 * y < constants.box_y_low + constants.box_y_high
-            else constants.box_y_high
-        )
-        if constants.z_safe - z <= min(abs(side_x - x), abs(side_y - y)):
-            z = constants.z_safe
-        elif abs(side_x - x) <= abs(side_y - y):
-            x = side_x
-        else:
-            y = side_y
+        x, y, z = _way_out(x, y, z, constants)
     u, v = clip(drone.u, -limit[X], limit[X]), clip(drone.v, -limit[Y], limit[Y])
     return Drone(x, y, z, u, v, clip(drone.w, -limit[Z], limit[Z]), drone.yaw)
+
+
+@kernel
+def _way_out(x: float, y: float, z: float, constants: Constants) -> tuple[float, float, float]:
+    """The nearest free point that one move along one axis reaches, on a face of some keep-out box."""
+    best, least = (x, y, z), math.inf
+    for index in range(constants.box_count):
+        box = constants.boxes[index]
+        for face in (
+            (x, y, box[Z_SAFE]),
+            (box[X_HIGH], y, z),
+            (box[X_LOW], y, z),
+            (x, box[Y_HIGH], z),
+            (x, box[Y_LOW], z),
+        ):
+            moved = abs(face[X] - x) + abs(face[Y] - y) + abs(face[Z] - z)
+            if moved < least and _is_free(face[X], face[Y], face[Z], constants):
+                best, least = face, moved
+    return best
+
+
+@kernel
+def _is_free(x: float, y: float, z: float, constants: Constants) -> bool:
+    low, high = constants.low, constants.high
+    return bool(low[X] <= x <= high[X] and low[Y] <= y <= high[Y]) and not in_box(x, y, z, constants)
 
 
 def swapped(state: Array) -> Array:

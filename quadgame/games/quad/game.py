@@ -1,20 +1,31 @@
 """The quadrotor game, as the daemon and the lab find it."""
 
+import contextlib
 import math
 import reprlib
 from pathlib import Path
 
 import numpy as np
 
-from quadgame.games.api import SIDES, Array, Body, Game, Trainer
+from quadgame.games.api import SIDES, Action, Array, Body, Game, Trainer
 from quadgame.games.quad.layout import ACTION_COUNT
 from quadgame.games.quad.rules import QuadRules
 
 
-def check_action(action: object) -> int:
-    if isinstance(action, int | np.integer) and not isinstance(action, bool) and 0 <= action < ACTION_COUNT:
-        return int(action)
-    raise ValueError(f"plan() must return an int from 0 to 8, not {reprlib.repr(action)}")
+def check_action(action: object) -> Action:
+    """One of the nine actions as an int, or a wanted velocity as four floats."""
+    if type(action) is int and 0 <= action < ACTION_COUNT:
+        return action
+    with contextlib.suppress(ValueError, TypeError):  # a ragged list, or a tensor that numpy cannot read
+        numbers = np.asarray(action).squeeze()
+        if numbers.shape == () and numbers.dtype.kind in "iu" and 0 <= numbers < ACTION_COUNT:
+            return int(numbers)
+        if numbers.shape == (4,) and numbers.dtype.kind in "iuf" and np.isfinite(numbers).all():
+            return tuple(numbers.astype(float).tolist())
+    raise ValueError(
+        "plan() must return an int from 0 to 8, or four finite numbers (u, v, w, yaw_rate), "
+        f"not {reprlib.repr(action)}"
+    )
 
 
 def paper_start(rules: QuadRules) -> Array:

@@ -4,13 +4,15 @@ import math
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
+from quadgame.games.quad.constants import Z_SAFE
+from quadgame.games.quad.dynamics import box_gap, gap_to
 from quadgame.games.quad.layout import X, Y, Z
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.shield import HIGH, LOW, Bounds, Vector
 
 _GRID = 0.1  # m between the spots that are tried
 _ROOM = 0.03  # m beyond the shield's limits, so that it does not resist the last centimetres
-_PATH_CHECKS = 12
+_PATH_CHECKS, _PATH_STEP = 12, 0.25  # a path is checked at least so many times, and at least every so many m
 _CROWDING_WEIGHT = 3.0  # a metre too near the other drone is worth this long a flight
 
 _ARRIVED = 0.05  # m
@@ -28,6 +30,7 @@ class Approach:
         self._reference, self._bounds = reference, reference.bounds
         self._spot, self._chosen_at = (0.0, 0.0), -math.inf
         self._hurried = self._descending = False
+        self._heights: Array | None = None  # each box's z_safe, from before `sink`
 
     def hurry(self) -> None:
         """Raise the sideways limits, since the game's own are too gentle to avoid a drone in trouble."""
@@ -38,8 +41,19 @@ class Approach:
             bounds.lurch = 0.0
 
     def sink(self, over_obstacle: bool) -> None:
-        """Drop the limits of height. The drone may leave the obstacle by any side, but not come back."""
-        self._bounds.z_safe = -math.inf if over_obstacle else math.inf
+        """Drop the limits of height.
+
+        Over an obstacle, the drone may cross any that is no higher. Once it is off them, it may enter none.
+        """
+        bounds, (x, y) = self._bounds, self._reference.values[:Z]
+        heights = bounds.boxes[: bounds.box_count, Z_SAFE]
+        if self._heights is None:
+            self._heights = heights.copy()
+        heights[:] = math.inf
+        if over_obstacle:
+            nearest = min(range(len(heights)), key=lambda index: gap_to(index, x, y, bounds))
+            below = [index for index in range(len(heights)) if gap_to(index, x, y, bounds) < 0]
+            heights[self._heights <= self._heights[below or [nearest]].max()] = -math.inf
         self._bounds.field[LOW, Z] = -math.inf
 
     def descend(self, speed: float) -> None:
@@ -66,9 +80,8 @@ class Approach:
 
 @kernel
 def footprint_gap(x: float, y: float, bounds: Bounds) -> float:
-    """How far a point is from the obstacle's footprint, margin included. Negative above it."""
-    low, high = bounds.footprint[LOW], bounds.footprint[HIGH]
-    return float(max(low[X] - x, x - high[X], low[Y] - y, y - high[Y]))
+    """How far a point is from the nearest obstacle's footprint, margin included. Negative above one."""
+    return box_gap(x, y, bounds)
 
 
 @kernel
@@ -80,35 +93,43 @@ def _range_to(sweep: Array, x: float, y: float) -> float:
 
 @kernel
 def _reachable(x: float, y: float, own: Array, other: Array, bounds: Bounds) -> bool:
-    """Whether the straight path keeps clear of the obstacle and the other drone, or gets no nearer."""
+    """Whether the straight path keeps clear of the obstacles and the other drone, or gets no nearer."""
     least_range = min(bounds.separation, _range_to(other, own[X], own[Y]))
-    start_gap = footprint_gap(own[X], own[Y], bounds)
-    for check in range(1, _PATH_CHECKS + 1):
-        at_x = own[X] + (x - own[X]) * check / _PATH_CHECKS
-        at_y = own[Y] + (y - own[Y]) * check / _PATH_CHECKS
+    over_obstacle = box_gap(own[X], own[Y], bounds) < 0
+    checks = max(_PATH_CHECKS, int(math.hypot(x - own[X], y - own[Y]) / _PATH_STEP))
+    for check in range(1, checks + 1):
+        at_x = own[X] + (x - own[X]) * check / checks
+        at_y = own[Y] + (y - own[Y]) * check / checks
         if _range_to(other, at_x, at_y) < least_range:
             return False
-        if start_gap >= 0 > footprint_gap(at_x, at_y, bounds):
-            return False
+        for index in range(bounds.box_count):
+            crosses = over_obstacle and bounds.boxes[index, Z_SAFE] <= own[Z]
+            if not crosses and gap_to(index, own[X], own[Y], bounds) >= 0 > gap_to(index, at_x, at_y, bounds):
+                return False
     return True
 
 
 @kernel
 def free_floor(own: Array, other: Array, berth: float, bounds: Bounds) -> tuple[float, float]:
-    """The nearest reachable spot off the obstacle, `berth` from the other's sweep if worth the way."""
+    """The nearest reachable spot off the obstacles, `berth` from the other's sweep if worth the way.
+
+    Spots are tried in square rings around the drone, so the search ends early however large the room is.
+    """
     low, high = bounds.field[LOW], bounds.field[HIGH]
-    reach = int(max(high[X] - low[X], high[Y] - low[Y]) / _GRID)
     best, least_cost = (own[X], own[Y]), math.inf
-    for column in range(-reach, reach + 1):
-        for row in range(-reach, reach + 1):
-            x = min(max(own[X] + column * _GRID, low[X] + _ROOM), high[X] - _ROOM)
-            y = min(max(own[Y] + row * _GRID, low[Y] + _ROOM), high[Y] - _ROOM)
-            cost = math.sqrt((x - own[X]) ** 2 + (y - own[Y]) ** 2)
-            cost += _CROWDING_WEIGHT * max(0.0, berth - _range_to(other, x, y))
-            if (
-                cost < least_cost
-                and footprint_gap(x, y, bounds) > _ROOM
-                and _reachable(x, y, own, other, bounds)
-            ):
-                best, least_cost = (x, y), cost
+    for ring in range(int(max(high[X] - low[X], high[Y] - low[Y]) / _GRID) + 1):
+        if (ring - 1) * _GRID > least_cost:
+            break
+        for column in range(-ring, ring + 1):
+            for row in range(-ring, ring + 1, 1 if abs(column) == ring else 2 * ring):
+                x = min(max(own[X] + column * _GRID, low[X] + _ROOM), high[X] - _ROOM)
+                y = min(max(own[Y] + row * _GRID, low[Y] + _ROOM), high[Y] - _ROOM)
+                cost = math.sqrt((x - own[X]) ** 2 + (y - own[Y]) ** 2)
+                cost += _CROWDING_WEIGHT * max(0.0, berth - _range_to(other, x, y))
+                if (
+                    cost < least_cost
+                    and box_gap(x, y, bounds) > _ROOM
+                    and _reachable(x, y, own, other, bounds)
+                ):
+                    best, least_cost = (x, y), cost
     return best

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from quadgame.games.api import Array
+from quadgame.games.quad.constants import Z_SAFE
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
 from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.rules import QuadRules
@@ -30,7 +31,7 @@ class Reference:
         """Tighten the limits of height, since every height may be off by as much as the floor reads."""
         if abs(floor) > _LEVEL:
             self.bounds.field[HIGH if floor < 0 else LOW, Z] += floor
-            self.bounds.z_safe += max(floor, 0.0)
+            self.bounds.boxes[:, Z_SAFE] += max(floor, 0.0)
 
     def halt(self) -> None:
         """Stop at once, whatever the limit of acceleration."""

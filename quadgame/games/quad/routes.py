@@ -1,11 +1,13 @@
 """The way from take-off to `rules.flight.starts`. Drones whose paths meet take turns, so none can block."""
 
-import heapq
 import itertools
 import math
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from quadgame.games.api import SIDES
+from quadgame.games.quad.paths import crosses, shortest_path
 from quadgame.games.quad.rules import QuadRules
 
 Point = tuple[float, float]
@@ -13,7 +15,8 @@ Waypoint = tuple[float, float, float]
 Turn = dict[str, list[Waypoint]]  # the sides that move together, each with its way
 
 _ROOM = 0.05  # m beyond the shield's limits, so that it does not resist
-_SAMPLE = 0.05  # m between the points at which a straight line is checked
+_SAMPLE = 0.05  # m between the points at which two ways are compared
+_SLACK = 0.01  # m
 _RING = [(math.cos(eighth * math.pi / 4), math.sin(eighth * math.pi / 4)) for eighth in range(8)]
 
 
@@ -22,12 +25,15 @@ class Router:
         self._rules = rules
         self._inset = inset = rules.flight.margin + _ROOM
         self._berth = rules.flight.separation + inset
-        x_low, x_high, y_low, y_high, z_safe = rules.obstacle.keep_out
-        self._cruise = z_safe + _ROOM
-        self._may_overfly = self._cruise + _ROOM <= rules.z_range[1]
-        self._corners = list(
-            itertools.product((x_low - inset, x_high + inset), (y_low - inset, y_high + inset))
-        )
+        boxes = np.reshape(rules.keep_outs(), (-1, 5))
+        self._low_boxes, self._tall_boxes = boxes[boxes[:, 4] < math.inf], boxes[boxes[:, 4] == math.inf]
+        self._corners = [
+            self._inside(corner)
+            for x_low, x_high, y_low, y_high, _ in self._tall_boxes.tolist()
+            for corner in itertools.product((x_low - inset, x_high + inset), (y_low - inset, y_high + inset))
+        ]
+        crosses(0.0, 0.0, 0.0, 0.0, np.zeros(5))  # compiles it
+        shortest_path(np.zeros((2, 2)), self._tall_boxes, (0.0, 0.0), 0.0)
 
     def turns(self, places: Mapping[str, Waypoint], goals: Mapping[str, Waypoint]) -> list[Turn] | None:
         """The shortest way for each side in `goals`, or None. If need be, one first makes room."""
@@ -66,41 +72,29 @@ class Router:
         return [both] if apart else turns
 
     def _way(self, start: Waypoint, goal: Waypoint, other: Point) -> list[Waypoint]:
-        """Dijkstra's search over the corners of what is in the way."""
+        """The shortest way round the other drone and the tall obstacles, and over the rest."""
         begin, end = start[:2], goal[:2]
-        berth = min(self._berth, math.dist(begin, other) - _SAMPLE / 5, math.dist(end, other) - _SAMPLE / 5)
+        berth = min(self._berth, math.dist(begin, other) - _SLACK, math.dist(end, other) - _SLACK)
         if math.dist(end, other) < self._rules.flight.separation:
             return []
-        radius = self._berth / math.cos(math.pi / 8) + 0.01
-        ring = [(other[0] + radius * cos, other[1] + radius * sin) for cos, sin in _RING]
-        unvisited = {begin, end, *map(self._inside, ring if self._may_overfly else ring + self._corners)}
-        queue: list[tuple[float, float, list[Point]]] = [(0.0, 0.0, [begin, begin])]
-        while queue:
-            _, flown, path = heapq.heappop(queue)
-            here = path[-1]
-            if here not in unvisited or not self._clear(path[-2], here, other, berth):
-                continue
-            if here == end:
-                return self._with_heights(start, path[1:], goal)
-            unvisited.remove(here)
-            for point in unvisited:
-                further = flown + math.dist(here, point)
-                heapq.heappush(queue, (further + math.dist(point, end), further, [*path, point]))
-        return []
+        radius = self._berth / math.cos(math.pi / 8) + _SLACK
+        ring = [self._inside((other[0] + radius * cos, other[1] + radius * sin)) for cos, sin in _RING]
+        points = [begin, end, *ring, *self._corners]
+        walls = self._tall_boxes.copy()
+        for wall in walls:  # grown by the shield's margin, unless the way begins or ends within that
+            gaps = [max(wall[0] - x, x - wall[1], wall[2] - y, y - wall[3]) for x, y in (begin, end)]
+            wall[:4] += np.multiply([-1, 1, -1, 1], min(self._rules.flight.margin, min(gaps) - _SLACK))
+        order = shortest_path(np.array(points, float), walls, (float(other[0]), float(other[1])), berth)
+        return self._with_heights(start, [points[index] for index in order], goal) if len(order) else []
 
     def _with_heights(self, start: Waypoint, path: list[Point], goal: Waypoint) -> list[Waypoint]:
-        crosses = any(self._crosses(*leg) for leg in itertools.pairwise(path))
-        if not crosses:
+        legs = np.array([(*begin, *end) for begin, end in itertools.pairwise(path)], float).tolist()
+        heights = [
+            box[4] + _ROOM for box in self._low_boxes if any(crosses(a, b, c, d, box) for a, b, c, d in legs)
+        ]
+        if not heights:
             return [(x, y, goal[2]) for x, y in path[1:-1]] + [goal]
-        return [(x, y, max(self._cruise, min(start[2], goal[2]))) for x, y in path] + [goal]
-
-    def _clear(self, begin: Point, end: Point, other: Point, berth: float) -> bool:
-        near = begin != end and any(math.dist(point, other) < berth for point in _along(begin, end))
-        return not near and (self._may_overfly or not self._crosses(begin, end))
-
-    def _crosses(self, begin: Point, end: Point) -> bool:
-        x_low, x_high, y_low, y_high, _ = self._rules.obstacle.keep_out
-        return any(x_low < x < x_high and y_low < y < y_high for x, y in _along(begin, end))
+        return [(x, y, float(max(*heights, min(start[2], goal[2])))) for x, y in path] + [goal]
 
     def _inside(self, point: Point) -> Point:
         x, y = (
@@ -114,7 +108,8 @@ class Router:
             (low, (low + high) / 2, high) for low, high in (self._rules.x_range, self._rules.y_range)
         )
         spots = map(self._inside, itertools.product(columns, rows))
-        return [spot for spot in spots if not self._crosses(spot, spot)]
+        boxes = self._rules.keep_outs()
+        return [(x, y) for x, y in spots if not any(b[0] < x < b[1] and b[2] < y < b[3] for b in boxes)]
 
 
 def length(places: Mapping[str, Waypoint], turns: list[Turn]) -> float:

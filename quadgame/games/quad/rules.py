@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, field_validator, model_validator
 
 from quadgame.games.api import DroneEnvelope, Profile, Rules
 from quadgame.games.quad.profile import DroneProfile, drone_profile
 from quadgame.settings import NonNegative, Positive, Settings, Share
+
+MAX_OBSTACLES = 16
+HEADROOM = 0.1  # m; a drone can fly over an obstacle only if the field reaches this far above its z_safe
+
+Box = tuple[float, float, float, float, float]  # least x, greatest x, least y, greatest y, and z_safe
 
 # The least room that the shield needs, whatever the make of drone.
 _LEAST_MARGIN = 0.02  # m, for the mocap's noise and for gusts
@@ -33,7 +38,7 @@ class Obstacle(Settings):
     top_clearance: NonNegative = 0.2
 
     @property
-    def keep_out(self) -> tuple[float, float, float, float, float]:
+    def keep_out(self) -> Box:
         """Least x, greatest x, least y, greatest y, and z_safe."""
         x, y = self.centre
         half_x, half_y = (length / 2 + self.side_clearance for length in self.size[:2])
@@ -41,14 +46,40 @@ class Obstacle(Settings):
 
 
 class Costs(Settings):
-    """The constants of the stage cost: of its term for range (S_R), and of its term for height (S_H)."""
+    """The stage cost: the constants of its terms for angle (S_A), range (S_R) and height (S_H)."""
 
+    function: str | None = None  # a user's `function(states, rules)`, which replaces all three terms
+    angle_weight: NonNegative = 1.0
     near_range: Positive = 0.9
     near_weight: NonNegative = 5.0
     far_range: Positive = 1.2
     far_weight: NonNegative = 1.0
     obstacle_band: NonNegative = 0.1
     height_band: NonNegative = 0.05
+
+    @field_validator("function")
+    @classmethod
+    def _names_code(cls, name: str | None) -> str | None:
+        if name is not None and not all(name.rpartition(":")):
+            raise ValueError("must name a function, as in mine.py:cost or package.module:cost")
+        return name
+
+
+class Capture(Settings):
+    """A way to win. If only one side can capture, the other wins by lasting for `game_s`."""
+
+    kind: Literal["range", "tail"] = "range"  # on the tail, a drone must be within the range too
+    by: Literal["blue", "red", "either"] = "blue"
+    range: Positive = 1.2  # between the centres, in x and y
+    seconds: NonNegative = 0.5  # without a break
+
+    @model_validator(mode="after")
+    def _has_one_winner(self) -> Self:
+        if self.kind == "range" and self.by == "either":
+            raise ValueError(
+                "both drones come within range at once; set `by` to the pursuer, or `kind: tail`"
+            )
+        return self
 
 
 class Flight(Settings):
@@ -71,15 +102,37 @@ class QuadRules(Rules):
     x_range: tuple[float, float] = (-1.5, 1.5)
     y_range: tuple[float, float] = (-1.5, 1.5)
     z_range: tuple[Positive, Positive] = (0.2, 1.0)
-    obstacle: Obstacle = Obstacle()
+    obstacle: Obstacle | tuple[Obstacle, ...] | None = Obstacle()
     blue: Limits = Limits()
     red: Limits = Limits()
     disturbances: tuple[float, ...] = (-0.2, -0.15, 0.0, 0.15, 0.2)
     disturbance_prior: tuple[Share, ...] = (0.05, 0.10, 0.70, 0.10, 0.05)
     costs: Costs = Costs()
+    capture: Capture | None = None
     discount: Annotated[float, Field(gt=0, lt=1)] = 0.95
     game_s: Positive = 60.0
+    abstract: bool = False  # the paper's own game, with no shield and no lag; only for simulations
     flight: Flight = Flight()
+
+    @field_validator("obstacle", mode="before")
+    @classmethod
+    def _one_or_many(cls, values: Any) -> Any:
+        """Validates the form that was written, so that a mistake is reported once and not for each form."""
+        if not isinstance(values, list | tuple):
+            return None if values is None else Obstacle.model_validate(values)
+        if len(values) > MAX_OBSTACLES:
+            raise ValueError(f"has {len(values)} boxes, and the limit is {MAX_OBSTACLES}; join some of them")
+        return TypeAdapter(tuple[Obstacle, ...]).validate_python(values)
+
+    @property
+    def obstacles(self) -> tuple[Obstacle, ...]:
+        return (self.obstacle,) if isinstance(self.obstacle, Obstacle) else self.obstacle or ()
+
+    def keep_outs(self) -> list[Box]:
+        """Each obstacle's keep-out box. Its z_safe is infinite if it is too tall to fly over."""
+        highest = self.z_range[1] - HEADROOM + _ROUNDING
+        boxes = [obstacle.keep_out for obstacle in self.obstacles]
+        return [box if box[-1] <= highest else (*box[:-1], math.inf) for box in boxes]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -98,35 +151,42 @@ class QuadRules(Rules):
 
     def _check_starts(self) -> None:
         starts, ranges = self.flight.starts, (self.x_range, self.y_range, self.z_range)
-        x_low, x_high, y_low, y_high, z_safe = self.obstacle.keep_out
+        boxes = [obstacle.keep_out for obstacle in self.obstacles]
         for side, (x, y, z, _) in starts.items():
             if not all(low <= value <= high for value, (low, high) in zip((x, y, z), ranges, strict=True)):
                 raise ValueError(f"flight.starts.{side} lies outside the field; write it as [x, y, z, yaw]")
-            if x_low < x < x_high and y_low < y < y_high and z < z_safe:
+            if any(box[0] < x < box[1] and box[2] < y < box[3] and z < box[4] for box in boxes):
                 raise ValueError(f"flight.starts.{side} is too near the obstacle; move it out, or higher")
         needed = self.flight.separation + 2 * self.flight.margin
         if len(starts) == 2 and math.dist(starts["blue"][:2], starts["red"][:2]) < needed:
             raise ValueError(f"flight.starts are too near each other; they need {needed:.2f} m in x and y")
 
     def unsafe_settings(self, profiles: Mapping[str, Profile]) -> list[str]:
-        return [
-            text for side in profiles for text in self._broken_bounds(side, drone_profile(profiles[side]))
-        ]
+        problems = ["rules.abstract: drones always fly with the shield; remove it"] * self.abstract
+        for side, profile in profiles.items():
+            problems += self._broken_bounds(side, drone_profile(profile))
+        return problems
 
     def _broken_bounds(self, side: str, drone: DroneProfile) -> Iterator[str]:
-        flight, obstacle, limits = self.flight, self.obstacle, self.seen_by(side).blue
+        flight, limits = self.flight, self.seen_by(side).blue
         fastest = max(*self.blue.speed[:2], *self.red.speed[:2])
         margin = _LEAST_MARGIN + max(drone.lag_s - flight.lag_s, 0.0) * fastest
         late = f"with a lag_s of {flight.lag_s:g} a drone brakes too late for the obstacle and the edge"
         corners = f"a {drone.name}'s corners are {drone.radius:.2f} m from its centre"
         low = f"a {drone.name} is not safe any lower"
+        clearances = []
+        for index, box in enumerate(self.obstacles):
+            key = "obstacle" if isinstance(self.obstacle, Obstacle) else f"obstacle[{index}]"
+            clearances += [
+                (f"{key}.side_clearance", box.side_clearance, drone.radius, corners),
+                (f"{key}.top_clearance", box.top_clearance, _LEAST_TOP_CLEARANCE, "heights are inexact"),
+            ]
         for key, value, least, reason in (
             ("flight.margin", flight.margin, margin, late),
             ("flight.separation", flight.separation, 2 * drone.radius, corners),
             ("flight.separation", flight.separation, drone.downwash, "its downwash reaches that far"),
             ("flight.takeoff_height", flight.takeoff_height, drone.least_takeoff_height, low),
-            ("obstacle.side_clearance", obstacle.side_clearance, drone.radius, corners),
-            ("obstacle.top_clearance", obstacle.top_clearance, _LEAST_TOP_CLEARANCE, "heights are inexact"),
+            *clearances,
             ("z_range", self.z_range[0], drone.least_height, low),
         ):
             if value < least - _ROUNDING:
@@ -145,7 +205,12 @@ class QuadRules(Rules):
                 yield f"rules.{key}: must be at most {bound:g}, since a {drone.name} goes no {more}"
 
     def seen_by(self, side: str) -> Self:
-        return self if side == "blue" else self.model_copy(update={"blue": self.red, "red": self.blue})
+        if side == "blue":
+            return self
+        capture = self.capture
+        if capture and capture.by != "either":
+            capture = capture.model_copy(update={"by": "red" if capture.by == "blue" else "blue"})
+        return self.model_copy(update={"blue": self.red, "red": self.blue, "capture": capture})
 
     def envelope(self, side: str) -> DroneEnvelope:
         low, high = zip(self.x_range, self.y_range, self.z_range, strict=True)

@@ -1,7 +1,7 @@
 """The shield: the only code that moves a flying drone's reference.
 
 A drone's sweep is the box that holds it and its reference until both have braked to rest. An acceleration
-passes if the sweep that it leads to is inside the field, clear of the obstacle and far enough from the other
+passes if the sweep that it leads to is inside the field, clear of the obstacles and far enough from the other
 drone's. Braking only shrinks a sweep, so a safe choice always exists. Where wind or a hand-flown drone has
 broken a limit already, the acceleration that mends it fastest wins.
 """
@@ -13,10 +13,11 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
+from quadgame.games.quad.constants import X_HIGH, X_LOW, Y_HIGH, Y_LOW, Z_SAFE
 from quadgame.games.quad.dynamics import clip
 from quadgame.games.quad.layout import U, X, Y, Z
 from quadgame.games.quad.profile import DroneProfile
-from quadgame.games.quad.rules import QuadRules
+from quadgame.games.quad.rules import MAX_OBSTACLES, QuadRules
 
 LOW, HIGH = 0, 1  # the rows of a box
 
@@ -33,8 +34,8 @@ _LAYOUT = np.dtype(
             ("acceleration", float, (3,)),
             ("speed", float, (3,)),
             ("field", float, (2, 3)),
-            ("footprint", float, (2, 2)),
-            ("z_safe", float),
+            ("box_count", int),
+            ("boxes", float, (MAX_OBSTACLES, 5)),  # the keep-out boxes, as in the game's constants
             ("separation", float),
             ("lag", float),
             ("lurch", float),
@@ -47,13 +48,15 @@ def bounds_for(rules: QuadRules, drone: DroneProfile) -> Bounds:
     """The limits of `drone` when it plays blue, with the margins applied."""
     margin, envelope = rules.flight.margin, rules.envelope("blue")
     inset = np.array([margin, margin, drone.height_error])
-    x_low, x_high, y_low, y_high, z_safe = rules.obstacle.keep_out
+    boxes, count = np.zeros((MAX_OBSTACLES, 5)), len(rules.obstacles)
+    growth = np.array([-margin, margin, -margin, margin, drone.height_error])
+    boxes[:count] = np.reshape(rules.keep_outs(), (-1, 5)) + growth
     values = (
         envelope.acceleration,
         envelope.speed,
         [envelope.low + inset, envelope.high - inset],
-        [[x_low - margin, y_low - margin], [x_high + margin, y_high + margin]],
-        z_safe + drone.height_error,
+        count,
+        boxes,
         rules.flight.separation + margin,
         rules.flight.lag_s,
         drone.lurch_s,
@@ -74,15 +77,17 @@ def _span(axis: int, velocity: float, reference: Array, measured: Array, dt: flo
 @kernel
 def _intrusion(low: Vector, high: Vector, other: Array, bounds: Bounds) -> float:
     """How far a box reaches past the limits, in weighted metres."""
-    fixed, in_obstacle, gap_squared = 0.0, bounds.z_safe - low[Z], 0.0
+    fixed, gap_squared = 0.0, 0.0
     for axis in range(3):
         fixed += max(0.0, bounds.field[LOW, axis] - low[axis], high[axis] - bounds.field[HIGH, axis])
+    for index in range(bounds.box_count):
+        along_x = min(high[X] - bounds.boxes[index, X_LOW], bounds.boxes[index, X_HIGH] - low[X])
+        along_y = min(high[Y] - bounds.boxes[index, Y_LOW], bounds.boxes[index, Y_HIGH] - low[Y])
+        fixed += max(0.0, min(along_x, along_y, bounds.boxes[index, Z_SAFE] - low[Z]))
     for axis in range(2):
-        overlap = min(high[axis] - bounds.footprint[LOW, axis], bounds.footprint[HIGH, axis] - low[axis])
-        in_obstacle = min(in_obstacle, overlap)
         gap_squared += max(0.0, other[LOW, axis] - high[axis], low[axis] - other[HIGH, axis]) ** 2
     too_near = max(0.0, bounds.separation - math.sqrt(gap_squared))
-    return float(_FIXED_WEIGHT * (fixed + max(0.0, in_obstacle)) + too_near)
+    return float(_FIXED_WEIGHT * fixed + too_near)
 
 
 @kernel

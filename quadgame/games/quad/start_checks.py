@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Mapping
 
 from quadgame.games.api import Lineup
+from quadgame.games.quad.dynamics import gap_to, in_box
 from quadgame.games.quad.estimator import Track
-from quadgame.games.quad.landing import footprint_gap
 from quadgame.games.quad.layout import X, Y, Z
 from quadgame.games.quad.pilot import FLOOR_HEIGHT
 from quadgame.games.quad.rules import QuadRules
@@ -57,10 +57,11 @@ def _misplacement(
             f"is at z = {z:.2f} m, but the floor must read 0; check the mocap's up axis (`mocap.axes`), or "
             f"if that is its markers' height, add {-z:.2f} to the z of its `mocap.offsets` position"
         )
-    if footprint_gap(x, y, bounds) < 0 and z < bounds.z_safe:
-        return (
-            f"is within {rules.obstacle.side_clearance + rules.flight.margin:.2f} m of the obstacle; move it"
-        )
+    if in_box(float(x), float(y), float(z), bounds):
+        nearest = min(range(bounds.box_count), key=lambda index: gap_to(index, float(x), float(y), bounds))
+        room = rules.obstacles[nearest].side_clearance + rules.flight.margin
+        centre_x, centre_y = rules.obstacles[nearest].centre
+        return f"is within {room:.2f} m of the obstacle at ({centre_x:g}, {centre_y:g}); move it"
     if max(abs(roll), abs(pitch)) > _MAX_TILT:
         return "is not level; set it upright, or define its rigid body again while it is level"
     return ""

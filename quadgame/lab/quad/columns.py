@@ -21,7 +21,7 @@ _TERMS = ("angle_cost", "range_cost", "height_cost", "on_tail")
 def _fill_terms(states: Array, constants: Constants, terms: Array) -> None:
     for row in range(len(states)):
         own, other = drone_in(states[row], OWN), drone_in(states[row], OTHER)
-        terms[0, row] = angle_cost(*train_angles(own, other))
+        terms[0, row] = constants.angle_weight * angle_cost(*train_angles(own, other))
         terms[1, row] = range_cost(range_between(own, other), constants)
         terms[2, row] = height_cost(own, other.z, constants)
         terms[3, row] = on_tail(states[row])

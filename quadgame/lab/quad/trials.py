@@ -13,16 +13,18 @@ _ROOM = 0.05  # m between a start and where the shield begins to resist
 
 def draw_start(rules: QuadRules, rng: np.random.Generator) -> dict[str, list[float]]:
     """A random start as in `match`, in a field shrunk to where the shield lets a drone settle."""
-    flight, obstacle, (floor, ceiling) = rules.flight, rules.obstacle, rules.z_range
+    flight, (floor, ceiling) = rules.flight, rules.z_range
     inset = flight.margin + _ROOM
-    clearances = {
-        "side_clearance": obstacle.side_clearance + inset,
-        "top_clearance": obstacle.top_clearance + _ROOM,
-    }
+    obstacles = tuple(
+        box.model_copy(
+            update={"side_clearance": box.side_clearance + inset, "top_clearance": box.top_clearance + _ROOM}
+        )
+        for box in rules.obstacles
+    )
     apart = max(rules.costs.near_range, flight.separation + 2 * inset)
     changes = {
         "z_range": (floor + _ROOM, ceiling - _ROOM),
-        "obstacle": obstacle.model_copy(update=clearances),
+        "obstacle": obstacles,
         "costs": rules.costs.model_copy(update={"near_range": apart}),
     }
     drones = starts.draw_start("random", rules.model_copy(update=changes), rng).reshape(len(SIDES), OPPONENT)

@@ -104,6 +104,8 @@ def joined(parts: list[Columns]) -> Columns:
 
 def _with_properties(settings: Any) -> Any:
     """The values of the rules, and those that they derive, so that the page works none out again."""
+    if isinstance(settings, tuple):
+        return [_with_properties(item) for item in settings]
     if not hasattr(settings, "model_dump"):
         return settings
     kind = type(settings)

@@ -4,8 +4,8 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
-from quadgame.games.quad.constants import OWN, Constants
-from quadgame.games.quad.dynamics import AXES, YAW_AXIS, box_gap, nearest_legal
+from quadgame.games.quad.constants import OWN, Z_SAFE, Constants
+from quadgame.games.quad.dynamics import AXES, YAW_AXIS, gap_to, nearest_legal
 from quadgame.games.quad.layout import ACTION_COUNT, ACTIONS, HOVER, PLUS_YAW, YAW, U, X, Y, Z
 from quadgame.games.quad.rules import QuadRules
 
@@ -82,8 +82,12 @@ def pushes_seen(before: Array, after: Array, dt: float, constants: Constants) ->
     if abs(dt / constants.step_s - 1) > _STEP_TOLERANCE:
         return pushes
     stride = max(constants.speed[OWN, X], constants.speed[OWN, Y]) * dt
-    above = before[Z] - constants.speed[OWN, Z] * dt >= constants.z_safe
-    if above or box_gap(before[X], before[Y], constants) > stride:
+    lowest, clear = before[Z] - constants.speed[OWN, Z] * dt, True
+    for box in range(constants.box_count):
+        clear &= (
+            lowest >= constants.boxes[box, Z_SAFE] or gap_to(box, before[X], before[Y], constants) > stride
+        )
+    if clear:
         for axis in range(YAW_AXIS):
             full = constants.acceleration[OWN, axis] * dt
             if abs(before[U + axis]) + 1.5 * full < constants.speed[OWN, axis]:

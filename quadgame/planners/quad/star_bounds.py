@@ -2,7 +2,7 @@
 
 Two outcomes differ by one small disturbance of one drone. Any line of play is open after both, and its cost
 differs by no more than the cost's slopes allow, so their minimax values are as close as that. The slopes
-are local: taken over the boxes that the drones can reach from the root. The obstacle adds jumps.
+are local: taken over the boxes that the drones can reach from the root. The obstacles add jumps.
 """
 
 import math
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
-from quadgame.games.quad.constants import OTHER, OWN, Constants
-from quadgame.games.quad.dynamics import Drone, along, box_gap
+from quadgame.games.quad.constants import OTHER, OWN, X_HIGH, X_LOW, Y_HIGH, Y_LOW, Z_SAFE, Constants
+from quadgame.games.quad.dynamics import Drone, along, gap_to, safe_height
 from quadgame.games.quad.layout import OPPONENT, U, X, Y, Z
 
 MAX_STAGES = 6  # pairs of plies
@@ -50,10 +50,10 @@ def spread(first: Drone, second: Drone, player: int, bounds: np.record, constant
 
 
 @kernel
-def _height_formula(drone: Drone, constants: Constants) -> int:
-    if box_gap(drone.x, drone.y, constants) >= constants.obstacle_band:
-        return 0
-    return 1 if drone.z < constants.z_safe else 2
+def _height_formula(drone: Drone, constants: Constants) -> float:
+    """A number that is equal for two drones only if S_H has the same formula for both."""
+    z_safe = safe_height(drone.x, drone.y, constants.obstacle_band, constants)
+    return -1.0 if 0 < z_safe <= drone.z else z_safe
 
 
 @kernel
@@ -74,7 +74,7 @@ def fill_bounds(
         highest = max(constants.z_safe, other[HIGH, Z], own[HIGH, Z])
         height_jump = highest - min(own[LOW, Z], other[LOW, Z])
         now = bounds[stage]
-        now.per_radian, now.height_jump = (stages - stage) / math.pi, height_jump
+        now.per_radian, now.height_jump = constants.angle_weight * (stages - stage) / math.pi, height_jump
         for axis in range(3):
             now.per_metre[axis], now.per_speed[axis] = slopes[axis], 0.0
         now.later_jumps[OWN] = now.later_jumps[OTHER] = 0.0
@@ -104,7 +104,10 @@ def _widen(reach: Array, most_push: float, player: int, constants: Constants) ->
     for axis in range(3):
         swept[LOW, axis] = min(reach[LOW, axis], before[LOW, axis])
         swept[HIGH, axis] = max(reach[HIGH, axis], before[HIGH, axis])
-    if swept[LOW, Z] >= constants.z_safe or _least_box_gap(swept, constants) >= 0:
+    blocked = False
+    for box in range(constants.box_count):
+        blocked |= swept[LOW, Z] < constants.boxes[box, Z_SAFE] and _least_gap(box, swept, constants) < 0
+    if not blocked:
         return False
     for axis in range(3):
         reach[LOW, axis], reach[LOW, U + axis] = swept[LOW, axis], min(reach[LOW, U + axis], 0.0)
@@ -113,20 +116,24 @@ def _widen(reach: Array, most_push: float, player: int, constants: Constants) ->
 
 
 @kernel
-def _least_box_gap(reach: Array, constants: Constants) -> float:
-    gap_x = max(constants.box_x_low - reach[HIGH, X], reach[LOW, X] - constants.box_x_high)
-    gap_y = max(constants.box_y_low - reach[HIGH, Y], reach[LOW, Y] - constants.box_y_high)
+def _least_gap(box: int, reach: Array, constants: Constants) -> float:
+    gap_x = max(constants.boxes[box, X_LOW] - reach[HIGH, X], reach[LOW, X] - constants.boxes[box, X_HIGH])
+    gap_y = max(constants.boxes[box, Y_LOW] - reach[HIGH, Y], reach[LOW, Y] - constants.boxes[box, Y_HIGH])
     return float(max(gap_x, gap_y))
 
 
 @kernel
 def _may_change_formula(own: Array, constants: Constants) -> bool:
-    if _least_box_gap(own, constants) >= constants.obstacle_band:
-        return False
-    greatest_gap = max(
-        box_gap(own[LOW, X], own[LOW, Y], constants), box_gap(own[HIGH, X], own[HIGH, Y], constants)
-    )
-    return bool(greatest_gap >= constants.obstacle_band or own[LOW, Z] < constants.z_safe <= own[HIGH, Z])
+    for box in range(constants.box_count):
+        if _least_gap(box, own, constants) < constants.obstacle_band:
+            greatest_gap = max(
+                gap_to(box, own[LOW, X], own[LOW, Y], constants),
+                gap_to(box, own[HIGH, X], own[HIGH, Y], constants),
+            )
+            z_safe = constants.boxes[box, Z_SAFE]
+            if greatest_gap >= constants.obstacle_band or own[LOW, Z] < z_safe <= own[HIGH, Z]:
+                return True
+    return False
 
 
 @kernel
@@ -140,9 +147,11 @@ def _slopes(own: Array, other: Array, constants: Constants) -> tuple[float, floa
         constants.near_weight if nearest < constants.near_range else 0.0,
         constants.far_weight if farthest > constants.far_range else 0.0,
     )
-    sideways = 2 / (math.pi * nearest)  # both angles turn with the line of sight
+    sideways = 2 * constants.angle_weight / (math.pi * nearest)  # both angles turn with the line of sight
     share_x, share_y = min(most_x / nearest, 1.0), min(most_y / nearest, 1.0)
-    level = most_z <= constants.height_band and _least_box_gap(own, constants) >= constants.obstacle_band
+    level = most_z <= constants.height_band
+    for box in range(constants.box_count):
+        level &= _least_gap(box, own, constants) >= constants.obstacle_band
     return radial * share_x + sideways * share_y, radial * share_y + sideways * share_x, 0.0 if level else 1.0
 
 
