@@ -54,7 +54,7 @@ def obstacle_crossing():
     """Scenario 1. Both push along +x; blue, below z_safe, also pushes along -y to slide round the box."""
 
     def choose(state, index):
-        blocked = -0.45 < state[X] < 0 and state[Y] > CONSTANTS.box_y_low
+        blocked = -0.45 < state[X] < 0 and state[Y] > RULES.obstacle.keep_out[2]
         return (MINUS_V if blocked and index % 2 else PLUS_U), PLUS_U
 
     return fly_through(at_rest(-1.2, 0, 0.4), at_rest(-1.2, 0.7, 0.8), choose, 100)

@@ -26,8 +26,8 @@ _LAYOUT = np.dtype(
             ("z_safe", float),  # the highest of the obstacles that can be flown over, or 0
             ("box_count", int),
             ("boxes", float, (MAX_OBSTACLES, 5)),  # as `QuadRules.keep_outs` gives them
-            ("captures", bool, (2,)),  # by player: whether it can win by capture
-            ("capture_on_tail", bool),
+            ("captures", int, (2,)),  # by player: whether it can win by capture
+            ("capture_on_tail", int),
             ("low", float, (3,)),  # the field's corners, by axis
             ("high", float, (3,)),
             ("acceleration", float, (2, 3)),  # by player and axis
