@@ -9,7 +9,7 @@ rules:                # the EVO's own table, and its firmware's limits
   reach_y: 0.157
   speed: [0.64, 0.64] # on a diagonal one motor drives both axes: together at most 1.28 m/s
   acceleration: 5.5   # likewise, half of the motors' 11 m/s^2
-  lag_s: 0.035        # from capture to motion; a packet alone takes 15 ms to read
+  lag_s: 0.045        # from capture to motion; a packet alone takes 15 ms to read
 deadline_ms: 4        # from a frame's arrival to the command that it leads to
 
 # Besides the mallets, the mocap must see a body named `puck`.

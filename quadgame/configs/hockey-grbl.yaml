@@ -3,7 +3,7 @@
 game: hockey
 mock: false           # true emulates every device, but still waits for `quadgame arm`
 rules:
-  lag_s: 0.064        # from capture to motion; most of it is GRBL's look-ahead
+  lag_s: 0.05         # from capture to motion; most of it is GRBL's look-ahead
 deadline_ms: 4        # from a frame's arrival to the command that it leads to
 
 # Besides the mallets, the mocap must see a body named `puck`.

@@ -49,6 +49,11 @@ class Mount:
         first, second = limits if self._first[0] else reversed(limits)
         return MM_PER_M * first, MM_PER_M * second
 
+    def per_motor(self, limits: tuple[float, ...], corexy: bool) -> Point:
+        """What such limits ask of each motor. On a CoreXY's diagonal, one motor drives both axes."""
+        first, second = self.per_axis(limits)
+        return (first + second, first + second) if corexy else (first, second)
+
     def spans(self, envelope: Envelope) -> list[Point]:
         """The least and the greatest coordinate that the envelope needs, for each machine axis."""
         corners = zip(self.to_machine(*envelope.low), self.to_machine(*envelope.high), strict=True)

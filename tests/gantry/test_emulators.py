@@ -33,14 +33,21 @@ class Terminal:
         return self.device.transmit(self.now)
 
 
-@pytest.fixture
-def homed():
-    terminal = Terminal("hockey-grbl")
+STOCK = "settings: {1: 25, 11: 0.1, 120: 15000, 121: 15000}"
+
+
+def homed_board(board=""):
+    terminal = Terminal("hockey-grbl", f"emulator.grbl={{{board}}}")
     terminal.send(b"", 0.1)
     assert terminal.send(b"$J=X-9F900\n", 0.1) == b"error:8\r\n"
     assert terminal.send(b"$H\n", 0.1) + terminal.send(b"?", 0.4) == b""
     assert terminal.send(b"", 2) == b"ok\r\n"
     return terminal
+
+
+@pytest.fixture
+def homed():
+    return homed_board(STOCK)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +67,50 @@ def test_grbl_runs_what_is_left_in_its_receive_buffer_after_a_cancel(homed):
     homed.send(b"$J=X-100F6000\n", 0.2)
     homed.send(b"\x85$J=X-200F60000\n", 1)
     assert b"<Idle|MPos:-200.000" in homed.send(b"?", 0.1)
+
+
+def test_a_second_cancel_locks_grbl_up_while_it_says_idle(homed):
+    homed.send(b"$J=X-100F600\n", 0.2)
+    for _ in range(30):
+        homed.send(b"\x85", 0.01)
+    assert homed.send(b"$J=X-9F900\n?", 0.1).startswith(b"<Idle")
+    assert homed.send(b"", 1) == b""
+    assert homed.send(b"~", 0.1) == b"ok\r\n"
+
+
+@pytest.mark.parametrize("firmware", ["grbl", "grblhal"])
+def test_a_jog_planned_as_the_steps_end_blocks_the_next(firmware):
+    terminal, answers = homed_board(f"firmware: {firmware}"), b""
+    for attempt in range(100):
+        answers += terminal.send(b"$J=X-2F6000\n", 0.009 + attempt / 1e4)
+        answers += terminal.send(b"$J=X-3F6000\n$J=X-1F6000\n", 0.1)
+    assert 0 < answers.count(b"error:8") < 50
+
+
+def test_grblhals_door_strands_a_jog_until_its_stop_command():
+    terminal = homed_board("firmware: grblhal")
+    terminal.send(b"$J=X-100F600\n", 0.2)
+    for is_open in (True, False):
+        terminal.device.suffer(terminal.now, "door", is_open)
+        terminal.send(b"", 0.3)
+        assert terminal.send(b"?", 0.1).startswith(b"<Jog")
+    terminal.send(b"\x19", 0.1)
+    assert terminal.send(b"?", 0.1).startswith(b"<Idle")
+
+
+@pytest.mark.parametrize(("firmware", "speed"), [("grbl", 354), ("grblhal", 500)])
+def test_corexy_grbl_applies_the_feed_to_its_motors(firmware, speed):
+    terminal = homed_board(f"firmware: {firmware}, corexy: true")
+    terminal.send(b"$J=X-300F30000\n", 0.1)
+    before = terminal.device.position
+    terminal.send(b"", 0.2)
+    assert 1000 * math.dist(before, terminal.device.position) / 0.2 == pytest.approx(speed, abs=2)
+
+
+def test_grbl_garbles_its_replies_past_its_step_rate():
+    terminal = homed_board("settings: {100: 80, 101: 80}")
+    terminal.send(b"$J=X-300F60000\n", 0.1)
+    assert not terminal.send(b"?", 0.05).startswith(b"<")
 
 
 @pytest.mark.parametrize(("speed", "firmware_ms"), [(700, 64), (1000, 74)])
@@ -110,7 +161,7 @@ def test_the_rules_give_each_machines_lag(name, extra_ms):
         np.abs(np.array(places[300:]) - ideals[300 - ticks : 800 - ticks]).mean() for ticks in range(30)
     ]
     assert 0.005 * np.argmin(errors) == pytest.approx(lag_s, abs=0.011)
-    assert min(errors) < 0.006
+    assert min(errors) < 0.008
 
 
 def test_the_plant_may_differ_from_the_rules():

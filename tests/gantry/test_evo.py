@@ -5,11 +5,13 @@ import random
 
 import pytest
 
+from quadgame.config.loading import Overrides, load_config
 from quadgame.drivers.api import Command
-from quadgame.drivers.evo.emulator import EmulatedEvo
+from quadgame.drivers.evo.driver import EvoSettings
+from quadgame.drivers.evo.emulator import BOOT_S, EmulatedEvo
 from quadgame.drivers.evo.firmware import MOVE
 from quadgame.errors import InputError
-from quadgame.games.api import Mode, Phase
+from quadgame.games.api import Mode, Phase, RobotPhase
 from tests.gantry.bench import Bench
 
 
@@ -96,21 +98,43 @@ def test_wild_turns_keep_it_in_its_reach_and_it_stands_soon_after_a_halt():
         assert math.dist(places[660], places[-1]) < 0.001, seed  # from 0.3 s after the halt
 
 
-@pytest.mark.parametrize(("fault", "cause"), [("unplug", "unplugged"), ("restart", "move by itself")])
+@pytest.mark.parametrize(("fault", "cause"), [("unplug", "unplugged"), ("restart", "not following")])
 def test_a_fault_stops_it_nearby_and_latches(fault, cause):
     bench = evo().play()
     bench.suffer(fault, for_s=1)
     assert bench.travel(2) < 0.09
     assert bench.phase is Phase.FAULT
     assert cause in bench.cause
-    assert not bench.sent_since(bench.now - 1.9)
+    assert not bench.sent_since(bench.now - 1)
 
 
 def test_it_is_not_armed_while_it_starts():
     bench = evo()
     bench.suffer("restart")
-    assert "the EVO is starting" in bench.refusal(11)
-    assert not bench.refusal(2)
+    bench.run(9.3)
+    assert "the EVO is starting" in bench.codec.status.reason
+    assert bench.run_until(lambda: bench.codec.status.phase is RobotPhase.READY, 70)
+    assert bench.now > BOOT_S + 1
+
+
+@pytest.mark.parametrize("opens_at", [0, 11.5, 40, 63])
+def test_a_port_opened_during_its_start_is_not_ready_before_its_move(opens_at):
+    envelope = load_config("hockey-evo", Overrides({}, [])).rules.envelope("blue")
+    robot = EvoSettings(driver="evo", port="none")
+    codec, board, now = robot.codec(envelope), EmulatedEvo(robot.mount(envelope), robot.baud), opens_at
+    board.suffer(0, "restart", True)
+    board.advance(now, now)
+    board.transmit(now)
+    codec.opened(now)
+    while codec.status.phase is not RobotPhase.READY:
+        board.advance(now := now + 0.1, 0.1)
+        if data := board.transmit(now):
+            codec.receive(now, data)
+        codec.poll(now)
+    assert BOOT_S + 1 < now < BOOT_S + 8
+    standby = robot.standby_codec(envelope)
+    standby.opened(now)
+    assert standby.status.phase is RobotPhase.READY
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The grbl driver between the real core and the emulated firmware, on a simulated clock."""
 
+import itertools
 import math
 import random
 import re
@@ -8,13 +9,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from quadgame.drivers.grbl.machine import Machine
 from quadgame.drivers.grbl.settings import GrblSettings
+from quadgame.drivers.mount import Mount
 from quadgame.errors import InputError
 from quadgame.games.api import Phase, RobotPhase
 from quadgame.games.hockey.rules import HockeyRules
 from tests.gantry.bench import Bench
 
-HAL = "emulator.grbl={planner_blocks: 100, receive_bytes: 1024, resets_on_open: false, settings: {%s}}"
+HAL = "emulator.grbl={firmware: grblhal, resets_on_open: false, settings: {%s}}"
+FIRMWARES = pytest.mark.parametrize("board", ["emulator.grbl.settings={1: 25}", HAL % "", HAL % "10: 3"])
 ROBOT = "players.blue.robot"
 REPLY_PIECES = b"ok\n \n <Idle <Door:0 |MPos: |WCO: |Bf: 1 , - nan > $110= [OPT: ] ALARM: error:".split(b" ")
 
@@ -46,7 +50,10 @@ def test_each_arm_homes_and_stop_parks():
     "assignments",
     [
         [],
-        [HAL % "10: 3"],
+        [HAL % "10: 3", "emulator.grbl.work_offset_mm=[-50, 20]", "rules.lag_s=0.07"],
+        ["emulator.grbl={corexy: true, settings: {100: 10, 101: 10}}"],
+        ["emulator.grbl={corexy: true, firmware: grblhal}", "rules.lag_s=0.07"],
+        ["emulator.grbl.settings={1: 25, 11: 0.1, 120: 15000, 121: 15000}", "rules.lag_s=0.064"],
         ["emulator.grbl={work_offset_mm: [-80, 33], settings: {10: 0}}"],
         ["emulator.grbl.work_offset_mm=[-80, 33]"],
         [f"{ROBOT}.axes=[-y, x]"],
@@ -67,7 +74,7 @@ def test_it_follows_within_its_reach_and_buffers(assignments):
         assert max(values) == pytest.approx(high[axis], abs=0.001)
     assert bench.device.overflows == 0
     jogs = bench.sent_since(started).replace(b"?", b"").splitlines()
-    assert all(re.fullmatch(rb"\$J=G90G21X[-\d.]+Y[-\d.]+F[1-9]\d*", jog) for jog in jogs)
+    assert all(re.fullmatch(rb"\$J=G53G21X[-\d.]+Y[-\d.]+F[1-9]\d*", jog) for jog in jogs)
     rate = bench.config.robots["blue"].rate_hz
     assert 0.7 * rate < len(jogs) / 3 < 1.01 * rate
 
@@ -133,7 +140,7 @@ def test_the_driver_notices_without_the_mocap(fault, cause):
     ("change", "cause"),
     [
         (lambda data: b"", "left a line unanswered"),
-        (lambda data: data + b"ok\r\n" * 9, "not sent"),
+        (lambda data: data.replace(b"ok\r\n", b"ok\r\n" * 9), "not sent"),
         (lambda data: data + b"x" * 2000, "garbled"),
         (lambda data: data.replace(b"MPos:", b"MPos"), "garbled"),
     ],
@@ -156,9 +163,10 @@ def test_silence_at_rest_is_a_fault():
     assert "stopped answering" in bench.cause
 
 
-@pytest.mark.parametrize("open_s", [0.01, 0.3, 3.0])
-def test_the_door_holds_until_resume_and_no_old_jog_runs(open_s):
-    bench = grbl().play()
+@FIRMWARES
+@pytest.mark.parametrize("open_s", [0.01, 1.3])
+def test_the_door_holds_until_resume_and_no_old_jog_runs(open_s, board):
+    bench = grbl(board).play()
     bench.suffer("door", for_s=open_s)
     assert bench.reaches(Phase.HOLDING, 0.05)
     assert "door" in bench.cause
@@ -199,8 +207,9 @@ def test_an_open_door_refuses_arming_and_ends_homing():
     assert "ALARM:7" in bench.cause
 
 
-def test_pause_stops_the_gantry_within_what_was_queued():
-    bench = grbl().play()
+@FIRMWARES
+def test_pause_stops_the_gantry_within_what_was_queued(board):
+    bench = grbl(board).play()
     bench.order("pause")
     assert bench.travel(0.25) < 0.2
     assert bench.travel(1) == 0
@@ -254,6 +263,11 @@ def test_homing_against_an_obstacle_is_a_fault():
         ("emulator.grbl.settings={22: 0}", "$22=1"),
         ("emulator.grbl.settings={13: 1}", "$13=0"),
         (HAL % "10: 1", "$10=3"),
+        (HAL % "10: 2", "without their offset"),
+        (HAL % "27: 6", "after the pull-off"),
+        (HAL % "61: 3", "set $61=2"),
+        ("emulator.grbl.settings={100: 80}", "until $100 is 20 or less"),
+        ("emulator.grbl.corexy=true", "until $100 is 10 or less"),
     ],
 )
 def test_a_machine_that_cannot_play_the_rules_is_never_armed(board, remedy):
@@ -284,6 +298,27 @@ def test_a_wrong_origin_is_caught_before_the_first_jog_with_the_right_one():
     origin = re.search(r"origin_mm: \[(.*), (.*)\]", bench.cause).groups()
     assert [float(value) for value in origin] == pytest.approx([139 - 50, -152.5], abs=2)
     assert b"$J" not in bench.sent_since(0)
+
+
+def test_fluidnc_may_have_positive_travel():
+    machine = Machine(HockeyRules().envelope("blue"), Mount(("x", "y"), (460.0, 152.5)))
+    lines = b"$22=1 $23=3 $100=80 $110=1e5 $111=1e5 $120=30000 $121=30000 $130=330 $131=310"
+    for line in lines.replace(b"1e5", b"100000").split():
+        machine.learn(line)
+    assert "allows -330 to 0" in machine.check()
+    machine.learn(b"[VER:3.7 FluidNC v3.7.8:]")
+    assert not machine.check()
+
+
+def test_a_refused_jog_is_no_fault_unless_all_are_refused():
+    bench = grbl("rules.safety.following_error=1").play()
+    receive, refusals = bench.codec.receive, iter([b"error:8"] * 5)
+    bench.codec.receive = lambda now, data: receive(now, re.sub(b"ok", lambda _: next(refusals, b"ok"), data))
+    bench.run(0.5)
+    assert bench.phase is Phase.PLAYING
+    refusals = itertools.repeat(b"error:8")
+    assert bench.reaches(Phase.FAULT)
+    assert "error:8" in bench.cause
 
 
 def test_a_rate_that_the_baud_cannot_carry_is_refused():

@@ -5,7 +5,8 @@ could stop on the mallet's path: when the packets end, for whatever reason, it b
 """
 
 import math
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
@@ -27,8 +28,9 @@ from quadgame.drivers.gantry.emulator import GANTRY_FAULTS
 from quadgame.drivers.mount import MM_PER_M, Mount
 from quadgame.errors import InputError
 from quadgame.games.api import Envelope, Mode, RobotPhase
+from quadgame.settings import NonNegative
 
-BOOT_SILENCE_S = 12.0  # the longest pause between the commands that it sends its Wi-Fi module as it starts
+BOOT_SILENCE_S = 12.0  # as it starts, it calls its Wi-Fi module with pauses of up to 10.3 s
 MAX_STEP_S = 0.03
 # The firmware brakes for its target by itself. Slowed with the path, a carriage that lags never catches up.
 SLOWING = 3.6  # m/s^2, for the speed in the packets
@@ -36,15 +38,24 @@ SLOWING = 3.6  # m/s^2, for the speed in the packets
 SWING_S = 0.015
 _BRAKE = (0.0, 0.0)
 _ACTIVE = RobotStatus(RobotPhase.ACTIVE)
+_LISTENING = "listening whether the EVO is still starting, after which it moves by itself: keep clear"
 _RESTARTED = "the EVO is starting, and will move by itself: keep clear, and check its power if it was on"
 
 
 class EvoSettings(GantrySettings):
     rate_hz: float = Field(default=60.0, ge=20, le=60)  # it reads a byte a millisecond, and a packet has 15
+    listen_s: NonNegative = BOOT_SILENCE_S  # of silence after the port opens, before it counts as started
 
     faults: ClassVar = {
         "hockey": GANTRY_FAULTS | {"restart": FaultEffect(ends_play=True, loses_position=True)}
     }
+
+    def mocked(self, folder: Path, side: str) -> Self:
+        """The emulator begins already started, so mock mode does not listen first."""
+        return super().mocked(folder, side).model_copy(update={"listen_s": 0.0})
+
+    def standby_codec(self, envelope: Envelope) -> Codec:
+        return self.model_copy(update={"listen_s": 0.0}).codec(envelope)
 
     def codec(self, envelope: Envelope) -> Codec:
         mount = self.mount(envelope)
@@ -63,7 +74,7 @@ class EvoSettings(GantrySettings):
                     f"on a diagonal one EVO motor drives both axes, so the {name} in x and y may add "
                     f"up to {steps / STEPS_PER_MM / MM_PER_M:g} {unit}, not {sum(limits):g}: lower them"
                 )
-        return EvoCodec(envelope, mount, 1 / self.rate_hz)
+        return EvoCodec(envelope, mount, 1 / self.rate_hz, self.listen_s)
 
     def emulator(self, body: Mallet, options: Any) -> EmulatedEvo:
         return EmulatedEvo(self.mount(body.envelope), self.baud)
@@ -74,7 +85,8 @@ class EvoSettings(GantrySettings):
 
 
 class EvoCodec(Codec):
-    def __init__(self, envelope: Envelope, mount: Mount, period: float) -> None:
+    def __init__(self, envelope: Envelope, mount: Mount, period: float, listen_s: float) -> None:
+        self._listen_s = listen_s
         self._path, self._mount, self._period = MalletPath(envelope), mount, period
         self._limits = list(zip(envelope.low, envelope.high, strict=True))
         self._speed = 0.0  # m/s of a motor, in the last packet
@@ -84,7 +96,10 @@ class EvoCodec(Codec):
         self.status = RobotStatus(RobotPhase.NOT_READY, self._problem)
 
     def opened(self, now: float) -> None:
-        self._set_problem("")
+        """The firmware may be in one of the pauses of its start, and only a longer silence rules that out."""
+        self._set_problem(_LISTENING if self._listen_s else "")
+        if self._listen_s:
+            self.wake_at = now + self._listen_s
 
     def closed(self, now: float, reason: str) -> None:
         self._set_problem(reason)

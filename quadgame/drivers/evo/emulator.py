@@ -11,7 +11,17 @@ LOOP_S = 0.001
 RECEIVE_BYTES = 64
 RAMP_SPEED = 2500  # steps/s; below it the acceleration fades towards the least
 ASSUMED_START_MM, DEFENCE_MM = (217, 40), (217, 72)
-BOOT_S = 5.0  # from its last word to its first move
+SHARE_LOOPS = 10  # between two sharings of the speed among the motors
+# What it sends to its missing Wi-Fi module, by seconds from power-up. Arguments are left out.
+BOOT_WORDS = {
+    9.1: b"+++",
+    9.2: b"AT\r\n",
+    11.4: b"AT+RST\r\n",
+    21.7: b"AT+GMR\r\n",
+    **dict.fromkeys((27.9, 34.2, 38.4, 42.7, 49.9, 54.2, 58.4), b"AT\r\n"),
+    62.9: b"AT+CIPSEND\r\n",
+}
+BOOT_S = 68.4  # from power-up to its first move
 
 
 class EmulatedEvo(EmulatedGantry):
@@ -23,19 +33,25 @@ class EmulatedEvo(EmulatedGantry):
         self._window: deque[int] = deque(bytes(evo.MOVE.size), evo.MOVE.size)
         self._missing = 0  # bytes of the packet being read
         self._looped_at = 0.0
-        self.packets = 0
+        self.packets = self._loops = 0
+        self._boot_words: deque[tuple[float, bytes]] = deque()
         self._carriage = DEFENCE_MM
         self._power_up(DEFENCE_MM)
 
     def suffer(self, now: float, fault: str, begins: bool) -> None:
         super().suffer(now, fault, begins)
         if fault == "restart" and begins:
-            self._to_host.put(now, b"+++AT\r\nAT+RST\r\n")
+            self._boot_words = deque((now + after, word) for after, word in BOOT_WORDS.items())
             self._looped_at = now + BOOT_S
             self._power_up(ASSUMED_START_MM)
 
     def advance(self, now: float, dt: float) -> None:
-        for byte in self._from_host.take(now):
+        while self._boot_words and self._boot_words[0][0] <= now:
+            self._to_host.put(*self._boot_words.popleft())
+        data = self._from_host.take(now)
+        if self._looped_at > now + LOOP_S:  # while it starts, it takes all bytes for the module's replies
+            return
+        for byte in data:
             if len(self._received) < RECEIVE_BYTES:
                 self._received.append(byte)
             else:
@@ -44,9 +60,13 @@ class EmulatedEvo(EmulatedGantry):
             self._looped_at += LOOP_S
             if self._received:
                 self._read(self._received.popleft())
+            self._loops += 1
+            if self._loops % SHARE_LOOPS == 0:
+                self._share_speed()
             self._steer()
 
     def _power_up(self, believed_mm: Point) -> None:
+        self._received.clear()
         self._steps, self._speeds = _motor_steps(*believed_mm), [0.0, 0.0]
         self._obey(*DEFENCE_MM, evo.MOST_SPEED // 2, evo.MOST_ACCELERATION)
 
@@ -65,19 +85,33 @@ class EmulatedEvo(EmulatedGantry):
         self._goal = _motor_steps(_clamp(x_mm, *evo.TRAVEL_MM[0]), _clamp(y_mm, *evo.TRAVEL_MM[1]))
         self._top_speed = _clamp(speed, evo.LEAST_SPEED, evo.MOST_SPEED)
         self._acceleration = _clamp(acceleration, evo.LEAST_ACCELERATION, evo.MOST_ACCELERATION)
+        self._share_speed()
+
+    def _share_speed(self) -> None:
+        """Sets each motor's top speed, so that the mallet moves in about a straight line.
+
+        The motor with further to go gets the full speed. The one that is nearer its speed is then held back.
+        """
+        gaps = self._goal[0] - self._steps[0], self._goal[1] - self._steps[1]
+        longest = max(abs(gaps[0]), abs(gaps[1]), 1)
+        wanted = [self._top_speed * gap / longest for gap in gaps]
+        lead = (abs(self._speeds[1] - wanted[1]) - abs(self._speeds[0] - wanted[0])) / (2 * self._top_speed)
+        self._shares = [
+            abs(speed) * _clamp(1.05 - ahead, 0, 1) ** 2
+            for speed, ahead in zip(wanted, (lead, -lead), strict=True)
+        ]
 
     def _steer(self) -> None:
-        """The motor with further to go gets the full speed, and the other its share, for a straight line."""
-        gaps = self._goal[0] - self._steps[0], self._goal[1] - self._steps[1]
-        longest, speeds = max(abs(gaps[0]), abs(gaps[1])), self._speeds
-        if longest < 1 and not any(speeds):
+        """Each motor ramps towards its share of the speed, or brakes if it would pass its goal."""
+        gaps, speeds = (self._goal[0] - self._steps[0], self._goal[1] - self._steps[1]), self._speeds
+        if max(abs(gaps[0]), abs(gaps[1])) < 1 and not any(speeds):
             return
         for motor, gap in enumerate(gaps):
             speed, least = speeds[motor], evo.LEAST_ACCELERATION
             change = least + (self._acceleration - least) * min(abs(speed) / RAMP_SPEED, 1.0)  # per loop
             braking = speed * abs(speed) / (1900 * change)  # a little more than it needs
             far = abs(gap) >= 1 and (gap - braking) * math.copysign(1, gap) > 0
-            wanted = self._top_speed * gap / longest if far else 0.0
+            wanted = math.copysign(self._shares[motor], gap) if far else 0.0
             speeds[motor] = _clamp(wanted, speed - change, speed + change)
             self._steps[motor] += speeds[motor] * LOOP_S
         scale = LOOP_S / (2 * evo.STEPS_PER_MM)

@@ -1,4 +1,8 @@
-"""GRBL's protocol: start-up, homing, flow control, stopping, and its failures."""
+"""GRBL's protocol: start-up, homing, flow control, stopping, and its failures.
+
+To halt, the driver stops sending and lets the short queue run out. It never cancels a jog (0x85): that can
+lock GRBL up, and lets the jogs in its receive buffer start the mallet again.
+"""
 
 import math
 from collections import deque
@@ -12,20 +16,26 @@ from quadgame.drivers.mount import Point
 from quadgame.games.api import MalletSetpoint, Mode, RobotPhase
 
 # These act at once, and take no room in the receive buffer.
-ASK_STATUS, CANCEL_JOG, RESET = b"?", b"\x85", b"\x18"
+ASK_STATUS, RESET, HAL_STOP = b"?", b"\x18", b"\x19"
 
 BANNER_S = 2.5  # an Arduino's bootloader takes up to 2 s
 RESET_AGAIN_S = 0.25  # a soft reset greets at once; if it does not, its one byte may have been lost
 HOMING_S = 180.0  # GRBL is silent while it homes, and raises its own alarm if it finds no switch
 POLL_S, QUICK_POLL_S = 0.2, 0.02
 STUCK_S = 0.05  # at rest with a line unanswered; a sound board takes one in a millisecond
+FRAME_OVERDUE = 1.25  # jog periods without a command, after which jogs are sent between frames
+MOST_REFUSED = 50  # jogs in a row; a jog that started as an ordinary move costs a few
 MAX_IN_FLIGHT_BYTES = 160  # in a bigger receive buffer, jogs would only grow old
 
 _WAITING = "waiting for GRBL to start"
 _NO_BANNER = "GRBL sends no greeting: check `port`, `baud` and the board's power"
 _UNANSWERED = "GRBL left a line unanswered, so its buffer is full or a byte was lost: check the cable"
 _UNASKED = "GRBL answered a line that was not sent: check that nothing else uses the port"
-_BLIND_QUEUE = "GRBL can queue more than `max_queue_ms` of jogs, and does not say how many it has: set $10=3"
+_BLIND_QUEUE = (
+    "GRBL can queue more than `max_queue_ms` of jogs, and does not say how many it has: "
+    "set $10=3, or 511 on grblHAL"
+)
+_NO_OFFSET = "GRBL reports work coordinates without their offset: set $10=511 on grblHAL, or else $10=3"
 _DOOR = "GRBL's safety door is open: close it"
 _HOLD = "GRBL's feed hold was pressed"
 
@@ -44,14 +54,17 @@ class GrblCodec(Codec):
     _setpoint: MalletSetpoint  # the newest
 
     def __init__(self, machine: Machine, stream: JogStream, timeout_s: float, inherited: bool) -> None:
-        """`inherited`: the port was open already, so the board may be homing or have jogs left."""
+        """`inherited` is True if the port was open already, so that the board may be homing or jogging."""
         self._inherited = inherited
         self._machine, self._stream, self._timeout_s = machine, stream, timeout_s
         self._lines = replies.Lines()
         self._unanswered: deque[bytes] = deque()
         self._step, self._mode = Step.CLOSED, Mode.OFF
         self._position: Point = (0.0, 0.0)
-        self._answered_at = self._reported_at = self._commanded_at = 0.0
+        self._answered_at = self._reported_at = self._frame_overdue_at = 0.0
+        self._last_reported: Point | None = None
+        self._stop_sent = False  # grblHAL got its stop command, and is reset once it is idle
+        self._refused = 0  # jogs in a row
         self._resting_since = math.inf  # while it settles, with no answer since
         self._checked = False  # its settings were read, and nothing has gone wrong since
         self._armed = self._homed = self._located = False  # located: the mocap agreed after homing
@@ -59,19 +72,31 @@ class GrblCodec(Codec):
         self._problem = _WAITING  # why it cannot be armed
         self._guard = ""  # why it has stopped itself
         self._fault = ""  # what ended this game
-        self.wake_at = math.inf
+        self._poll_at = math.inf
         self._update_status()
+
+    @property
+    def wake_at(self) -> float:  # type: ignore[override]
+        """When the next poll is due, or the next jog if frames come more slowly than jogs."""
+        if self._step is not Step.STREAMING or self._room < LONGEST_JOG_BYTES:
+            return self._poll_at
+        return min(self._poll_at, max(self._stream.due, self._frame_overdue_at))
+
+    @property
+    def _room(self) -> int:
+        """Bytes that may still be sent."""
+        return min(self._machine.receive_bytes, MAX_IN_FLIGHT_BYTES) - sum(map(len, self._unanswered))
 
     def opened(self, now: float) -> None:
         self._lines, self._problem = replies.Lines(), _WAITING
         self._await_banner(now)  # opening resets most boards; `poll` resets the others
         if self._inherited:
-            self._resets_left, self.wake_at = 2, now
+            self._resets_left, self._poll_at = 2, now
         self._update_status()
 
     def closed(self, now: float, reason: str) -> None:
         self._fail(now, reason)
-        self._step, self.wake_at = Step.CLOSED, math.inf
+        self._step, self._poll_at = Step.CLOSED, math.inf
         self._update_status()
 
     def receive(self, now: float, data: bytes) -> bytes:
@@ -79,16 +104,14 @@ class GrblCodec(Codec):
         for line in self._lines.take(data):
             if line == b"ok" and self._step is Step.STREAMING and self._unanswered:
                 self._unanswered.popleft()
-                self._answered_at = now
-                if now - self._commanded_at > 1.25 * self._stream.period:  # frames are slower than jogs
-                    answer += self._jog(now)
+                self._answered_at, self._refused = now, 0
             else:
                 answer += self._hear(now, line)
                 self._update_status()
         return answer
 
     def command(self, now: float, command: Command) -> bytes:
-        self._setpoint, self._commanded_at = command.mallet, now
+        self._setpoint, self._frame_overdue_at = command.mallet, now + FRAME_OVERDUE * self._stream.period
         if self._step is Step.STREAMING and command.mode is self._mode:
             return self._jog(now)
         answer = self._change_mode(now, command.mode) if command.mode is not self._mode else b""
@@ -98,8 +121,12 @@ class GrblCodec(Codec):
         return answer
 
     def poll(self, now: float) -> bytes:
-        answer = self._poll(now) if now >= self.wake_at else b""
-        self._update_status()
+        answer = b""
+        if now >= self._poll_at:
+            answer = self._poll(now)
+            self._update_status()
+        if self._step is Step.STREAMING and now >= self._frame_overdue_at:
+            answer += self._jog(now)
         return answer
 
     def _poll(self, now: float) -> bytes:
@@ -110,7 +137,7 @@ class GrblCodec(Codec):
                 self._problem = _NO_BANNER
             if self._checked:
                 return self._fail(now, _NO_BANNER)
-            self.wake_at = now + BANNER_S
+            self._poll_at = now + BANNER_S
             return RESET
         if self._step is Step.HOMING:
             return self._fail(now, f"GRBL has not homed in {HOMING_S:g} s: check the switches and the cable")
@@ -120,7 +147,7 @@ class GrblCodec(Codec):
             return self._fail(now, _UNANSWERED)
         settling = self._step is Step.SETTLING and not self._guard
         pacing = self._step is Step.STREAMING and self._stream.could_pile_up(self._machine.planner_blocks)
-        self.wake_at = now + (QUICK_POLL_S if settling or pacing else POLL_S)
+        self._poll_at = now + (QUICK_POLL_S if settling or pacing else POLL_S)
         return ASK_STATUS
 
     def _change_mode(self, now: float, mode: Mode) -> bytes:
@@ -137,7 +164,7 @@ class GrblCodec(Codec):
         if (self._step is Step.HOMING and mode is not Mode.RUN) or (moving and mode is Mode.ESTOP):
             return self._reset(now, repeats=1)
         if self._step is Step.STREAMING and mode in (Mode.OFF, Mode.HALT):
-            return CANCEL_JOG + self._settle(now)
+            return self._settle(now)
         return b""
 
     def _prepare(self, now: float, setpoint: MalletSetpoint) -> bytes:
@@ -145,7 +172,7 @@ class GrblCodec(Codec):
         if not self._homed:
             if setpoint.mode is not Mode.RUN:
                 return b""
-            self._step, self.wake_at = Step.HOMING, now + HOMING_S
+            self._step, self._poll_at = Step.HOMING, now + HOMING_S
             return self._send(now, b"$H\n")
         if not self._located:
             if setpoint.pose is None:
@@ -155,13 +182,11 @@ class GrblCodec(Codec):
             self._located = True
         if setpoint.mode is not Mode.HALT:
             self._step = Step.STREAMING
-            self._stream.start(now, self._machine.mount, self._position, self._machine.work_offset)
+            self._stream.start(now, self._machine.mount, self._position, self._machine.feed_scale)
         return b""
 
     def _jog(self, now: float) -> bytes:
-        setpoint = self._setpoint
-        free = min(self._machine.receive_bytes, MAX_IN_FLIGHT_BYTES) - sum(map(len, self._unanswered))
-        lines = self._stream.jogs(now, setpoint.target, setpoint.speed, free // LONGEST_JOG_BYTES)
+        lines = self._stream.jogs(now, self._setpoint.target, self._setpoint.speed, self._room)
         return self._send(now, *lines)
 
     def _send(self, now: float, *lines: bytes) -> bytes:
@@ -177,6 +202,12 @@ class GrblCodec(Codec):
             return b""  # from before the reset
         if line == b"ok":
             return self._acknowledged(now)
+        jogging = self._unanswered and self._unanswered[0].startswith(b"$J")
+        if line == b"error:8" and jogging and self._refused < MOST_REFUSED:
+            # A jog that is planned just as the steps end runs as an ordinary move, and blocks jogs meanwhile.
+            self._refused += 1
+            self._stream.dropped()
+            return self._acknowledged(now)
         if report := replies.parse_report(line):
             return self._reported(now, report)
         if replies.CODE.fullmatch(line):
@@ -191,6 +222,8 @@ class GrblCodec(Codec):
     def _greeted(self, now: float, version: float) -> bytes:
         if version < 1.1:
             return self._fail(now, f"GRBL {version} cannot jog: install 1.1 or grblHAL")
+        if self._stop_sent:  # the stop command may restart grblHAL, which keeps its position
+            self._await_banner(now)
         if self._step is not Step.BOOTING:
             self._fail(now, "GRBL restarted and lost its position: check the board's power and the cable")
         self._reported_at = now
@@ -201,10 +234,8 @@ class GrblCodec(Codec):
             return self._fail(now, _UNASKED)
         self._unanswered.popleft()
         self._answered_at = now
-        if self._step is Step.SETTLING:
-            self._resting_since = math.inf
-            return CANCEL_JOG  # a jog that was still in the receive buffer has set it off again
-        if self._unanswered:
+        self._resting_since = math.inf
+        if self._unanswered or self._step in (Step.SETTLING, Step.STREAMING):
             return b""
         if self._step is Step.HOMING:
             self._homed, self._reported_at = True, now
@@ -216,11 +247,19 @@ class GrblCodec(Codec):
 
     def _reported(self, now: float, report: replies.Report) -> bytes:
         self._reported_at, state = now, report.state
+        still, self._last_reported = report.position == self._last_reported, report.position
         self._machine.work_offset = report.work_offset or self._machine.work_offset
         if self._step is Step.HOMING:
             return b""
         if state == "Alarm" and self._homed:
             return self._fail(now, "GRBL is locked by an alarm: check the limit switches")
+        if self._guard and state == "Jog" and still and self._machine.is_hal:
+            # After its door opens, grblHAL stays in Jog, where a reset would lose the position. Its stop
+            # command drops all jogs, and ends that state once the door is shut.
+            self._stop_sent = True
+            return HAL_STOP
+        if self._stop_sent and state == "Idle":
+            return self._reset(now)
         if state.startswith(("Door", "Hold")) or report.door_open:
             self._blocked(now, _HOLD if state.startswith("Hold") else _DOOR)
             # Cycle start would run the jogs in its receive buffer. A reset at rest drops them and keeps
@@ -231,9 +270,7 @@ class GrblCodec(Codec):
             self._stream.queued(now, self._machine.planner_blocks - report.free_blocks)
         if self._step is not Step.SETTLING:
             return b""
-        if state == "Jog":
-            return CANCEL_JOG
-        if state not in ("Idle", "Alarm"):
+        if state not in ("Idle", "Alarm") or not still:  # it may say Idle just before it starts a queued move
             return b""
         if not self._unanswered:
             return self._settled(now, report)
@@ -251,7 +288,9 @@ class GrblCodec(Codec):
             return self._send(now, b"$I\n", b"$$\n")
         if report.free_blocks is None and self._stream.could_pile_up(self._machine.planner_blocks):
             return self._fail(now, _BLIND_QUEUE)
-        self._step, self._problem, self._position = Step.RESTING, "", self._machine.position(report)
+        if (position := self._machine.position(report)) is None:
+            return self._fail(now, _NO_OFFSET)
+        self._step, self._problem, self._position = Step.RESTING, "", position
         return b""
 
     def _blocked(self, now: float, reason: str) -> bytes:
@@ -259,23 +298,23 @@ class GrblCodec(Codec):
         return self._settle(now) if self._step in (Step.RESTING, Step.STREAMING) else b""
 
     def _settle(self, now: float) -> bytes:
-        self._step, self.wake_at = Step.SETTLING, now + QUICK_POLL_S
-        self._resting_since = math.inf
+        self._step, self._poll_at = Step.SETTLING, now + QUICK_POLL_S
+        self._resting_since, self._last_reported = math.inf, None
         return ASK_STATUS
 
     def _reset(self, now: float, repeats: int = 0) -> bytes:
         self._await_banner(now)
         if repeats:
-            self._resets_left, self.wake_at = repeats, now + RESET_AGAIN_S
+            self._resets_left, self._poll_at = repeats, now + RESET_AGAIN_S
         return RESET
 
     def _await_banner(self, now: float) -> None:
-        self._resets_left = 0
-        self._step, self._answered_at, self.wake_at = Step.BOOTING, now, now + BANNER_S
+        self._resets_left, self._refused, self._stop_sent = 0, 0, False
+        self._step, self._answered_at, self._poll_at = Step.BOOTING, now, now + BANNER_S
         self._unanswered.clear()
 
     def _fail(self, now: float, reason: str) -> bytes:
-        """Ends the game, if there is one. With no jog to stop, the reset waits, so that retries are slow."""
+        """Ends any game, and resets the board: at once if it may be moving, or else after a pause."""
         may_move = self._armed or (self._checked and bool(self._unanswered))
         if self._armed:
             self._fault = reason

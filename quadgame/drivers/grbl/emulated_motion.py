@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from quadgame.drivers.mount import Point
 
-SEGMENTS, SEGMENT_S = 5, 0.01  # a segment also ends with its block
+SEGMENT_S = 0.01  # at most; a segment also ends with its block
 _TINY = 1e-9
 
 
@@ -31,7 +31,10 @@ class _Segment:
 
 
 class Motion:
-    def __init__(self, max_speed: Point, acceleration: Point, junction_deviation: float) -> None:
+    def __init__(
+        self, max_speed: Point, acceleration: Point, junction_deviation: float, segments: int
+    ) -> None:
+        self._most_segments = segments
         self._max_speed, self._acceleration, self._deviation = max_speed, acceleration, junction_deviation
         self.blocks: deque[_Block] = deque()
         self._segments: deque[_Segment] = deque()
@@ -45,8 +48,12 @@ class Motion:
     def speed(self) -> float:
         return self._segments[0].speed if self._segments else 0.0
 
+    def ends_within(self, seconds: float) -> bool:
+        """Whether the last step comes that soon."""
+        return not self.blocks and sum(segment.duration for segment in self._segments) < seconds
+
     def halt(self, position: Point) -> None:
-        """The steps end at once, and the count is set."""
+        """Ends the steps at once, and sets the position."""
         self.blocks.clear()
         self._segments.clear()
         self.position = self.end = position
@@ -70,7 +77,7 @@ class Motion:
         """Returns how far the motors turned."""
         x_mm = y_mm = 0.0
         while duration > 0:
-            while self.blocks and len(self._segments) < SEGMENTS:
+            while self.blocks and len(self._segments) < self._most_segments:
                 self._cut()
             if not self._segments:
                 break

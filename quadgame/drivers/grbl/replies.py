@@ -65,7 +65,7 @@ class Lines:
 
 
 def parse_report(line: bytes) -> Report | None:
-    """None for anything but a whole report."""
+    """Parses a status report. Returns None for any other line, and for a broken report."""
     if not (found := _REPORT.fullmatch(line)):
         return None
     fields = dict(field.partition(b":")[::2] for field in found[2][1:].split(b"|"))
@@ -83,7 +83,7 @@ def parse_report(line: bytes) -> Report | None:
 
 
 def explain(code: str) -> str:
-    """`code` is a line such as ALARM:1 or error:15."""
+    """Returns the meaning and the remedy of a line such as ALARM:1 or error:15."""
     return f"GRBL sent {code}, {_MEANINGS.get(code, 'which its manual explains')}"
 
 
