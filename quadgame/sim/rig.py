@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import math
+import pkgutil
 import random
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -27,22 +28,25 @@ from quadgame.daemon.core.events import (
 )
 from quadgame.drivers.api import Command
 from quadgame.drivers.emulation.api import Device
-from quadgame.drivers.links.api import Link, LinkListener
+from quadgame.drivers.links.api import Failsafe, Link, LinkListener
 from quadgame.drivers.mocap.message import Frame
 from quadgame.games.api import Phase
 from quadgame.planners.budget import Budget
 from quadgame.planners.player import PlannerSpec, Player
 from quadgame.plugins import find_game
 
+_FAILSAFE_EVERY_S = 0.02
 _LOAD_S = 1.0  # to replace a worker
 _HANDOVER_EVERY_S = 1 / 60  # how often the daemon saves its state for the guardian
 
 
 class SimulatedLink(Link):
-    """Passes bytes straight to an emulated device and back."""
+    """Passes bytes straight to an emulated device and back, and runs the real link's failsafe."""
 
-    def __init__(self, device: Device, clock: Callable[[], float]) -> None:
+    def __init__(self, device: Device, clock: Callable[[], float], failsafe: str) -> None:
         self._device, self._clock, self._connected = device, clock, False
+        self.failsafe = failsafe
+        self._failsafe: Failsafe | None = pkgutil.resolve_name(failsafe)() if failsafe else None
 
     def open(self, listener: LinkListener) -> None:
         self._listener = listener
@@ -51,10 +55,17 @@ class SimulatedLink(Link):
             listener.opened()
 
     def send(self, data: bytes) -> None:
+        if self._failsafe:
+            self._failsafe.heard(self._clock(), data)
         if self._connected:
             self._device.receive(self._clock(), data)
 
+    def run_failsafe(self, now: float) -> None:
+        if self._failsafe and (data := self._failsafe.poll(now)) and self._connected:
+            self._device.receive(now, data)
+
     def exchange(self, now: float) -> None:
+        self.run_failsafe(now)
         if self._device.plugged != self._connected:
             self._connected = self._device.plugged
             if self._connected:
@@ -90,7 +101,10 @@ class Rig(Dispatcher):
         self._workers: dict[int, Player] = {}
         self._worker_ids, self._order = itertools.count(1), itertools.count()
         self._queue: list[tuple[float, int, Event]] = []
-        self._links = {side: SimulatedLink(self.world.devices[side], self._time) for side in self.codecs}
+        self._links = {
+            side: SimulatedLink(self.world.devices[side], self._time, robot.link().failsafe)
+            for side, robot in self.config.robots.items()
+        }
         self._handover, self._handover_at = self.core.snapshot(), 0.0
         for side, link in self._links.items():
             self.drive(side, link)
@@ -123,8 +137,13 @@ class Rig(Dispatcher):
 
     def stall(self, seconds: float) -> None:
         """Freezes the daemon for this long. The frames of that time are lost."""
-        self.now += seconds
-        self.world.advance(self.now)
+        end = self.now + seconds
+        step = _FAILSAFE_EVERY_S if any(link.failsafe for link in self._links.values()) else seconds
+        while self.now < end:
+            self.now = min(self.now + step, end)
+            self.world.advance(self.now)
+            for link in self._links.values():
+                link.run_failsafe(self.now)
         self._frames = math.ceil(self.now / self._frame_period)
 
     def take_over(self, cause: str) -> None:

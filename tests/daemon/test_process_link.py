@@ -54,8 +54,12 @@ class Listener:
     async def next(self):
         return await asyncio.wait_for(self.events.get(), 60)
 
-    async def process_id(self):
+    async def process_id(self, retry=False):
         self.link.send(b"ping")
+        while retry and self.events.empty():  # a packet is dropped while the transport is being opened
+            await asyncio.sleep(0.05)
+            if self.events.empty():
+                self.link.send(b"ping")
         pid, packet = (await self.next()).split()
         assert packet == b"ping"
         return int(pid)
@@ -83,9 +87,17 @@ def test_robots_on_one_key_share_a_process_that_recovers_from_each_failure():
         os.kill(first, signal.SIGTERM)
         assert await blue.process_id() == first
 
-        os.kill(first, signal.SIGKILL)
+        for number in (signal.SIGKILL, signal.SIGSTOP):  # the spare replaces it, and no link closes
+            os.kill(first, number)
+            while (first_again := await blue.process_id(retry=True)) == first:
+                pass
+            first = first_again
+
+        os.killpg(os.getpgid(first), signal.SIGKILL)
         for each in (blue, red):
-            assert "ended" in await each.next()
+            while isinstance(event := await each.next(), bytes):
+                pass
+            assert "ended" in event
             assert await each.next() == "opened"
         assert await blue.process_id() == await red.process_id() != first
         for each in (blue, red, absent):

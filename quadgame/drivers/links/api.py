@@ -23,10 +23,25 @@ class Wire(Protocol):
         """Passes on what is waiting in each direction, without blocking."""
 
 
+class Failsafe(Protocol):
+    """Commands a robot from the link's process when daemon and guardian are both silent. It does no I/O."""
+
+    @property
+    def busy(self) -> bool:
+        """Whether the robot may still need it. The process does not end meanwhile."""
+
+    def heard(self, now: float, data: bytes) -> None:
+        """Sees all that a codec sends."""
+
+    def poll(self, now: float) -> bytes:
+        """What to send now. It is called at least every 20 ms."""
+
+
 class Link:
     """A transport on the running asyncio loop. No call blocks, and nothing is opened before `open`."""
 
     address: str  # once open: where an emulator finds it
+    failsafe = ""  # `module:Class` of its `Failsafe`, if it has one
 
     @property
     def descriptors(self) -> Sequence[int]:

@@ -31,6 +31,7 @@ class Transport(Protocol):
     """Carries packets through a vendor's library. Any call may block, or raise to say why the link broke.
 
     It is then closed, and a new one is made. `send` and `receive` are called from two threads.
+    If the library is beyond repair, `receive` raises SystemExit with the reason, and gets a new process.
     """
 
     def __init__(self, address: str) -> None: ...
@@ -71,7 +72,7 @@ class ProcessLink(Link):
                 self._socket.send(QUERY)
             self._on_message(OPENED)
         else:
-            self._socket = _request(self._key, self._transport, self.address)
+            self._socket = _request(self._key, (self._transport, self.address, self.failsafe))
         self._loop.add_reader(self._socket, self._read, self._socket)
 
     def send(self, data: bytes) -> None:
@@ -113,11 +114,11 @@ class ProcessLink(Link):
             self._listener.opened()
 
 
-def _request(key: str, transport: str, address: str) -> socket.socket:
+def _request(key: str, link: tuple[str, str, str]) -> socket.socket:
     """Has the key's process, which is started if need be, open a transport. Returns the link's socket."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET | socket.SOCK_NONBLOCK)
     ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
-    request = [json.dumps((transport, address)).encode()]
+    request = [json.dumps(link).encode()]
     with theirs:
         try:
             socket.send_fds(_processes[key], request, [theirs.fileno()])
@@ -133,6 +134,7 @@ def _request(key: str, transport: str, address: str) -> socket.socket:
 def _run_process(stdin: socket.socket) -> None:
     os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))  # a library may spin
     argv = [sys.executable, "-P", "-m", "quadgame.drivers.links.process_main"]
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # it forks, so loading a library must start no thread
     with stdin:
-        process = subprocess.Popen(argv, stdin=stdin.fileno(), stdout=2, start_new_session=True)
+        process = subprocess.Popen(argv, stdin=stdin.fileno(), stdout=2, env=env, start_new_session=True)
     process.wait()

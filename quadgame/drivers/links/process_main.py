@@ -1,4 +1,8 @@
-"""The process behind `ProcessLink`. It lives while the daemon or the guardian holds one of its sockets."""
+"""The two processes behind `ProcessLink`. They live while the daemon or the guardian holds a link.
+
+The carrier opens the transports. Its parent, the spare, has the library loaded and the links' sockets open,
+so it can fork a new carrier within milliseconds if that one dies or freezes.
+"""
 
 import contextlib
 import json
@@ -7,87 +11,103 @@ import pkgutil
 import select
 import signal
 import socket
-import threading
 import time
+import traceback
 
-from quadgame.drivers.links.process import CLOSED, DATA, MAX_MESSAGE_BYTES, OPENED, QUERY, RETRY_S, Transport
+from quadgame.drivers.links.process import MAX_MESSAGE_BYTES, RETRY_S
+from quadgame.drivers.links.relay import Relay, Request
 
-_RECEIVE_S = 0.05
+_BEAT_S = 0.02
+_PATIENCE_BEATS = 12  # counted and not timed, so that a pause of the whole computer is no freeze
 _EXIT_PATIENCE_S = 1.0
 
 
-class Relay:
-    """Passes one link's packets, on a thread for each direction, so that no robot waits for another."""
+class _Partner:
+    """The other of the two processes."""
 
-    def __init__(self, channel: socket.socket, transport: str, address: str) -> None:
-        self.channel = channel
-        channel.setblocking(True)
-        self._transport: Transport | None = None
-        self._state = CLOSED + f"{address} is being opened".encode()
-        self._send_error: Exception | None = None
-        self._ended = threading.Event()
-        self.receiver = threading.Thread(target=self._keep_open, args=(transport, address), daemon=True)
-        self.receiver.start()
-        threading.Thread(target=self._send_all, daemon=True).start()
+    def __init__(self, pid: int, heartbeats: socket.socket) -> None:
+        self._process, self._heartbeats = os.pidfd_open(pid), heartbeats
+        self._missed = 0
 
-    def _keep_open(self, path: str, address: str) -> None:
-        while not self._ended.is_set():
-            try:
-                with contextlib.closing(pkgutil.resolve_name(path)(address)) as transport:
-                    self._receive_all(transport)
-            except Exception as error:
-                if (state := CLOSED + (str(error) or repr(error)).encode(errors="replace")) != self._state:
-                    self._report(state)
-                self._ended.wait(RETRY_S)
-
-    def _receive_all(self, transport: Transport) -> None:
-        self._transport, self._send_error = transport, None
-        self._report(OPENED)
-        try:
-            while not self._ended.is_set():
-                if packet := transport.receive(_RECEIVE_S):
-                    self._tell(DATA + packet, socket.MSG_DONTWAIT)  # dropped while the daemon is frozen
-                if self._send_error:
-                    raise self._send_error
-        finally:
-            self._transport = None
-
-    def _send_all(self) -> None:
+    def is_alive(self) -> bool:
+        """Waits for one beat, and kills a partner that has missed too many."""
+        if select.select([self._process], [], [], _BEAT_S)[0]:
+            return False
+        self._missed += 1
         with contextlib.suppress(OSError):
-            while message := self.channel.recv(MAX_MESSAGE_BYTES):
-                try:
-                    if message == QUERY:
-                        self._tell(self._state)
-                    elif transport := self._transport:
-                        transport.send(message[1:])
-                except Exception as error:
-                    self._send_error = error
-        self._ended.set()
-
-    def _report(self, state: bytes) -> None:
-        self._state = state
-        self._tell(state)
-
-    def _tell(self, message: bytes, flags: int = 0) -> None:
+            self._heartbeats.recv(1 << 12)
+            self._missed = 0
         with contextlib.suppress(OSError):
-            self.channel.send(message, flags)
+            self._heartbeats.send(b".")
+        if self._missed > _PATIENCE_BEATS:
+            self.kill()
+        return True
+
+    def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            signal.pidfd_send_signal(self._process, signal.SIGKILL)
+
+    def close(self) -> None:
+        os.close(self._process)
+        self._heartbeats.close()
+
+
+def _carry(requests: list[Request], spare: _Partner) -> None:
+    relays = [Relay(request) for request in requests]
+    while not all(relay.ended.is_set() for relay in relays):
+        if not spare.is_alive():
+            if all(relay.failsafe and not relay.failsafe.busy for relay in relays):
+                return  # every robot is at rest, so the daemon can start both processes anew
+            time.sleep(_BEAT_S)
+    deadline = time.monotonic() + _EXIT_PATIENCE_S
+    while any(relay.receiver.is_alive() for relay in relays) and time.monotonic() < deadline:
+        time.sleep(_BEAT_S * (not spare.is_alive()))
+
+
+def _fork_carrier(requests: list[Request], inbox: socket.socket) -> tuple[int, _Partner]:
+    ours, theirs = socket.socketpair(type=socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
+    spare = _Partner(os.getpid(), theirs)
+    if pid := os.fork():
+        spare.close()
+        return pid, _Partner(pid, ours)
+    try:
+        inbox.close()
+        _carry(requests, spare)
+        os._exit(0)  # a library's own threads must not keep the device
+    finally:
+        traceback.print_exc()
+        os._exit(1)
+
+
+def _new_requests(inbox: socket.socket) -> list[Request]:
+    requests = []
+    with contextlib.suppress(BlockingIOError):
+        while (message := socket.recv_fds(inbox, MAX_MESSAGE_BYTES, 1))[0]:
+            requests.append(Request(socket.socket(fileno=message[1][0]), *json.loads(message[0])))
+            with contextlib.suppress(Exception):  # the carrier meets the same error, and reports it
+                pkgutil.resolve_name(requests[-1].transport)
+    return requests
 
 
 def main() -> None:
     # systemd signals the whole unit at once, but the robots still have to land through this process.
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGABRT):
         signal.signal(number, signal.SIG_IGN)
-    requests, relays = socket.socket(fileno=0), []
-    while (request := socket.recv_fds(requests, MAX_MESSAGE_BYTES, 1))[0]:
-        relays.append(Relay(socket.socket(fileno=request[1][0]), *json.loads(request[0])))
-    for relay in relays:  # the daemon is gone, but the guardian may hold the links
-        hang_up = select.poll()
-        hang_up.register(relay.channel, select.POLLHUP)
-        hang_up.poll()
-    deadline = time.monotonic() + _EXIT_PATIENCE_S
-    for relay in relays:
-        relay.receiver.join(deadline - time.monotonic())
-    os._exit(0)  # a library's own threads must not keep the device
+    inbox = socket.socket(fileno=0)
+    select.select([inbox], [], [])
+    inbox.setblocking(False)
+    requests = _new_requests(inbox)
+    while requests:
+        forked_at, added = time.monotonic(), []
+        pid, carrier = _fork_carrier(requests, inbox)
+        while carrier.is_alive() and not (added := _new_requests(inbox)):
+            pass
+        carrier.kill()  # two must never share the device
+        carrier.close()
+        if os.waitpid(pid, 0)[1] == 0 and not added:
+            return
+        requests += added
+        time.sleep(max(forked_at + RETRY_S - time.monotonic(), 0.0))
 
 
 if __name__ == "__main__":
