@@ -70,6 +70,7 @@ ROBOTS = Plugins(
         "qdrone2": "quadgame.drivers.qdrone.driver:QDroneSettings",
         "grbl": "quadgame.drivers.grbl.settings:GrblSettings",
         "evo": "quadgame.drivers.evo.driver:EvoSettings",
+        "crazyflie": "quadgame.drivers.crazyflie.settings:CrazyflieSettings",
         "mavlink": "quadgame.drivers.mavlink.settings:MavlinkSettings",
         "zmq": "quadgame.drivers.zmq_robot.driver:ZmqRobotSettings",
     },

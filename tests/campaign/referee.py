@@ -12,6 +12,7 @@ from tests.campaign.faults import self_flying_sides
 
 # The least outage after which a QDrone may give up, each less a few frames.
 BLIND_S, SILENT_S, UNPLUGGED_S = BRIDGE_S + 0.2 - 0.04, 0.5 - SILENCE_S - 0.02, 0.1 - 0.02
+UNTENDED_S, FALL_S = 0.4 - 0.04, 2.0 - 0.04  # until a Crazyflie's link lands it, and until it falls
 BREATH_S = 0.06  # outages nearer each other than this are one
 
 # A drone's fault must name what was injected, by one of these words, among whatever else it lists.
@@ -172,6 +173,8 @@ class FlightReferee(Referee):
             "link: disconnected": unplugged > UNPLUGGED_S,
             # It hovers, and nothing can tell it to land.
             "in the air": (self_flying and silent == math.inf) or side in self.hand_flown,
+            "onboard landing": blind > BLIND_S or silent > UNTENDED_S or "miswiring" in self.evidence,
+            "no targets": silent > FALL_S,
             "link lost": silent > self._rig.config.robots[side].profile.command_timeout_s,
         }.get(ending, (side, ending) in self.endings)
 

@@ -3,6 +3,7 @@
 import math
 import random
 
+from quadgame.config.loading import load_config
 from quadgame.config.schema import Config
 from quadgame.games.api import ARMED, Phase
 from quadgame.sim.rig import Rig
@@ -23,11 +24,14 @@ LINEUPS = (
     ("hockey", "zmq", None),
     ("quad", "qdrone1", "qdrone1"),
     ("quad", "zmq", "qdrone1"),
+    ("quad", "crazyflie", "crazyflie"),
+    ("quad", "crazyflie", "qdrone2"),
 )
 ROBOTS = {
     "qdrone1": {"listen": "127.0.0.1:0", "peer": "127.0.0.1"},
     "qdrone2": {"listen": "127.0.0.1:0", "peer": "127.0.0.1"},
     "zmq": {"bind": "tcp://127.0.0.1:*"},
+    "crazyflie": {},
     "mavlink": {"listen": "127.0.0.1:0", "peer": "127.0.0.1", "size": (0.5, 0.5), "cells": 4},
     "grbl": {"port": "unused"},
     "evo": {"port": "unused"},
@@ -52,6 +56,8 @@ def configure(game, blue, red, rules=None, emulator=None, planner=None, **more):
         driven = {"planner": planner or PLANNERS[game], "robot": {"driver": driver, **ROBOTS.get(driver, {})}}
         if driver == "mavlink":
             driven["robot"]["system_id"] = 1 + (side == "red")
+        elif driver == "crazyflie":
+            driven["robot"]["uri"] = f"radio://0/{80 + (side == 'red')}/2M"
         return {"body": side} | (driven if driver else {})
 
     return Config.model_validate(
@@ -159,6 +165,16 @@ class Session(Rig):
         if starts:
             emulator["starts"]["red"] = (uniform(0.95, 1.4), *place(1)[1:])
         places = emulator["starts"]
+        if "crazyflie" in self.lineup:
+            emulator["crazyflie"] = {
+                "firmware": choice(["2025.09", "2026.08"]),
+                "brushless": choice([False, True]),
+            }
+        if self.lineup[1:] == ("crazyflie", "crazyflie"):  # the shipped game, which is smaller and faster
+            rules = load_config("lab-crazyflie").as_data()["rules"]
+            emulator["starts"] = {side: (0.65 * x, 0.65 * y, yaw) for side, (x, y, yaw) in places.items()}
+            starts = {side: (x, y, 0.7, yaw) for side, (x, y, _, yaw) in starts.items()}
+            return rules | {"flight": rules["flight"] | {"starts": starts}}, emulator
         if "mavlink" not in self.lineup:
             return {"flight": {"starts": starts}}, emulator
         emulator["mavlink"] = {"px4": choice([(), (1,), (1,), (2,), (1, 2)])}

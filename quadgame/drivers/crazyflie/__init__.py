@@ -1,0 +1,1 @@
+"""The Bitcraze Crazyflie: its driver, its radio link and its emulator."""

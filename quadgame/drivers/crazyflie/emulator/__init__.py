@@ -1,0 +1,1 @@
+"""An emulated Crazyflie, written from the source of firmware 2026.08."""

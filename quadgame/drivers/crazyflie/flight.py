@@ -1,0 +1,146 @@
+"""One flight of a Crazyflie, from arming until its motors have stopped."""
+
+import math
+
+from quadgame.drivers.api import RobotStatus
+from quadgame.drivers.crazyflie import crtp
+from quadgame.drivers.crazyflie.exchange import Exchange
+from quadgame.drivers.crazyflie.landing import OnboardLanding
+from quadgame.drivers.crazyflie.lead import Lead
+from quadgame.drivers.crazyflie.onboard import Flags, Onboard
+from quadgame.drivers.crazyflie.pace import Pace
+from quadgame.drivers.estimate_error import EstimateError
+from quadgame.games.api import DroneSetpoint, Mode, RobotPhase
+
+BLIND_S = 0.5  # without poses; its estimate then begins to run away
+
+_TARGET_RATE_HZ = 50
+_ARMING_S = 3.0
+_STALL_S = 0.25  # without a report, of which it sends 33 a second
+_PAUSE_S = 0.05  # between two commands
+_REPORTS_DELETED_S = 1.0
+_FALL_S = 2.0  # a drone that has heard nothing for this long has stopped its motors
+_DISARMED_S = 0.5
+_LOW_BATTERY_S = 1.0  # a hard manoeuvre pulls the voltage down for less
+_STOCK_LOW_VOLTS = 3.2
+_MOST_ERROR = (0.3, math.radians(35))  # m and rad, with room for the age of a report
+
+
+class Flight:
+    def __init__(self, now: float, onboard: Onboard, error: EstimateError, in_air: bool = False) -> None:
+        """With `in_air`, it goes on with a flight that another process began."""
+        self.status = _ACTIVE if in_air else _STARTING
+        self._onboard, self._error = onboard, error
+        self._armed = self._taken_over = in_air
+        self._lead, self._target_pace, self._arming_pace = (
+            Lead(onboard.parameters, math.inf if in_air else onboard.estimate[2]),
+            Pace(_TARGET_RATE_HZ),
+            Pace(10),
+        )
+        self._began_at = self._able_at = self._charged_at = self._commanded_at = self._resumed_at = now
+        self._height = 0.0
+        self._landing: OnboardLanding | None = None
+        self._renewal: Exchange | None = None
+
+    def landing_by_itself(self, now: float) -> bool:
+        return self._landing is not None and now < self._landing.ends_at
+
+    def take(self, packet: bytes) -> None:
+        if self._renewal:
+            self._renewal.take(packet)
+
+    def packets(self, now: float, setpoint: DroneSetpoint, seen_at: float) -> list[bytes]:
+        """`seen_at` is when it was last sent a measured pose."""
+        if now - self._commanded_at > _PAUSE_S:  # the daemon stood still, so the radio is not to blame
+            self._resumed_at = now
+        self._commanded_at = now
+        if setpoint.pose:
+            self._height = setpoint.pose[2]
+        if self._landing:
+            if not self.landing_by_itself(now):
+                self.status = _DOWN
+            return self._landing.packets(now)
+        if not self._armed:
+            return self._arm(now, setpoint.mode)
+        if loss := self._loss(now, seen_at):
+            # It is sent no more targets: they would lift it again if it restarted on the floor.
+            self.status = RobotStatus(RobotPhase.LOST, loss)
+            self._landing = OnboardLanding(now, self._height or self._onboard.estimate[2])
+            return self._landing.packets(now)
+        self.status = self._health(now)
+        return self._follow(now, setpoint, seen_at) + self._renew_reports(now)
+
+    def _arm(self, now: float, mode: Mode) -> list[bytes]:
+        flags = self._onboard.flags
+        if mode is not Mode.RUN or self.status is _NOT_ARMED:
+            return []
+        if Flags.CAN_FLY in flags:
+            self._armed, self._able_at = True, now
+        elif now - self._began_at > _ARMING_S:
+            self.status = _NOT_ARMED
+        elif Flags.SELF_ARMING not in flags and self._arming_pace.allows(now):
+            return [crtp.arm(True, self._onboard.protocol)]
+        return []
+
+    def _follow(self, now: float, setpoint: DroneSetpoint, seen_at: float) -> list[bytes]:
+        if seen_at == -math.inf or not setpoint.target or not self._target_pace.allows(now):
+            return []  # until the guardian has seen it, it keeps the daemon's last target
+        return [crtp.target(*self._lead.target(now, setpoint.target, setpoint.velocity))]
+
+    def _loss(self, now: float, seen_at: float) -> str:
+        """Why it can follow targets no longer, if so."""
+        onboard, flags = self._onboard, self._onboard.flags
+        if Flags.CAN_FLY in flags or onboard.reported_at < self._began_at:
+            self._able_at = now
+        if flags & (Flags.CRASHED | Flags.TUMBLED):
+            return "it has turned over, and stopped its motors"
+        if Flags.LOCKED in flags:
+            return (
+                "it stopped its motors and locked, as it does after 2 s without targets; check the radio link"
+            )
+        if now - self._able_at > _DISARMED_S:
+            return "it disarmed itself; cfclient's console says why"
+        if self._silence(now) > _FALL_S:
+            return f"it has not answered for {_FALL_S:g} s; check its battery and the radio link"
+        if now - max(seen_at, self._began_at) > BLIND_S:
+            return f"it had no pose for {BLIND_S} s, so it lands where it is"
+        return ""
+
+    def _health(self, now: float) -> RobotStatus:
+        onboard = self._onboard
+        if onboard.volts is None or onboard.volts > onboard.parameters.get("pm.lowVoltage", _STOCK_LOW_VOLTS):
+            self._charged_at = now
+        if self.status is _LOW_BATTERY or self.status is _ASTRAY:
+            return self.status
+        if now - self._charged_at > _LOW_BATTERY_S:
+            return _LOW_BATTERY
+        if self._silence(now) > _STALL_S:
+            return _STALLED
+        if not self._error.within(*_MOST_ERROR) and not self._taken_over:
+            return _ASTRAY
+        return _STARTING if self.status is _STARTING and Flags.FLYING not in onboard.flags else _ACTIVE
+
+    def _silence(self, now: float) -> float:
+        return now - max(self._onboard.reported_at, self._resumed_at)
+
+    def _renew_reports(self, now: float) -> list[bytes]:
+        """The drone deletes them when the radio has been silent. The guardian lacks the ids to ask again."""
+        if self._renewal and self._renewal.done and self._silence(now) < _STALL_S:
+            self._renewal = None
+        if not self._renewal and not self._taken_over and self._silence(now) > _REPORTS_DELETED_S:
+            self._renewal = Exchange(self._onboard.start_reports())
+        return self._renewal.due(now) if self._renewal else []
+
+
+_STARTING, _ACTIVE = RobotStatus(RobotPhase.STARTING), RobotStatus(RobotPhase.ACTIVE)
+_LOW_BATTERY = RobotStatus(RobotPhase.LOW_ON_BATTERY, "its battery is low; put in a charged one")
+_STALLED = RobotStatus(
+    RobotPhase.BLOCKED, "its radio link stalled; check the range, and what else uses its channel"
+)
+_ASTRAY = RobotStatus(
+    RobotPhase.LOST,
+    "its onboard estimate has left the mocap's; the likely causes are a wrong heading or name of its "
+    "rigid body, late or jumping poses, or a weak radio link",
+)
+_NOT_ARMED = RobotStatus(RobotPhase.LOST, "it did not arm; check that its propellers turn freely")
+_DOWN = RobotStatus(RobotPhase.NOT_READY, "it has stopped its motors")

@@ -1,0 +1,57 @@
+"""The landing that a Crazyflie flies by itself when told to, and the failsafe that tells it to."""
+
+import math
+
+from quadgame.drivers.crazyflie import crtp
+
+SILENCE_S = 0.4  # without a target; at 0.5 s the drone stops holding its position, and at 2 s it falls
+
+_END_HEIGHT = -0.25  # m: its motors stop at the end, and without poses its height is only a guess
+_LEAST_S, _S_PER_M = 1.1, 1.3
+_REPEAT_S, _REPEATS = 0.04, 20  # a repeat changes nothing while it lands, but would restart it afterwards
+
+
+class OnboardLanding:
+    """Straight down from where the drone believes it is. A target that is sent meanwhile cancels it."""
+
+    def __init__(self, now: float, height: float) -> None:
+        seconds = _LEAST_S + _S_PER_M * max(height, 0.0)
+        self.ends_at = now + seconds
+        self._land = crtp.land(_END_HEIGHT, seconds)
+        self._began_at, self._sent_at = now, -math.inf
+
+    def packets(self, now: float) -> list[bytes]:
+        if now - self._sent_at < _REPEAT_S or now - self._began_at > _REPEATS * _REPEAT_S:
+            return []
+        # The landing takes effect when the stream ends. An end that came first would stop the motors.
+        first, self._sent_at = self._sent_at < self._began_at, now
+        return [self._land] if first else [self._land, crtp.END_OF_STREAM]
+
+
+class Failsafe:
+    """Runs in the link process, and lands a drone that neither the daemon nor the guardian sends targets."""
+
+    def __init__(self) -> None:
+        self._target = b""
+        self._target_at = math.inf
+        self._landing: OnboardLanding | None = None
+
+    @property
+    def busy(self) -> bool:
+        """Whether the drone may be in the air."""
+        return bool(self._target or self._landing)
+
+    def heard(self, now: float, message: bytes) -> None:
+        for packet in crtp.split(message):
+            if packet.startswith(crtp.TARGET):
+                self._target, self._target_at, self._landing = packet, now, None
+            elif packet == crtp.END_OF_STREAM or packet in crtp.EMERGENCY_STOP:
+                self._target, self._target_at = b"", math.inf
+
+    def poll(self, now: float) -> bytes:
+        if now - self._target_at > SILENCE_S:
+            self._landing = OnboardLanding(now, crtp.height_of(self._target))
+            self._target, self._target_at = b"", math.inf
+        if self._landing and now > self._landing.ends_at:
+            self._landing = None
+        return crtp.join(self._landing.packets(now)) if self._landing else b""
