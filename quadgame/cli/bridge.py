@@ -75,6 +75,8 @@ def default_key(bind: str) -> Path | None:
 
 def run(arguments: argparse.Namespace) -> int:
     source = source_from(arguments.driver, arguments.source, arguments.set).prepared(Path())
+    if summary := source.summary():
+        print(summary, file=sys.stderr)
     key = None if arguments.no_key else arguments.key or default_key(arguments.bind)
     if key:
         print(f"server_key: '{public_key(key)}'", flush=True)

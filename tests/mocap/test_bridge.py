@@ -196,7 +196,8 @@ def test_a_recording_plays_with_every_gap_reported_and_no_unix_module(folder, re
         {} if step in (3, 4, 7) else {"blue": [step + 1, 0, 1]} for step in range(10)
     ]
     assert all(message["synthetic"] and message["latency"] == 0.005 for message in messages)
-    assert bridge.said.splitlines()[1:4] == [
+    assert "take.csv: a plain table; bodies: blue; in m (assumed" in bridge.said.splitlines()[0]
+    assert bridge.said.splitlines()[2:5] == [
         "blue: gap of 2 frames (0.020 s) from 0.030 s",
         "blue: gap of 1 frame (0.010 s) from 0.070 s",
         "blue: missing from 3 of 10 frames, gaps: 2",

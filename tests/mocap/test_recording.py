@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from quadgame.drivers.mocap.playback import FileSettings
-from quadgame.drivers.mocap.recording import read_runs
+from quadgame.drivers.mocap.recording import read_recording, read_runs
 from quadgame.errors import InputError
 
 HEADER = "t,x,y,z,qx,qy,qz,qw"
@@ -56,6 +56,17 @@ SAME = {
             for axis in axes
         ),
     ),
+    "EuRoC": "#timestamp [s],p_RS_R_x [m],p_RS_R_y [m],p_RS_R_z [m],q_RS_x [],q_RS_y [],q_RS_z [],q_RS_w [],"
+    + "v_RS_R_x [m s^-1],v_RS_R_y [m s^-1],b_w_RS_S_x [rad s^-1],b_w_RS_S_y [rad s^-1]\n"
+    + "\n".join(row + ",1,2,3,4" for row in ROWS),
+    "hyphens": CLEAN.replace(HEADER, "t,body-px,body-py,body-pz,body-qx,body-qy,body-qz,body-qw"),
+    "axes in brackets": CLEAN.replace(
+        HEADER, "t,body (x),body (y) [m],body(z),body rot (x),body rot (y),body rot (z),body rot (w)"
+    ),
+    "TUM with a long comment": "# timestamp tx ty tz qx qy qz qw in the room's frame\n"
+    + "\n".join(ROWS).replace(",", " "),
+    "a last line with only a time": CLEAN + "10.015",
+    "a last line that was cut off": CLEAN + "10.03,0.53,-1",
     "other columns": "\n".join([HEADER + ",vel_x,vel_y,note", *(row + ",3,4,ok" for row in ROWS)]),
     "other order": "\n".join(",".join(reversed(row.split(","))) for row in CLEAN.split()),
 }
@@ -82,6 +93,7 @@ def test_a_row_with_a_time_and_no_pose_is_a_gap(read, gap):
     ("text", "cause", "answer"),
     [
         ("t,x,y\n0,500,250\n0.01,510,250", "unlikely to be metres; set `units`", {"units": "mm"}),
+        ("t,x,y\n0,50,25\n0.01,51,25", "unlikely to be metres; set `units`", {"units": "cm"}),
         ("t,x,y\n0,0.5,0.25\n10,0.51,0.25", "unlikely to be seconds; set `time_unit`", {"time_unit": "ms"}),
         ("frame,x,y\n7,0.5,0.25\n8,0.51,0.25", "set `rate_hz`", {"rate_hz": 100}),
         ("0.5 0.25 0\n0.51 0.25 0.01", "no headings", {"columns": {"x": 1, "y": 2, "time": 3}}),
@@ -129,6 +141,7 @@ def test_asks_where_it_would_have_to_guess(read, text, cause, answer):
         ("t,x,y,z\n0,1,1,\n0.01,1,1,", {}, "every row's position is empty"),
         (CLEAN, {"columns": {"x": 9}}, "there are 8 columns"),
         (CLEAN, {"columns": {"qx": "qxx"}}, "did you mean 'qx'"),
+        ("t;x;y\n0;-12.5;4\n0.01;-11.9;4", {}, "reach 12.5, which is unlikely to be metres"),
         (CLEAN, {"run": 2}, "no run '2'"),
     ],
 )
@@ -188,7 +201,13 @@ Frame,Time (Seconds),{axes},X,Y,Z,,X,Y,Z
 
 
 @pytest.mark.parametrize(
-    "text", [motive("Quaternion", TURN.as_quat()), motive("XYZ", [10, 40, -20])], ids=["quaternion", "euler"]
+    "text",
+    [
+        motive("Quaternion", TURN.as_quat()),
+        motive("XYZ", [10, 40, -20]),
+        motive("XYZ", [10, 40, -20]).replace("Rotation Type,XYZ,", ""),
+    ],
+    ids=["quaternion", "euler", "euler with no type"],
 )
 @pytest.mark.parametrize("european", [False, True])
 def test_motive_export(read, text, european):
@@ -238,3 +257,56 @@ def test_tracker_export(read, text):
 def test_angles_of_another_order_are_refused(read, text):
     with pytest.raises(InputError, match="export them as Quaternion"):
         read(text)
+
+
+def test_a_vendors_export_can_be_played_without_its_attitudes(read):
+    (run,) = read(motive("Quaternion", [9, 9, 9, 9]), columns={"qw": None})
+    assert run.poses["Q Drone"][0] == pytest.approx([-0.3, -0.1, 0.2])
+
+
+def test_rostopic_output_is_timed_by_its_stamps_and_not_by_arrival(read):
+    rows = [
+        f"{arrived}000000,{stamp}000000,1,2" for arrived, stamp in [(1000, 990), (1020, 1000), (1021, 1010)]
+    ]
+    (run,) = read("\n".join(["%time,field.header.stamp,field.point.x,field.point.y", *rows]))
+    assert run.times == pytest.approx([0, 0.01, 0.02])
+
+
+def qualisys(key, names, headings, rows):
+    lines = [["NO_OF_FRAMES", len(rows)], ["FREQUENCY", 200], [key, *names], [], headings, *rows]
+    return "\n".join("\t".join(map(str, line)) for line in lines)
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("headed", [False, True])
+@pytest.mark.parametrize("kind", [[], ["Measured"]])
+def test_qualisys_markers(read, timed, headed, kind):
+    names = ["Disc 01", "Disc 02"]
+    headings = ["Frame", "Time"] * timed + [f"{name} {axis}" for name in names for axis in "XYZ"]
+    rows = [
+        [n + 1, n / 200] * timed + [100.5 + n, 200, 30, *kind, -400 * (n != 1), 0, 0, *kind] for n in range(3)
+    ]
+    (run,) = read(qualisys("MARKER_NAMES", names, headings * headed, rows))
+    assert run.times == pytest.approx([0, 0.005, 0.01])
+    assert run.poses["Disc 01"][2] == pytest.approx([0.1025, 0.2, 0.03])
+    assert run.poses["Disc 02"][:, 0] == pytest.approx([-0.4, math.nan, -0.4], nan_ok=True)
+
+
+@pytest.mark.parametrize("turn", [TURN, *Rotation.random(8, rng=1), Rotation.from_euler("z", math.pi)])
+def test_qualisys_rigid_bodies(read, turn):
+    blue = [100, 200, 300, 0, 0, 0, 0.2, *turn.as_matrix().flatten("F")]
+    rows = [[*blue, "", *blue], [*blue, "", *[0] * 16], [*blue, "", *blue]]
+    (run,) = read(qualisys("BODY_NAMES", ["blue", "red"], ["X", "Y", "Z", "Roll"], rows))
+    assert run.poses["blue"][0, :3] == pytest.approx([0.1, 0.2, 0.3])
+    assert Rotation.from_quat(run.poses["blue"][0, 3:]).approx_equal(turn)
+    assert np.isnan(run.poses["red"][:, 0]).tolist() == [False, True, False]
+
+
+def test_the_summary_says_what_was_read_assumed_and_left_out(tmp_path):
+    (path := tmp_path / "take.csv").write_text(
+        "t_ms,blue_x,blue_y,q_red_w,q_red_x,q_red_y\n0,1,1,1,0,1\n10,1,1,1,0,1"
+    )
+    assert read_recording(FileSettings(path=path)).summary == (
+        f"{path}: a plain table; bodies: blue; in m (assumed; otherwise set `units`); "
+        "time from t_ms, 100 Hz; left out: q_red_w, q_red_x, q_red_y"
+    )

@@ -92,6 +92,10 @@ class MocapSettings(Placement):
         """Why it cannot serve a game with these rules and these driven sides. It may read files."""
         return []
 
+    def summary(self) -> str:
+        """After `prepared`: what it took its input to be, where it had to work that out."""
+        return ""
+
     def load_client(self) -> None:
         """Import what `captures` needs, so that a spare reader can start at once."""
 

@@ -1,7 +1,6 @@
 """A recording, played at its own timing."""
 
 import itertools
-import statistics
 import time
 from pathlib import Path
 from typing import Self
@@ -17,22 +16,26 @@ class FileSettings(RecordingSettings):
     driver: str = "file"
     speed: Positive = 1.0
     loop: bool = False
+    _summary: str = ""
 
     def prepared(self, base: Path) -> Self:
-        from quadgame.drivers.mocap.recording import read_raw
+        from quadgame.drivers.mocap.recording import read_recording
 
         path = (base / self.path.expanduser()).absolute()
-        found, _ = read_raw(self.model_copy(update={"path": path}))
-        return self.model_copy(update={"path": path, "units": found.units, "axes": found.axes})
+        found, _, summary = read_recording(self.model_copy(update={"path": path}))
+        prepared = self.model_copy(update={"path": path, "units": found.units, "axes": found.axes})
+        prepared._summary = summary
+        return prepared
+
+    def summary(self) -> str:
+        return self._summary
 
     def captures(self) -> Captures:
         """Frame numbers and times keep rising from one run, or one lap, to the next."""
-        from quadgame.drivers.mocap.recording import read_raw
+        from quadgame.drivers.mocap.recording import median_step, read_recording
 
-        _, runs = read_raw(self)
-        step = statistics.median(
-            later - earlier for run in runs for earlier, later in itertools.pairwise(run.times.tolist())
-        )
+        runs = read_recording(self).runs
+        step = median_step(runs)
         numbers = itertools.count(1)
         start = time.perf_counter()
         for run in itertools.cycle(runs) if self.loop else runs:

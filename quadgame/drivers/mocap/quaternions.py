@@ -42,3 +42,18 @@ def to_matrix(rotation: Sequence[float]) -> tuple[float, ...]:
         *(2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)),
         *(2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)),
     )
+
+
+def from_matrix(matrix: Sequence[float]) -> Quaternion:
+    """From a matrix given row by row. One that is no rotation gives a quaternion that is not of length 1."""
+    xx, xy, xz, yx, yy, yz, zx, zy, zz = matrix
+    # Each row is the quaternion times four times one of its parts. The largest part divides most exactly.
+    rows = (
+        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+    )
+    largest = max(range(4), key=lambda part: rows[part][part])
+    x, y, z, w = (value / (2 * math.sqrt(rows[largest][largest])) for value in rows[largest])
+    return x, y, z, w

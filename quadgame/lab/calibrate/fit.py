@@ -5,19 +5,22 @@ from typing import cast
 
 from quadgame.daemon.log_format import SIGNATURE
 from quadgame.drivers.mocap.playback import FileSettings
+from quadgame.drivers.mocap.recording import read_recording
 from quadgame.drivers.mocap.transform import Placement
 from quadgame.errors import InputError
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.calibrate.drone import fit_drones
 from quadgame.lab.calibrate.findings import Findings
 from quadgame.lab.calibrate.mallet import fit_mallets
-from quadgame.lab.calibrate.sources import LoggedMotion, read_recording, read_session
+from quadgame.lab.calibrate.sources import LoggedMotion, read_session, recorded_traces
 from quadgame.lab.calibrate.table import fit_table
 from quadgame.plugins import find_game
 
 
 def is_log(path: Path) -> bool:
     """Of any version."""
+    if path.is_dir():  # as a ROS 2 bag is
+        return False
     try:
         with path.open("rb") as file:
             return file.read(len(SIGNATURE) - 1) == SIGNATURE[:-1]
@@ -45,8 +48,9 @@ def fit_quad(session: LoggedMotion, findings: Findings, puck_radius: float | Non
 
 
 def calibrate_recording(settings: FileSettings, puck_radius: float | None = None) -> Findings:
-    findings = Findings()
-    fit_table(read_recording(settings), _with_radius(HockeyRules(), puck_radius), settings, findings)
+    findings, recording = Findings(), read_recording(settings)
+    findings.note(recording.summary)
+    fit_table(recorded_traces(recording), _with_radius(HockeyRules(), puck_radius), settings, findings)
     if not findings.settings:
         findings.note("A robot or a drone can be fitted only from a session log, which has its commands.")
     return _unless_empty(settings.path, findings)

@@ -13,8 +13,7 @@ from quadgame.daemon.core.pose_gate import PoseGate
 from quadgame.daemon.log_format import LogReader
 from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
-from quadgame.drivers.mocap.playback import FileSettings
-from quadgame.drivers.mocap.recording import read_runs
+from quadgame.drivers.mocap.recording import Recording
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Array, Mode, RobotPhase
 from quadgame.lab.logs import logged_config
@@ -73,11 +72,11 @@ def read_session(path: Path) -> LoggedMotion:
     )
 
 
-def read_recording(settings: FileSettings) -> dict[str, Trace]:
+def recorded_traces(recording: Recording) -> dict[str, Trace]:
     """The puck, and any mallets named blue and red. Its runs are laid end to end."""
     rows: dict[str, list[Array]] = defaultdict(list)
-    start = 0.0
-    for run in read_runs(settings):
+    start, settings = 0.0, recording.settings
+    for run in recording.placed():
         for name, poses in run.poses.items():
             rows[name].append(np.column_stack([start + run.times, poses[:, :2]])[~np.isnan(poses[:, 0])])
         start += run.times[-1] + _BETWEEN_RUNS_S
