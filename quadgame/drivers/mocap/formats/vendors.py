@@ -93,7 +93,7 @@ def qualisys(table: TextTable) -> Layout | None:
     )
     if not (names and first and facts.get("FREQUENCY")):
         return None
-    rigid, cells = "BODY_NAMES" in facts, table.top[first]
+    rigid, cells = "BODY_NAMES" in facts, max(table.top[first:], key=count_numbers)  # a row with no gap
     parts = (
         ("x", "y", "z", "roll", "pitch", "yaw", "residual", *(f"r{index}" for index in range(9)))
         if rigid
