@@ -19,7 +19,7 @@ _DEEPEST_SHADOW = 0.2
 _HUE_TOLERANCE = 0.27  # radians between two colours that count as one
 _PURITY = 0.22  # the same for a marker; skin is 0.3 or more from yellow, orange and red
 _PURITY_IN_GLARE = 0.29  # where a lamp whitens the marker too
-_SKIN = (0.284, 0.441, 0.851)  # of length 1; people differ in how bright it is, much more than in hue
+SKIN = (0.284, 0.441, 0.851)  # of length 1; people differ in how bright it is, much more than in hue
 _SATURATED = 0.95
 _NOISE = 0.01
 
@@ -67,5 +67,5 @@ def judge(seen: Colour, table: Colour, marker: Colour) -> tuple[int, float]:
     gain = min(max(sm / (mm + 1e-9), _DEEPEST_SHADOW), 2.5)
     purity = _PURITY_IN_GLARE if min(table[0], table[1], table[2]) > _SATURATED else _PURITY
     pure = ss - 2 * gain * sm + gain * gain * mm < purity**2 * ss + _NOISE**2
-    pure = pure and sm * sm >= mm * dot(seen, _SKIN) ** 2
+    pure = pure and sm * sm >= mm * dot(seen, SKIN) ** 2
     return (PURE if pure else MIXED), min(share, 1.5)

@@ -9,31 +9,15 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from quadgame.compiled import kernel
-from quadgame.drivers.camera.colour import MARKING, OTHER, PURE, Colour, colour_at, judge, lit
-from quadgame.drivers.camera.geometry import Floats, Picture, to_table
+from quadgame.drivers.camera.colour import MARKING, OTHER, PURE, Colour
+from quadgame.drivers.camera.geometry import Floats, to_table
+from quadgame.drivers.camera.patch import Patch, Target, View, cell_area, place, sample, to_pixel
 
-_SAMPLES = 7.5  # to a radius, whatever the camera's resolution
 _SECTORS = 24
 _LEAST_SECTORS, _MOST_SECTORS = 8, 17  # of the outline: what must show, and what leaves little doubt
 _DISC_SPAN, _SMEAR_SPAN = 1.8, 3.4  # radii from the middle of a patch to its sides
-
-
-class Target(NamedTuple):
-    colour: Colour
-    radius: float
-    height: float
-    smallest: bool = True  # a puck, beside which a mallet of the same colour is larger
-
-
-class View(NamedTuple):
-    picture: Picture
-    table: Picture  # the empty table, at calibration
-    light: Floats  # in each channel, as a share of that at calibration
-    geometry: Floats  # `Geometry.packed`
-    taken: Floats  # x, y, radius and height of each marker found so far; the radius is 0 in an unused row
 
 
 class Sighting(NamedTuple):
@@ -55,90 +39,13 @@ class _Circle(NamedTuple):
     support: float  # points of the outline, weighted by how well they fit
 
 
-class _Patch(NamedTuple):
-    """Samples round a pixel, with the linear map from their indices to metres from that pixel's place."""
-
-    kinds: NDArray[np.int8]
-    shares: Floats
-    x_by_column: float
-    x_by_row: float
-    y_by_column: float
-    y_by_row: float
-    u: int
-    v: int
-    step_u: int
-    step_v: int
-
-
 @kernel(inline="always")
 def _nothing() -> Sighting:
     return Sighting(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 @kernel
-def is_taken(view: View, u: float, v: float) -> bool:
-    for other in view.taken:
-        if other[2]:
-            x, y = to_table(view.geometry, u, v, other[3])
-            if (x - other[0]) ** 2 + (y - other[1]) ** 2 < (1.15 * other[2]) ** 2:
-                return True
-    return False
-
-
-@kernel(fastmath=True)
-def _sample(view: View, target: Target, u: int, v: int, span: float) -> _Patch:
-    x, y = to_table(view.geometry, float(u), float(v), target.height)
-    right_x, right_y = to_table(view.geometry, u + 1.0, float(v), target.height)
-    below_x, below_y = to_table(view.geometry, float(u), v + 1.0, target.height)
-    xu, yu, xv, yv = right_x - x, right_y - y, below_x - x, below_y - y
-    area = abs(xu * yv - xv * yu) + 1e-12
-    radius_u, radius_v = target.radius * math.hypot(xv, yv) / area, target.radius * math.hypot(xu, yu) / area
-    step_u, step_v = max(1, round(radius_u / _SAMPLES)), max(1, round(radius_v / _SAMPLES))
-    u, v = u - u % step_u, v - v % step_v  # so that a marker at rest is measured by the same pixels
-    x, y = to_table(view.geometry, float(u), float(v), target.height)
-    half_u, half_v = int(span * radius_u / step_u) + 1, int(span * radius_v / step_v) + 1
-    kinds = np.full((2 * half_v + 1, 2 * half_u + 1), OTHER, np.int8)
-    shares = np.zeros(kinds.shape)
-    marker, (rows, columns, _) = lit(target.colour, view.light), view.picture.shape
-    for row in range(kinds.shape[0]):
-        for column in range(kinds.shape[1]):
-            at_u, at_v = u + (column - half_u) * step_u, v + (row - half_v) * step_v
-            if 0 <= at_u < columns and 0 <= at_v < rows:
-                table = lit(colour_at(view.table, at_u, at_v), view.light)
-                kinds[row, column], shares[row, column] = judge(
-                    colour_at(view.picture, at_u, at_v), table, marker
-                )
-    patch = _Patch(kinds, shares, xu * step_u, xv * step_v, yu * step_u, yv * step_v, u, v, step_u, step_v)
-    _blank_taken(view, target, patch, x, y, span)
-    return patch
-
-
-@kernel(inline="always")
-def _place(patch: _Patch, row: float, column: float) -> tuple[float, float]:
-    row, column = row - patch.kinds.shape[0] // 2, column - patch.kinds.shape[1] // 2
-    return (
-        patch.x_by_column * column + patch.x_by_row * row,
-        patch.y_by_column * column + patch.y_by_row * row,
-    )
-
-
-@kernel
-def _blank_taken(view: View, target: Target, patch: _Patch, x: float, y: float, span: float) -> None:
-    """A mallet may have the puck's colour."""
-    foot_x, foot_y, camera_height = view.geometry[-3], view.geometry[-2], view.geometry[-1]
-    for other in view.taken:
-        scale = (camera_height - target.height) / (camera_height - other[3])
-        other_x, other_y = foot_x + scale * (other[0] - foot_x) - x, foot_y + scale * (other[1] - foot_y) - y
-        radius = 1.08 * scale * other[2]
-        if radius and math.hypot(other_x, other_y) < radius + 1.5 * span * target.radius:
-            for row, column in np.ndindex(patch.kinds.shape):
-                at_x, at_y = _place(patch, row, column)
-                if (at_x - other_x) ** 2 + (at_y - other_y) ** 2 < radius**2:
-                    patch.kinds[row, column], patch.shares[row, column] = MARKING, 0.0
-
-
-@kernel
-def _outline(patch: _Patch, level: float) -> Floats:
+def _outline(patch: Patch, level: float) -> Floats:
     """Where the share crosses `level` between two samples: x, y, and the unit vector into the marker."""
     kinds, shares = patch.kinds, patch.shares
     points, count = np.empty((2 * kinds.size, 4)), 0
@@ -158,9 +65,7 @@ def _outline(patch: _Patch, level: float) -> Floats:
                 inward_y = sign * (by_row * patch.x_by_column - by_column * patch.x_by_row)
                 length = math.sqrt(inward_x**2 + inward_y**2) + 1e-12
                 way = (level - here) / (there - here)
-                points[count, 0], points[count, 1] = _place(
-                    patch, row + way * down, column + way * (1 - down)
-                )
+                points[count, 0], points[count, 1] = place(patch, row + way * down, column + way * (1 - down))
                 points[count, 2], points[count, 3] = inward_x / length, inward_y / length
                 count += 1
     return points[:count]
@@ -207,29 +112,16 @@ def _fit_circle(points: Floats, radius: float, slack: float) -> _Circle:
     return _Circle(x, y, int(sectors.sum()), slack * math.sqrt(1 - support / count), support)
 
 
-@kernel(inline="always")
-def _cell_area(patch: _Patch) -> float:
-    return abs(patch.x_by_column * patch.y_by_row - patch.x_by_row * patch.y_by_column)
-
-
 @kernel
-def _to_pixel(patch: _Patch, x: float, y: float) -> tuple[float, float]:
-    determinant = patch.x_by_column * patch.y_by_row - patch.x_by_row * patch.y_by_column
-    column = (x * patch.y_by_row - y * patch.x_by_row) / determinant
-    row = (y * patch.x_by_column - x * patch.y_by_column) / determinant
-    return patch.u + column * patch.step_u, patch.v + row * patch.step_v
-
-
-@kernel
-def _filling(patch: _Patch, circle: _Circle, radius: float, level: float) -> float:
+def _filling(patch: Patch, circle: _Circle, radius: float, level: float) -> float:
     """The share of the circle in the marker's pure colour; 0 if that goes on outside, as a wrist would."""
     kinds, shares = patch.kinds, patch.shares
-    cell = _cell_area(patch) / (math.pi * radius**2)  # as a share of the disc
+    cell = cell_area(patch) / (math.pi * radius**2)  # as a share of the disc
     inside = pure = outside = 0.0
     for row in range(kinds.shape[0]):
         for column in range(kinds.shape[1]):
             if shares[row, column] > level:
-                x, y = _place(patch, row, column)
+                x, y = place(patch, row, column)
                 squared = ((x - circle.x) ** 2 + (y - circle.y) ** 2) / radius**2
                 inside += cell * (squared < 1)
                 pure += cell * (squared < 1 and kinds[row, column] == PURE)
@@ -238,7 +130,7 @@ def _filling(patch: _Patch, circle: _Circle, radius: float, level: float) -> flo
 
 
 @kernel
-def _drop_lookalikes(patch: _Patch, level: float) -> int:
+def _drop_lookalikes(patch: Patch, level: float) -> int:
     """Skin looks like a mix of a red marker and a white table, but a true mix lies beside the marker."""
     kinds, shares, dropped = patch.kinds, patch.shares, 0
     rows, columns = kinds.shape
@@ -259,21 +151,21 @@ def _drop_lookalikes(patch: _Patch, level: float) -> int:
 @kernel
 def _disc_near(view: View, target: Target, u: int, v: int) -> tuple[Sighting, bool]:
     """The best circle in one patch, and whether it passes for the marker."""
-    patch, radius = _sample(view, target, u, v, _DISC_SPAN), target.radius
+    patch, radius = sample(view, target, u, v, _DISC_SPAN), target.radius
     pure, total = 0, 0.0
     for row, column in np.ndindex(patch.kinds.shape):
         if patch.kinds[row, column] == PURE:
             pure, total = pure + 1, total + float(patch.shares[row, column])
-    if pure * _cell_area(patch) < 0.08 * math.pi * radius**2:
+    if pure * cell_area(patch) < 0.08 * math.pi * radius**2:
         return _nothing(), False
     level = total / pure / 2
-    pixel = math.sqrt(_cell_area(patch) / (patch.step_u * patch.step_v))
+    pixel = math.sqrt(cell_area(patch) / (patch.step_u * patch.step_v))
     points, slack = _outline(patch, level), max(0.09 * radius, 0.9 * pixel)
     circle = _fit_circle(points, radius, slack)
     filling = _filling(patch, circle, radius, level)
     passes = circle.sectors >= _MOST_SECTORS and filling > 0.08
     if not passes:
-        dropped = _drop_lookalikes(patch, level) * _cell_area(patch) / (math.pi * radius**2)
+        dropped = _drop_lookalikes(patch, level) * cell_area(patch) / (math.pi * radius**2)
         if dropped:
             points = _outline(patch, level)
             circle = _fit_circle(points, radius, slack)
@@ -285,7 +177,7 @@ def _disc_near(view: View, target: Target, u: int, v: int) -> tuple[Sighting, bo
         if passes and circle.sectors < _MOST_SECTORS:  # it may be a glimpse of something larger, or smaller
             other_radius = radius * (1.5 if target.smallest else 0.65)
             passes = circle.support > _fit_circle(points, other_radius, slack).support
-    at_u, at_v = _to_pixel(patch, circle.x, circle.y)
+    at_u, at_v = to_pixel(patch, circle.x, circle.y)
     x, y = to_table(view.geometry, at_u, at_v, target.height)
     return Sighting(x, y, at_u, at_v, circle.sectors / _SECTORS, filling, circle.error, 0.0), passes
 
@@ -293,15 +185,15 @@ def _disc_near(view: View, target: Target, u: int, v: int) -> tuple[Sighting, bo
 @kernel
 def _smear_near(view: View, target: Target, u: int, v: int) -> tuple[Sighting, bool]:
     """The centroid of one patch, and whether it holds the marker's whole smear and nothing else."""
-    patch, radius = _sample(view, target, u, v, _SMEAR_SPAN), target.radius
+    patch, radius = sample(view, target, u, v, _SMEAR_SPAN), target.radius
     mass = x = y = xx = xy = yy = 0.0
     for row, column in np.ndindex(patch.kinds.shape):
         share = float(patch.shares[row, column])
         if share > 0.08:
-            at_x, at_y = _place(patch, row, column)
+            at_x, at_y = place(patch, row, column)
             mass, x, y = mass + share, x + share * at_x, y + share * at_y
             xx, xy, yy = xx + share * at_x**2, xy + share * at_x * at_y, yy + share * at_y**2
-    discs = mass * _cell_area(patch) / (math.pi * radius**2)
+    discs = mass * cell_area(patch) / (math.pi * radius**2)
     if not 0.4 < discs < 1.7:
         return _nothing(), False
     x, y = x / mass, y / mass
@@ -312,16 +204,16 @@ def _smear_near(view: View, target: Target, u: int, v: int) -> tuple[Sighting, b
     hidden = 0.0  # discs' worth of the smear's path, where more of it might lie
     both = seen = expected = 1e-9  # for the correlation with a true smear of that length
     for row, column in np.ndindex(patch.kinds.shape):
-        at_x, at_y = _place(patch, row, column)
+        at_x, at_y = place(patch, row, column)
         along, aside = abs((at_x - x) * cos + (at_y - y) * sin), abs((at_y - y) * cos - (at_x - x) * sin)
         if patch.kinds[row, column] == OTHER:
             if along < length / 2 + radius and aside < 0.7 * radius:
-                hidden += _cell_area(patch) / (math.pi * radius**2)
+                hidden += cell_area(patch) / (math.pi * radius**2)
         elif patch.kinds[row, column] != MARKING:
             chord, share = math.sqrt(max(radius**2 - aside**2, 0.0)), float(patch.shares[row, column])
             cover = max(min(along + length / 2, chord) - max(along - length / 2, -chord), 0.0)
             both, seen, expected = both + share * cover, seen + share**2, expected + cover**2
-    at_u, at_v = _to_pixel(patch, x, y)
+    at_u, at_v = to_pixel(patch, x, y)
     x, y = to_table(view.geometry, at_u, at_v, target.height)
     shaped = 0.8 < thickness < 1.2 and 1.2 < length / radius < 5 and both**2 > 0.88 * seen * expected
     passes = shaped and discs > 0.55 and hidden < 0.15

@@ -5,12 +5,10 @@ from numpy.typing import NDArray
 
 from quadgame.compiled import kernel
 from quadgame.drivers.camera.colour import MIXED, PURE, Colour, colour_at, judge, lit
-from quadgame.drivers.camera.disc import Target, View, is_taken
 from quadgame.drivers.camera.geometry import Floats, Geometry, Picture
+from quadgame.drivers.camera.patch import Target, View, is_taken
 
 Pixels = NDArray[np.int32]  # u and v in the last axis; u is -1 outside the picture
-
-_SEEDS = 4
 
 
 class Grid:
@@ -62,7 +60,7 @@ def _box(sums: Floats, i: int, j: int, reach: int) -> float:
 
 
 @kernel
-def seeds(view: View, target: Target, pixels: Pixels, cell: float) -> Floats:
+def seeds(view: View, target: Target, pixels: Pixels, cell: float, most: int) -> Floats:
     """The pixels round which most has the marker's colour, best first."""
     votes, marker = np.zeros(pixels.shape[:2]), lit(target.colour, view.light)
     cells, count = np.empty((votes.size, 2), np.int32), 0
@@ -86,8 +84,8 @@ def seeds(view: View, target: Target, pixels: Pixels, cell: float) -> Floats:
         i, j = cells[index, 0], cells[index, 1]
         within = _box(sums, i, j, reach)  # what lies round it counts against it, or an arm would win
         scores[index] = within * np.sqrt(within / _box(sums, i, j, 2 * reach + 1))
-    found, least = np.empty((_SEEDS, 2)), 0.04 * (2 * reach + 1) ** 2
-    for number in range(_SEEDS):
+    found, least = np.empty((most, 2)), 0.04 * (2 * reach + 1) ** 2
+    for number in range(most):
         if not count or scores.max() < least:
             return found[:number]
         best = scores.argmax()

@@ -3,6 +3,7 @@
 Each cell of a grid is compared with how it looked when it was last still. These changes are excused: those
 of light alone (shadows, flicker), the puck and the mallet with its carriage, the gantry's beam, which shows
 as a straight edge across the whole table, and whatever is as thin as a belt or a cable.
+Near the beam, only what has the colour of skin is sure to count.
 """
 
 import math
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadgame.compiled import kernel
-from quadgame.drivers.camera.colour import colour_at, dot
+from quadgame.drivers.camera.colour import SKIN, colour_at, dot
 from quadgame.drivers.camera.geometry import Floats, Picture
 from quadgame.drivers.camera.grid import Grid, Pixels
 
@@ -21,9 +22,11 @@ _STILL_S = 0.7  # after which a change is part of the scene
 _EXCUSED_FRAMES = 2  # so that the place that a body has left is learned anew
 _SHADOW = 0.36  # the least share of its light that a shadow leaves
 _HUE_CHANGE = 0.14  # radians
+_SKIN_TOLERANCE = 0.18  # radians
 _DARK = 0.012  # linear light; changes this small are noise
 _BEAM_CELLS = 3  # to either side of a moving edge
 _LEAST_CELLS = 5  # once a cell is taken off all round: a thing 40 mm across
+_HAND_SPEED = 2.5  # m/s
 _CONFIRM_S = 0.025
 
 
@@ -39,13 +42,14 @@ class IntruderWatch:
         self._excused = np.full(shape, _EXCUSED_FRAMES, np.int8)
         self._beam = np.array([math.inf, -math.inf])  # the least and greatest x of its last move
         self._since = math.inf
+        self._place, self._time = (0.0, 0.0), -math.inf  # of what moved last
 
     def look(
         self, picture: Picture, time: float, mallet: tuple[float, float] | None, discs: Floats, has_puck: bool
     ) -> tuple[float, float] | None:
         """Where something foreign moves. `mallet` and `discs` (x, y, radius) are as seen on the surface."""
         grid = self._grid
-        changed = _compare(
+        changed, skin = _compare(
             picture, grid.pixels, self._still, self._excused, grid.xs, self._beam, self._carriage_radius
         )
         if mallet:
@@ -53,13 +57,14 @@ class IntruderWatch:
             _excuse_disc(self._excused, grid.xs, grid.ys, *mallet, self._carriage_radius)
         else:  # the carriage may be anywhere along the beam
             low, high = self._beam[0] - self._carriage_radius, self._beam[1] + self._carriage_radius
-            self._excused[(low < grid.xs) & (grid.xs < high)] = _EXCUSED_FRAMES
+            self._excused[((low < grid.xs) & (grid.xs < high))[:, None] & ~skin] = _EXCUSED_FRAMES
         cells, x, y = _settle(
             picture,
             grid.pixels,
             self._still,
             self._excused,
             changed,
+            skin,
             self._changed_at,
             time,
             grid.xs,
@@ -69,7 +74,9 @@ class IntruderWatch:
         if cells < _LEAST_CELLS + (0 if has_puck else self._puck_cells):
             self._since = math.inf
             return None
-        self._since = min(self._since, time)
+        if math.dist((x, y), self._place) > _HAND_SPEED * (time - self._time) + 2 * CELL:  # a smeared puck
+            self._since = time
+        self._since, self._place, self._time = min(self._since, time), (x, y), time
         return (x, y) if time - self._since >= _CONFIRM_S else None
 
 
@@ -82,10 +89,14 @@ def _compare(
     xs: Floats,
     beam: Floats,
     margin: float,
-) -> NDArray[np.bool_]:
-    """The cells that changed by more than light can explain. It also finds and excuses the beam."""
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The cells that changed by more than light can explain, and those in the colour of skin.
+
+    It also finds the beam, and excuses all of it that is not skin.
+    """
     columns, rows = excused.shape
     changed, ratios = np.zeros((columns, rows), np.bool_), np.ones((columns, rows))
+    skin = np.zeros((columns, rows), np.bool_)
     for i in range(columns):
         by_beam = (
             beam[0] - margin < xs[i] < beam[1] + margin
@@ -99,6 +110,9 @@ def _compare(
                 ratios[i, j] = both / old
                 recoloured = new - both * ratios[i, j] > _HUE_CHANGE**2 * new + _DARK**2
                 changed[i, j] = recoloured or not (by_beam or _SHADOW < ratios[i, j] < 1 / _SHADOW)
+                skin[i, j] = dot(raw, SKIN) ** 2 > (1 - _SKIN_TOLERANCE**2) * dot(raw, raw) + _DARK**2
+        if skin[i].sum() > 0.75 * rows:  # a wooden beam
+            skin[i] = False
     low, high, rim = columns, -1, rows // 8
     for i in range(columns):
         edges = first = last = 0
@@ -112,10 +126,13 @@ def _compare(
                 edges, first, last = edges + 1, first + (j < rim), last + (j >= rows - rim)
         if edges > 0.65 * rows and min(first, last) > 0.4 * rim:  # an arm reaches only one wall
             low, high = min(low, i), i
-            excused[max(i - _BEAM_CELLS, 0) : i + _BEAM_CELLS + 1] = _EXCUSED_FRAMES
+            for near in range(max(i - _BEAM_CELLS, 0), min(i + _BEAM_CELLS + 1, columns)):
+                for j in range(rows):
+                    if not skin[near, j]:
+                        excused[near, j] = _EXCUSED_FRAMES
     if high >= 0:
         beam[0], beam[1] = xs[low], xs[high]
-    return changed
+    return changed, skin
 
 
 @kernel
@@ -136,6 +153,7 @@ def _settle(
     still: Floats,
     excused: NDArray[np.int8],
     changed: NDArray[np.bool_],
+    skin: NDArray[np.bool_],
     changed_at: Floats,
     time: float,
     xs: Floats,
@@ -148,9 +166,12 @@ def _settle(
     for i, j in np.ndindex(changed.shape):
         if pixels[i, j, 0] < 0:
             continue
-        rate = 0.0 if changed[i, j] else 0.02
-        if excused[i, j] or (changed[i, j] and time - changed_at[i, j] > _STILL_S):
-            rate, changed[i, j], excused[i, j] = 1.0, False, excused[i, j] - (excused[i, j] > 0)
+        rate = 0.02
+        if excused[i, j]:  # skin is not learned there, so that it counts as soon as the carriage has passed
+            rate, changed[i, j] = 0.0 if skin[i, j] else 1.0, False
+            excused[i, j] -= 1
+        elif changed[i, j] and time - changed_at[i, j] > _STILL_S:
+            rate, changed[i, j] = 1.0, False
         if not changed[i, j]:
             changed_at[i, j] = time
             seen = colour_at(picture, pixels[i, j, 0], pixels[i, j, 1])

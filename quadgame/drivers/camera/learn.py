@@ -1,5 +1,6 @@
 """Makes a calibration from one picture and a user's clicks."""
 
+import contextlib
 from collections.abc import Collection
 from typing import Annotated, NamedTuple, cast
 
@@ -15,8 +16,9 @@ from quadgame.drivers.camera.calibration import (
     check_corners,
     encode_picture,
 )
-from quadgame.drivers.camera.disc import Sighting, View, find_near
+from quadgame.drivers.camera.disc import Sighting, find_near
 from quadgame.drivers.camera.geometry import Floats, Geometry, Lens, Picture
+from quadgame.drivers.camera.patch import View
 from quadgame.drivers.camera.tracker import Tracker, target_of
 from quadgame.drivers.camera.walls import WallFit, fit_walls
 from quadgame.errors import InputError
@@ -60,6 +62,8 @@ def learn(picture: Picture, clicks: Clicks, rules: HockeyRules, robots: Collecti
     x, y, height = Geometry(lens, walls.corners, table).locate_camera(clicks.camera_height)
     camera = round(x, 4), round(y, 4), max(round(height, 4), 0.31)
     geometry = Geometry(lens, walls.corners, table, camera)
+    _check_place("puck", clicks.bodies["puck"], size, geometry, rules)
+    _check_order(picture, clicks, rules, geometry, Geometry(lens, np.roll(walls.corners, 1, axis=0), table))
     markers, covered = {}, np.zeros(picture.shape[:2], np.uint8)
     for body, click in clicks.bodies.items():
         radius = rules.puck_radius if body == "puck" else rules.mallet_radius
@@ -96,6 +100,24 @@ def reach_of(rules: HockeyRules, robots: Collection[str]) -> dict[str, Point]:
     """For each robot, the least and the greatest x at which a hand is in its way."""
     end, front = rules.length / 2, round(rules.reach[1] + rules.mallet_radius, 4)
     return {side: (-end, front) if side == "blue" else (-front, end) for side in robots}
+
+
+def _check_order(
+    picture: Picture, clicks: Clicks, rules: HockeyRules, given: Geometry, turned: Geometry
+) -> None:
+    """With the table's length and width crossed, the puck is far from round."""
+
+    def outline(geometry: Geometry) -> float:
+        with contextlib.suppress(InputError):
+            return _learn_marker(picture, geometry, "puck", clicks.bodies["puck"], rules.puck_radius, 0.0)[
+                1
+            ].outline
+        return 0.0
+
+    if (as_given := outline(given)) < 0.7 and outline(turned) > as_given + 0.3:
+        raise InputError(
+            "the order of the corners is wrong: from the first to the second is the table's length"
+        )
 
 
 def _check_place(body: str, click: Point, size: Point, geometry: Geometry, rules: HockeyRules) -> None:
@@ -137,8 +159,8 @@ def _learn_marker(
     if not fits:
         raise InputError(
             f"no round marker shows at pixel {click[0]:g},{click[1]:g}, where {NAMES[body]} should be; "
-            "point at its coloured part, with at least half of it in view. Also check the order of the "
-            "corners (from the first to the second is the table's length) and the sizes under `rules`"
+            "point at its coloured part, with at least half of it in view. Also check the corners, and "
+            "the sizes under `rules`"
         )
     return max(fits, key=lambda fit: fit[0])[1:]
 

@@ -8,12 +8,14 @@ import numpy as np
 
 from quadgame.drivers.camera.calibration import Calibration, Marker
 from quadgame.drivers.camera.colour import LINEAR
-from quadgame.drivers.camera.disc import Sighting, Target, View, find_near
+from quadgame.drivers.camera.disc import Sighting, find_near
 from quadgame.drivers.camera.geometry import Picture
 from quadgame.drivers.camera.grid import Grid, Pixels, light_probes, measure_light, seeds
 from quadgame.drivers.camera.intruders import CELL, IntruderWatch
+from quadgame.drivers.camera.patch import Target, View
 
 _MEMORY_S = 0.1  # for which a body's last place says where to look
+_WHOLE = 0.75  # of a disc and its outline; with less, it is partly hidden or blurred
 _JUST_NOW_S = 0.035
 _CLEARLY = 0.5  # of its outline; with less in view, it is also looked for elsewhere
 _TOP_SPEED = 15.0  # m/s
@@ -106,7 +108,7 @@ class Tracker:
     def _search(
         self, view: View, name: str, body: _Body, time: float, followed: Sighting | None
     ) -> Sighting | None:
-        places = seeds(view, body.target, body.pixels, self._cell).tolist()
+        places = seeds(view, body.target, body.pixels, self._cell, 4 if name == "puck" else 2).tolist()
         found = [followed] if followed else []
         for as_smear in (False, True) if body.may_smear else (False,):
             for u, v in places:
@@ -133,7 +135,7 @@ class Tracker:
             self.lookalikes.add(name)
         if len(found) != 1:
             return None
-        return found[0] if not found[0].smear or self._has_flown(body, found[0], time) else None
+        return found[0] if found[0].filling or self._has_flown(body, found[0], time) else None
 
     @staticmethod
     def _has_flown(body: _Body, smear: Sighting, time: float) -> bool:
@@ -150,6 +152,9 @@ class Tracker:
         if not (0 <= u < view.picture.shape[1] and 0 <= v < view.picture.shape[0]):
             return None
         found = find_near(view, body.target, u, v, as_smear)
+        if body.may_smear and not as_smear and found.outline and min(found.outline, found.filling) < _WHOLE:
+            smear = find_near(view, body.target, found.u, found.v, True)  # the circle may be one end of it
+            found = smear._replace(filling=found.filling) if smear.outline else found
         on_table = body.x_range[0] < found.x < body.x_range[1] and abs(found.y) < self._side
         return found if found.outline and on_table else None
 

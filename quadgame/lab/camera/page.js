@@ -69,7 +69,7 @@ async function calibrate() {
   if (points.length < STEPS.length) return;
   byId("prompt").textContent = "Calibrating. The first time, this can take half a minute.";
   const shown = STEPS.map(([name], index) => [name, points[index]]).slice(4).filter(([, point]) => point);
-  const result = await ask("/calibrate", {
+  const result = await ask("calibrate", {
     corners: points.slice(0, 4),
     bodies: Object.fromEntries(shown),
     heights: Object.fromEntries(shown.map(([name]) => [name, byId(name).value / 1000])),
@@ -96,7 +96,7 @@ function showState(state) {
 
 async function follow() {
   while (!closed) {
-    const state = await ask("/state");
+    const state = await ask("state");
     if (closed) return;
     if (state.error) byId("error").textContent = state.error;
     else showState(state);
@@ -116,7 +116,7 @@ byId("stage").onpointerdown = (event) => {
   if (dragged < 0 && points.length < STEPS.length) dragged = points.push([x, y]) - 1;
   if (dragged < 0) return;
   byId("stage").setPointerCapture(event.pointerId);
-  if (outline) ask("/forget", {}); // a video goes back to the picture that was clicked
+  if (outline) ask("forget", {}); // a video goes back to the picture that was clicked
   showResult({});
 };
 byId("stage").onpointermove = (event) => {
@@ -133,7 +133,7 @@ byId("stage").onpointerup = () => {
 };
 byId("undo").onclick = async () => {
   points.pop();
-  await ask("/forget", {});
+  await ask("forget", {});
   calibrate();
 };
 byId("skip").onclick = () => {
@@ -142,7 +142,7 @@ byId("skip").onclick = () => {
 };
 byId("heights").onchange = calibrate;
 byId("save").onclick = async () => {
-  const result = await ask("/save", {});
+  const result = await ask("save", {});
   byId("error").textContent = result.error ?? "";
   if (!result.saved) return;
   closed = true;
