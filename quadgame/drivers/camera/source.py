@@ -1,17 +1,19 @@
-"""The pose source `camera`. Reading its settings needs no OpenCV."""
+"""The pose source `camera`. Reading its settings loads no numpy or OpenCV."""
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import Field, field_validator
 
 from quadgame.drivers.mocap.api import Captures, EmulatedCamera, MocapSettings, installed
 from quadgame.errors import InputError
-from quadgame.games.api import Rules
-from quadgame.games.hockey.rules import HockeyRules
 from quadgame.settings import Positive
 
+if TYPE_CHECKING:
+    from quadgame.games.api import Rules
+
+_ONLY_HOCKEY = "a camera tracks only air hockey; choose another `driver`"
 _SLACK = 0.002  # m between the calibration's sizes and the rules'
 
 
@@ -57,9 +59,10 @@ class CameraSettings(MocapSettings):
             check_size(first_picture(device), calibration)
         return self.model_copy(update={"device": device, "calibration": path})
 
-    def mismatches(self, rules: Rules, robots: Collection[str], base: Path) -> list[str]:
+    def mismatches(self, rules: "Rules", robots: Collection[str], base: Path) -> list[str]:
         from quadgame.drivers.camera.calibration import read_calibration
         from quadgame.drivers.camera.learn import reach_of
+        from quadgame.games.hockey.rules import HockeyRules
 
         if not isinstance(rules, HockeyRules):
             return [_ONLY_HOCKEY]
@@ -95,7 +98,9 @@ class RenderedSettings(MocapSettings):
 
     remedies: ClassVar[dict[str, str]] = CameraSettings.remedies
 
-    def mismatches(self, rules: Rules, robots: Collection[str], base: Path) -> list[str]:
+    def mismatches(self, rules: "Rules", robots: Collection[str], base: Path) -> list[str]:
+        from quadgame.games.hockey.rules import HockeyRules
+
         return [] if isinstance(rules, HockeyRules) else [_ONLY_HOCKEY]
 
     def emulator(self, folder: Path) -> EmulatedCamera:
@@ -106,6 +111,7 @@ class RenderedSettings(MocapSettings):
     def load_client(self) -> None:
         from quadgame.drivers.camera.observer import warm_up
         from quadgame.drivers.camera.rendered import RenderedCamera
+        from quadgame.games.hockey.rules import HockeyRules
 
         warm_up(RenderedCamera(HockeyRules(), ["blue"], 0).calibration)
 
@@ -113,9 +119,6 @@ class RenderedSettings(MocapSettings):
         from quadgame.drivers.camera.rendered import rendered_captures
 
         return rendered_captures(self.stage, self.exposure_ms / 1000)
-
-
-_ONLY_HOCKEY = "a camera tracks only air hockey; choose another `driver`"
 
 
 def require_opencv() -> None:
