@@ -10,6 +10,7 @@ from quadgame.drivers.links.api import Link
 from quadgame.drivers.mount import Mount
 from quadgame.errors import InputError
 from quadgame.games.api import DroneSetpoint, Envelope, MalletSetpoint, Mode, Phase, Profile, RobotPhase
+from quadgame.games.hockey.motion import Controller
 from quadgame.settings import Settings
 
 
@@ -109,6 +110,10 @@ class RobotSettings(Settings):
     def emulator(self, body: Any, options: Any) -> Device:
         """An `EmulatedDrone` if `body` is an `Airframe`, and an `EmulatedTableRobot` if it is a `Mallet`."""
         raise InputError(f"the driver '{self.driver}' has no emulator, so it cannot run in mock mode")
+
+    def controller(self, envelope: Envelope, options: Any) -> Controller | None:
+        """How a table robot's emulator moves, for `match` and training. None follows orders after the lag."""
+        return None
 
     def mocked(self, folder: Path, side: str) -> Self:
         """The same robot at an address that no real device has: a free loopback port, or one in `folder`."""

@@ -68,7 +68,10 @@ class WorldSettings(Settings):
 
     def device(self, robot: RobotSettings, body: Any) -> Any:
         """The emulator of `robot`, built with its options."""
-        return robot.emulator(body, robot.emulator_options(**dict(self).get(robot.driver, {})))
+        return robot.emulator(body, self.options_of(robot))
+
+    def options_of(self, robot: RobotSettings) -> Settings:
+        return robot.emulator_options(**dict(self).get(robot.driver, {}))
 
     def impossible_faults(self, game: str, robots: Mapping[str, RobotSettings]) -> Iterator[str]:
         """A message for each scheduled fault that its side's robot cannot have."""

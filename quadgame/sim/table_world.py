@@ -11,54 +11,13 @@ from quadgame.drivers.emulation.api import EmulatedTableRobot, Mallet
 from quadgame.drivers.mount import Point
 from quadgame.drivers.world import Fault
 from quadgame.games.api import SIDES, Pose
-from quadgame.games.hockey.layout import TURN, VX, VY, X, Y
+from quadgame.games.hockey.layout import TURN, X
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import Table
+from quadgame.sim.people import Hand, Person
 from quadgame.sim.table_settings import TableSettings
 
 FIRMWARE_STEP_S = 0.001
-REACTION_S = 0.15  # a person's
-HAND_LAG_S = 0.02  # smooths a pointer, which moves in jumps
-HAND_SPEED = 4.0  # m/s
-
-
-class Person:
-    """A casual player, who looks a few times a second: shadows the puck, and swipes at a slow one."""
-
-    def __init__(self, table: Table, side: str, rules: HockeyRules) -> None:
-        self._table, self._side, self._rules, self._looks_at = table, side, rules, 0.0
-
-    def advance(self, now: float) -> None:
-        if now < self._looks_at:
-            return
-        self._looks_at = now + REACTION_S
-        turn, rules = TURN[SIDES.index(self._side)], self._rules
-        puck, own_x = turn * self._table.puck, turn * self._table.mallets[self._side][X]
-        back, front, across = rules.reach
-        x, y = puck[X] + puck[VX] * REACTION_S, puck[Y] + puck[VY] * REACTION_S
-        if not (own_x < x < front and math.hypot(puck[VX], puck[VY]) < rules.length):
-            x, y = rules.home[X], min(max(y, -rules.mouth / 2), rules.mouth / 2)
-        self._table.follow(self._side, (turn * max(x, back), turn * min(max(y, -across), across)))
-
-
-class Hand:
-    """Takes a mallet to where a real person points, anywhere in its own half."""
-
-    def __init__(self, table: Table, side: str, rules: HockeyRules) -> None:
-        self._table, self._side, self._rules, self._now = table, side, rules, 0.0
-        self._target = table.mallets[side][:2].copy()
-
-    def point(self, x: float, y: float) -> None:
-        turn, radius = TURN[SIDES.index(self._side)], self._rules.mallet_radius
-        end, edge = self._rules.length / 2 - radius, self._rules.width / 2 - radius
-        self._target[:] = turn * min(max(turn * x, -end), -radius), min(max(y, -edge), edge)
-
-    def advance(self, now: float) -> None:
-        duration, self._now = now - self._now, now
-        position = self._table.mallets[self._side][:2]
-        gap = self._target - position
-        share = min(duration / max(HAND_LAG_S, math.hypot(*gap) / HAND_SPEED), 1.0)
-        self._table.place(self._side, (position + share * gap).tolist())
 
 
 class TableWorld:
@@ -66,18 +25,18 @@ class TableWorld:
         self, settings: TableSettings, rules: HockeyRules, robots: Mapping[str, RobotSettings | None]
     ) -> None:
         truth = rules.model_copy(update=settings.plant.model_dump(exclude_none=True))
-        self.table = Table(truth, settings.seed, tuple(robots))
+        self.table, self._untracked = Table(truth, settings.seed), set(SIDES) - robots.keys()
         self.devices: dict[str, EmulatedTableRobot] = {}
         self._people: list[Person | Hand] = []
-        for side, robot in robots.items():
-            if robot:
+        for side in SIDES:
+            if robot := robots.get(side):
                 x, y = self.table.mallets[side][:2].tolist()
                 follow, stop = partial(self.table.follow, side), partial(self._stop, side)
                 self.devices[side] = settings.device(
                     robot, Mallet(rules.envelope(side), (x, y), follow, stop)
                 )
             else:
-                self._people.append((Hand if settings.hand else Person)(self.table, side, rules))
+                self._people.append((Hand if settings.hand else Person)(self.table, side, truth))
         for side, device in self.devices.items():
             if device.position:
                 self.table.place(side, device.position, jump=True)
@@ -118,11 +77,13 @@ class TableWorld:
         while self._on_the_way and self._on_the_way[0][0] <= now + duration / 2:
             self.table.place(*self._on_the_way.popleft()[1:])
         for person in self._people:
-            person.advance(now)
+            person.advance(duration)
         self.table.advance(duration)
 
     def poses(self) -> dict[str, Pose]:
         poses: dict[str, Pose] = dict(self.table.poses())
+        for side in self._untracked:
+            del poses[side]
         for fault in self._active:
             if fault.kind in ("hide_puck", "hide_mallet"):
                 poses.pop("puck" if fault.kind == "hide_puck" else fault.side, None)
@@ -130,7 +91,11 @@ class TableWorld:
 
     def stage(self) -> dict[str, Any]:
         """What a camera has before it: each body's true x, y, vx and vy, and a hand's."""
-        bodies = {side: mallet.tolist() for side, mallet in self.table.mallets.items()}
+        bodies = {
+            side: mallet.tolist()
+            for side, mallet in self.table.mallets.items()
+            if side not in self._untracked
+        }
         kinds = {fault.kind: fault for fault in self._active}
         if abs(self.table.puck[X]) <= self._rules.length / 2 and "hide_puck" not in kinds:
             bodies["puck"] = self.table.puck.tolist()

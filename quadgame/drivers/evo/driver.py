@@ -12,8 +12,9 @@ from pydantic import Field
 
 from quadgame.drivers.api import Codec, Command, RobotStatus
 from quadgame.drivers.emulation.api import FaultEffect, Mallet
-from quadgame.drivers.evo.emulator import EmulatedEvo
+from quadgame.drivers.evo.emulator import LOOP_S, RAMP_SPEED, EmulatedEvo
 from quadgame.drivers.evo.firmware import (
+    LEAST_ACCELERATION,
     LEAST_SPEED,
     MOST_ACCELERATION,
     MOST_SPEED,
@@ -28,6 +29,7 @@ from quadgame.drivers.gantry.emulator import GANTRY_FAULTS
 from quadgame.drivers.mount import MM_PER_M, Mount
 from quadgame.errors import InputError
 from quadgame.games.api import Envelope, Mode, RobotPhase
+from quadgame.games.hockey.motion import HBot
 from quadgame.settings import NonNegative
 
 BOOT_SILENCE_S = 12.0  # as it starts, it calls its Wi-Fi module with pauses of up to 10.3 s
@@ -75,6 +77,14 @@ class EvoSettings(GantrySettings):
                     f"up to {steps / STEPS_PER_MM / MM_PER_M:g} {unit}, not {sum(limits):g}: lower them"
                 )
         return EvoCodec(envelope, mount, 1 / self.rate_hz, self.listen_s)
+
+    def controller(self, envelope: Envelope, options: Any) -> HBot:
+        step = 1 / (MM_PER_M * STEPS_PER_MM)
+        speeds = step * LEAST_SPEED, step * MOST_SPEED
+        accelerations = 1000 * step * LEAST_ACCELERATION, 1000 * step * MOST_ACCELERATION
+        return HBot(
+            1 / self.rate_hz, (MOVE.size - 1) * LOOP_S, *speeds, *accelerations, step * RAMP_SPEED, SLOWING, SWING_S
+        )
 
     def emulator(self, body: Mallet, options: Any) -> EmulatedEvo:
         return EmulatedEvo(self.mount(body.envelope), self.baud)

@@ -9,12 +9,14 @@ from quadgame.drivers.emulation.api import Mallet
 from quadgame.drivers.gantry.driver import BITS_PER_BYTE, GantrySettings, defends_low_end
 from quadgame.drivers.grbl.codec import GrblCodec
 from quadgame.drivers.grbl.emulated_board import Board
-from quadgame.drivers.grbl.emulator import FAULTS, EmulatedGrbl
+from quadgame.drivers.grbl.emulated_motion import SEGMENT_S
+from quadgame.drivers.grbl.emulator import FAULTS, STEP_LOAD, EmulatedGrbl
 from quadgame.drivers.grbl.jogs import LONGEST_JOG_BYTES, JogStream
-from quadgame.drivers.grbl.machine import Machine
-from quadgame.drivers.mount import Mount
+from quadgame.drivers.grbl.machine import ACCELERATION, JUNCTION_DEVIATION, MAX_FEED, STEPS_PER_MM, Machine
+from quadgame.drivers.mount import MM_PER_M, Mount
 from quadgame.errors import InputError
 from quadgame.games.api import Envelope, Profile
+from quadgame.games.hockey.motion import LookAhead
 from quadgame.settings import Positive
 
 
@@ -32,6 +34,29 @@ class GrblSettings(GantrySettings):
 
     def emulator(self, body: Mallet, options: Board) -> EmulatedGrbl:
         return EmulatedGrbl(self.mount(body.envelope), self.baud, body, options)
+
+    def controller(self, envelope: Envelope, options: Board) -> LookAhead:
+        mount, settings = options.build(self.mount(envelope), envelope)
+        firmware, share = options.figures, 0.5 if options.corexy else 1.0  # a CoreXY's limits on a diagonal
+
+        def on_table(first: int, unit: float) -> tuple[float, float]:
+            x, y = mount.per_axis((settings[first], settings[first + 1]))  # swapping twice changes nothing
+            return share * unit * x / MM_PER_M**2, share * unit * y / MM_PER_M**2
+
+        steps_per_m = MM_PER_M * settings[STEPS_PER_MM] / share
+        return LookAhead(
+            period=1 / self.rate_hz,
+            sending_s=BITS_PER_BYTE * (LONGEST_JOG_BYTES - 3) / self.baud,
+            parsing_s=firmware.line_s,
+            parsing_ends_at=firmware.steps_per_s / steps_per_m / STEP_LOAD,
+            blocks=min(firmware.planner_blocks, int(self.max_queue_ms * self.rate_hz / 1000) + 1),
+            buffered=firmware.receive_bytes // LONGEST_JOG_BYTES,
+            segments=firmware.segments,
+            segment_s=SEGMENT_S,
+            top_speed=on_table(MAX_FEED, 1 / 60),
+            top_acceleration=on_table(ACCELERATION, 1),
+            deviation=settings[JUNCTION_DEVIATION] / MM_PER_M,
+        )
 
     def standby_codec(self, envelope: Envelope) -> Codec:
         return self.codec(envelope, inherited=True)

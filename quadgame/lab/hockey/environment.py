@@ -10,18 +10,18 @@ from quadgame.errors import InputError
 from quadgame.games.api import Array
 from quadgame.games.hockey.layout import BLUE, RED
 from quadgame.games.hockey.rules import HockeyRules
-from quadgame.games.hockey.simulation import Simulation
 from quadgame.games.hockey.table import serve
 from quadgame.lab.envs import GameEnv, Outcome
+from quadgame.lab.hockey.simulated_game import simulation_of
 
 
 class HockeyEnv(GameEnv):
-    """One rally, with noise, tracker, shield and lag. A goal ends it, with a reward of 1 or -1."""
+    """One rally, with noise, tracker, shield and gantries. A goal ends it, with a reward of 1 or -1."""
 
     def __init__(
         self,
         config: str = "hockey",
-        opponent: str | None = None,  # None: the configuration's red
+        opponent: str | None = None,  # None: the configuration's red, which is a person if it has no planner
         changes: Sequence[str] = (),  # as for --set
         frames: int = 1,  # for which an action is held
     ) -> None:
@@ -38,8 +38,7 @@ class HockeyEnv(GameEnv):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
         self._red = self._begin(seed)
-        table_seed, sides = int(self.np_random.integers(2**63)), self.config.lineup.tracked
-        self._simulation = Simulation(self.rules, table_seed, sides=sides)
+        self._simulation = simulation_of(self.config, int(self.np_random.integers(2**63)))
         if self.np_random.random() < 0.5:
             serve(self._simulation.table)  # to red
         self._serves = int(self._simulation.table["serves"])

@@ -32,12 +32,12 @@ def report(match: Match) -> Results:
 
 def _game_report(match: Match, plant: HockeyRules) -> Results:
     lineups = match.score(functools.partial(_score, plant, match.seconds or _GAME_S))
-    absent = " or ".join(side for side in SIDES if side not in match.config.planners)
-    data, table = match.summary(lineups, functools.partial(_row, not absent), _FORMATS)
+    for lineup in lineups:
+        for side in lineup.keys() - match.config.planners.keys():
+            lineup[side] = dataclasses.replace(lineup[side], planner="person")
+    data, table = match.summary(lineups, _row, _FORMATS)
     note = ""
-    if absent:
-        note = f"; nobody plays {absent}, so there is no share: give each side a planner for one"
-    elif min(sum(each.values("goals").sum() for each in both.values()) for both in lineups) < _ENOUGH_GOALS:
+    if min(sum(each.values("goals").sum() for each in both.values()) for both in lineups) < _ENOUGH_GOALS:
         note = f"; a share of under {_ENOUGH_GOALS} goals says little"
     blues = [lineup["blue"] for lineup in lineups]
     return Results(data, [table._replace(title=table.title + note)], functools.partial(draw, blues))
@@ -48,9 +48,8 @@ def _score(plant: HockeyRules, seconds: float, game: SeededGame) -> SimulatedSco
     return SimulatedScore(game.number, seconds, figures, dict.fromkeys(SIDES, np.empty(0)))
 
 
-def _row(contested: bool, played: PlannerGames) -> Row:
+def _row(played: PlannerGames) -> Row:
     goals, part, pace = estimates(played).values()
-    part = part if contested else Estimate(None)
     return {"planner": played.planner, "goals": goals.value, "share": part, "goals_per_minute": pace}
 
 

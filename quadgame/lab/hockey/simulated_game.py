@@ -6,9 +6,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from quadgame.compiled import kernel
+from quadgame.config.schema import Config
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import BLUE, RED, VX, X
+from quadgame.games.hockey.movers.carriage import Machine
 from quadgame.games.hockey.physics import glide, physics_of
 from quadgame.games.hockey.records import Disc, Record, boxed
 from quadgame.games.hockey.rules import HockeyRules
@@ -36,10 +38,27 @@ class Shot(NamedTuple):
         return -self.speed * math.cos(self.angle), self.speed * math.sin(self.angle)
 
 
+def machines_of(config: Config, rules: HockeyRules, plant: HockeyRules) -> dict[str, Machine]:
+    """The configuration's gantries, built for `rules`. Ideal robots are left out."""
+    delay_s = max(config.mocap.latency_ms / 1000 + plant.lag_s - cast(HockeyRules, config.rules).lag_s, 0.0)
+    controllers = {
+        side: robot.controller(rules.envelope(side), config.world_settings.options_of(robot))
+        for side, robot in config.robots.items()
+    }
+    return {side: Machine(controller, delay_s) for side, controller in controllers.items() if controller}
+
+
+def simulation_of(config: Config, seed: int | list[int], plant: HockeyRules | None = None) -> Simulation:
+    """A game as a lab would get it: on the configured gantries, and a side with no planner is a person."""
+    rules = cast(HockeyRules, config.rules)
+    machines, people = machines_of(config, rules, plant or rules), set(SIDES) - config.planners.keys()
+    return Simulation(rules, seed, plant, SIDES, config.lineup.tracked, machines, people)
+
+
 def play(plant: HockeyRules, seconds: float, game: SeededGame) -> Array:
-    """Plays one game, and returns each side's goals. A mallet without a planner stays before its goal."""
+    """Plays one game, and returns each side's goals."""
     config = game.config
-    simulation = Simulation(cast(HockeyRules, config.rules), _seed(game), plant, config.lineup.tracked)
+    simulation = simulation_of(config, _seed(game), plant)
     if game.number % 2:
         serve(simulation.table)  # so that each side has the first puck in half the games
     players = {SIDES.index(side): game.player(side) for side in config.planners}
@@ -95,9 +114,10 @@ def draw_shots(plant: HockeyRules, rng: np.random.Generator, count: int) -> list
 def defend(plant: HockeyRules, total: int, game: SeededGame) -> list[tuple[Shot, bool]]:
     """Plays one batch of `total` shots, with red's mallet unseen. Returns each, and whether it went in."""
     count = min(SHOTS_PER_BATCH, total - game.number * SHOTS_PER_BATCH)
-    player, results = game.player("blue"), []
+    player, results, rules = game.player("blue"), [], cast(HockeyRules, game.config.rules)
+    machines = machines_of(game.config, rules, plant)
     for number, shot in enumerate(draw_shots(plant, game.rng(1), count)):
-        simulation = Simulation(cast(HockeyRules, game.config.rules), [_seed(game), number], plant, ["blue"])
+        simulation = Simulation(rules, [_seed(game), number], plant, ["blue"], machines=machines)
         player.player.reset()
         results.append((shot, _lets_in(simulation, player, shot, _LONGEST_SHOT_S * plant.length)))
     return results

@@ -147,7 +147,14 @@ def _decide(script: Record, opponent: Disc) -> tuple[int, float, float]:
             return LINE_UP, x, y
         # Too near the end wall to get behind: knock it from the middle towards the side.
         aside = abs(puck.y) - mallet.y * math.copysign(1.0, puck.y) > physics.contact / 2
-        if aside and speed < 0.3 and puck.x < physics.home_x and beyond_reach(physics, puck) < 0:
+        if speed < 0.3 and puck.x < physics.home_x and beyond_reach(physics, puck) < 0 and not aside:
+            if speed < 2 * physics.stall_speed:
+                return (
+                    CLEAR,
+                    max(mallet.x, physics.home_x),
+                    puck.y - math.copysign(1.5 * physics.contact, puck.y),
+                )
+        elif speed < 0.3 and puck.x < physics.home_x and beyond_reach(physics, puck) < 0:
             behind = mallet.x < physics.reach_back + 0.01
             wind_up = 0.0 if behind else math.copysign(1.5 * physics.contact, puck.y)
             return CLEAR, physics.reach_back, puck.y - wind_up

@@ -1,4 +1,4 @@
-"""Scripted opponents that test how models generalise. No shipped model may be trained against them."""
+"""Simple opponents with other habits than `scripted`, to train and tune against."""
 
 import numpy as np
 
