@@ -3,6 +3,7 @@
 import math
 
 from quadgame.games.quad.layout import OPPONENT, PLUS_YAW, U, X, Y, Z
+from quadgame.games.quad.rules import Obstacle
 
 
 class Breakable:
@@ -13,18 +14,21 @@ class Breakable:
 
 
 class Rammer(Breakable):
-    """Flies at full speed at one thing after another."""
+    """Flies at full speed at one thing after another, by the nine actions or by `continuous` ones."""
 
-    def __init__(self, rules, rng, aim=None):
+    def __init__(self, rules, rng, aim=None, continuous=False):
         self._rules, self._rng, self._aim, self._steps_left = rules, rng, aim, 0
+        self._continuous = continuous
 
     def attack(self, state):
         if not self._steps_left:
             self._steps_left = self._rng.integers(20, 60)
             self._victim = self._aim or self._rng.choice(["drone", "drone", "obstacle", "top", "top", "wall"])
             self._far = 10 * self._rng.normal(size=3)
+            obstacles = self._rules.obstacles or [Obstacle()]
+            self._obstacle = obstacles[self._rng.integers(len(obstacles))]
         self._steps_left -= 1
-        (centre_x, centre_y), z_safe = self._rules.obstacle.centre, self._rules.obstacle.keep_out[-1]
+        (centre_x, centre_y), z_safe = self._obstacle.centre, self._obstacle.keep_out[-1]
         over = abs(state[X] - centre_x) < 0.1 and abs(state[Y] - centre_y) < 0.4
         goal = {
             "drone": (state[OPPONENT + X], state[OPPONENT + Y], z_safe + 0.1),
@@ -32,6 +36,8 @@ class Rammer(Breakable):
             "top": (centre_x, centre_y, 0.0 if over else z_safe + 0.05),
             "wall": self._far,
         }[self._victim]
+        if self._continuous:
+            return *(10 * (goal[axis] - state[axis]) for axis in (X, Y, Z)), self._far[0]
         limits = self._rules.blue.speed
         lacking = [
             min(max(2 * (goal[axis] - state[axis]) / limits[axis], -1), 1) - state[U + axis] / limits[axis]

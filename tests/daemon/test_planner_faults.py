@@ -15,9 +15,9 @@ CAUSES = {
     "raise": "ZeroDivisionError: division by zero (mine.py, line",
     "segfault": "ended by Segmentation fault",
     "exit": "ended by Killed",
-    "nan": "an int from 0 to 8, not nan",
-    "type": "an int from 0 to 8, not 'up'",
-    "range": "an int from 0 to 8, not 9",
+    "nan": "yaw_rate), not nan",
+    "type": "yaw_rate), not 'up'",
+    "range": "yaw_rate), not 9",
 }
 
 
