@@ -16,6 +16,8 @@ from quadgame.planners.player import PlannerSpec, checked_options
 from quadgame.plugins import GAMES, ROBOTS, anchored, find_game, locate_planner
 from quadgame.yaml_file import Document, KeyPath, Problem, problems_in, read_document
 
+_LEAST_RATE_HZ, _MOST_RATE_HZ = 1, 50  # of a planner. An old log may hold any option of that name
+
 
 class Overrides(NamedTuple):
     planners: Mapping[str, str] = {}  # --blue and --red
@@ -128,6 +130,10 @@ def _planner_problems(game: Game, entry: Any, here: KeyPath, known: Sequence[str
         spec = PlannerSpec.model_validate(entry)
     except ValidationError:
         return  # absent, or already reported
+    if spec.rate_hz and game.waits_for_plan:
+        yield Problem((*here, "rate_hz"), f"{game.name} plans on every frame; remove it")
+    elif spec.rate_hz and not _LEAST_RATE_HZ <= spec.rate_hz <= _MOST_RATE_HZ:
+        yield Problem((*here, "rate_hz"), f"must be from {_LEAST_RATE_HZ} to {_MOST_RATE_HZ}")
     try:
         if spec.name not in known:
             locate_planner(game, spec.name)

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator
+from pydantic import ConfigDict, Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from quadgame.drivers.api import RobotSettings
 from quadgame.drivers.mocap.api import MocapSettings
 from quadgame.drivers.world import WorldSettings
 from quadgame.errors import InputError
-from quadgame.games.api import SIDES, Game, Lineup, Rules
+from quadgame.games.api import SIDES, Body, Game, Lineup, Rules
 from quadgame.planners.player import PlannerSpec
 from quadgame.plugins import GAMES, ROBOTS, SOURCES, Plugins, anchored, find_game, same_code
 from quadgame.settings import Positive, Settings
@@ -152,6 +152,12 @@ class Config(Settings):
                 values = {key: value for key, value in dict(values).items() if key != player.robot.driver}
         return _world_settings(info.data["game"], info.data.get("rules"), values)
 
+    @model_validator(mode="after")
+    def _fit_rules(self) -> Self:
+        """Defaults that depend on the robots are filled in here, so that the log holds them."""
+        rules = self.rules.fitted_to(self.lineup.profiles)
+        return self if rules is self.rules else self.model_copy(update={"rules": rules})
+
     @classmethod
     def from_log(cls, data: Any) -> Self:
         """Validates a configuration without importing any path or module that it names."""
@@ -170,6 +176,11 @@ class Config(Settings):
         """The mocap's name for each role."""
         props = {role: role for role in find_game(self.game).bodies if role not in SIDES}
         return {side: player.body for side, player in self._in_order()} | props
+
+    @property
+    def believable_bodies(self) -> dict[str, Body]:
+        """What the pose gate may believe, by role."""
+        return {role: self.rules.body(role, usual) for role, usual in find_game(self.game).bodies.items()}
 
     @property
     def lineup(self) -> Lineup:

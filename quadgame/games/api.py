@@ -67,12 +67,13 @@ class Hazard(StrEnum):
     START_FAILED = auto()
     NEEDS_OPERATOR = auto()  # a person may reach in: hold until `resume`
     TIME_UP = auto()
+    GAME_WON = auto()
 
 
 class Alarm(NamedTuple):
     hazard: Hazard
     cause: str
-    role: str = ""  # the body, where tracking is lost; the core then adds the reason and the remedy
+    role: str = ""  # the winner, or the body whose tracking is lost; the core adds why, and the remedy
 
 
 class DroneSetpoint(NamedTuple):
@@ -140,6 +141,22 @@ class Rules(Settings):
         """What a simulation may use, but the robots with these profiles, by side, may not."""
         return []
 
+    def exceeded_limits(self, profiles: Mapping[str, Profile]) -> list[str]:
+        """What asks more of these robots than they can do."""
+        return []
+
+    def fitted_to(self, profiles: Mapping[str, Profile]) -> Self:
+        """The rules with the defaults that suit these robots. What the user wrote stays."""
+        return self
+
+    def body(self, role: str, usual: Body) -> Body:
+        """What the pose gate may believe of a body under these rules."""
+        return usual
+
+    def own_cost(self) -> str | None:
+        """The name of a user's function that scores each step. The game's `find_cost` loads it."""
+        return None
+
 
 @dataclass(frozen=True)
 class Lineup:
@@ -155,7 +172,7 @@ class Arena(Protocol):
     """One game on robots: estimator, shield, fallback and score. It reads no clock and opens nothing.
 
     Times are seconds on the daemon's clock. On every tick the core calls `see`, `alarms`, `settled` and,
-    while playing, `plan_due`; then for each driven side `state`, `executed` and `choose` if a plan is due,
+    while playing, `plan_due`; then for each driven side `executed`, `state` and `choose` if its plan is due,
     and `setpoint` in any case. Equal calls give equal results, bit for bit.
     """
 
@@ -192,13 +209,13 @@ class Arena(Protocol):
         """The sides that a landing gave up waiting for, and that may still be flying."""
 
     def plan_due(self, now: float) -> bool:
-        """Whether this tick begins a step of the game."""
+        """Whether this tick begins a step of the game, and so a plan of each side that has no `rate_hz`."""
 
     def state(self, side: str) -> Array:
         """The planner's view."""
 
     def executed(self, side: str) -> Action:
-        """What really went out in the last step, in the planner's terms."""
+        """What really went out since the last call, in the planner's terms."""
 
     def choose(self, side: str, action: Action | None) -> None:
         """Set the action that stands until the next call. None is the fallback."""
@@ -250,6 +267,7 @@ class Game:
     # The rest is optional. A command that needs a missing part says so.
     world: str = ""  # the `WorldSettings` class of mock mode
     columns: str = ""  # a class built with the configuration; called with a log's columns, it returns more
+    find_cost: str = ""  # with `Rules.own_cost`: from (rules, folder) to a function from states to costs
     match: str = ""  # a module with `report(match)`
     match_games: int = 10  # how many `match` plays by default
     match_flags: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # argparse's keywords, by flag
@@ -261,7 +279,8 @@ class Game:
     trainers: Mapping[str, Trainer] = field(default_factory=dict)  # by kind
 
     def part(
-        self, name: Literal["arena", "world", "columns", "match", "compare", "trials", "calibrate"]
+        self,
+        name: Literal["arena", "world", "columns", "find_cost", "match", "compare", "trials", "calibrate"],
     ) -> Any:
         if not (reference := getattr(self, name)):
             raise InputError(f"the game {self.name} has no `{name}`, which this needs; add it to its Game")

@@ -115,18 +115,18 @@ def branch(session, number, plan):
 
 
 def remove_shields():
-    def steer(reference, measured, wanted, dt, bounds, other, sweep):
+    def advance(reference, measured, wanted, yaw_rate, dt, bounds, *rest):
         """The limits of speed and acceleration stay."""
         open_air = bounds.copy()
         open_air["field"] = [[-math.inf], [math.inf]]
         open_air["box_count"], open_air["separation"] = 0, 0.0
-        return shielded_steer(reference, measured, wanted, dt, open_air, other, sweep)
+        return shielded_advance(reference, measured, wanted, yaw_rate, dt, open_air, *rest)
 
     def order(box, side, now, x, y, *speeds):
         _, speed, _ = shielded_order(box, side, now, x, y, *speeds)
         return (float(TURN[side] * x), float(TURN[side] * y)), speed, False
 
-    shielded_steer, reference.steer = reference.steer, steer
+    shielded_advance, reference._advance = reference._advance, advance
     shielded_order, gantry.shielded_order = gantry.shielded_order, order
 
 

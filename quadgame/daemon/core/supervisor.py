@@ -38,6 +38,7 @@ CONSEQUENCES = {
     Hazard.START_FAILED: Trigger.FAULT,
     Hazard.NEEDS_OPERATOR: Trigger.HOLD,
     Hazard.TIME_UP: Trigger.STOP,
+    Hazard.GAME_WON: Trigger.STOP,
 }
 
 

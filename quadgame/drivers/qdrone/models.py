@@ -15,6 +15,7 @@ _PROFILE = DroneProfile(
     command_timeout_s=TIMESTAMP_TIMEOUT_S,
     least_height=GROUND_CHECK_HEIGHT,
     reach=2.0,
+    climb_response_s=0.3,
     yaw_rate=math.radians(100),
     no_climb_remedy="check its battery and ESC switch, and relaunch its model",
     swing_cause="a wrong `lead_z_s`",
@@ -33,9 +34,18 @@ class QDroneModel:
     telemetry_port: int | None  # where one of its stock models serves the battery's voltage
 
 
+# The onboard model limits how fast the desired pose may move. The lead uses that up at greater accelerations.
 MODELS = {
     "qdrone1": QDroneModel(
-        replace(_PROFILE, name="QDrone 1", size=(0.363, 0.403), ceiling=1.8, speed=0.5),
+        replace(
+            _PROFILE,
+            name="QDrone 1",
+            size=(0.363, 0.403),
+            ceiling=1.8,
+            speed=0.5,
+            acceleration=0.3,
+            response_s=1.2,
+        ),
         ceiling=2.0,
         lead_s=1.33,
         forward_share=0.75,
@@ -45,7 +55,15 @@ MODELS = {
         telemetry_port=None,
     ),
     "qdrone2": QDroneModel(
-        replace(_PROFILE, name="QDrone 2", size=(0.443, 0.491), ceiling=2.3, speed=2.0),
+        replace(
+            _PROFILE,
+            name="QDrone 2",
+            size=(0.443, 0.491),
+            ceiling=2.3,
+            speed=2.0,
+            acceleration=1.0,
+            response_s=0.8,
+        ),
         ceiling=2.5,
         lead_s=1.33,
         forward_share=1.0,

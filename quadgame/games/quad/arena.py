@@ -17,17 +17,18 @@ from quadgame.games.api import (
     Pose,
     RobotPhase,
 )
+from quadgame.games.quad.capture import CaptureWatch
 from quadgame.games.quad.constants import pack
 from quadgame.games.quad.cost import on_tail, stage_cost
 from quadgame.games.quad.dynamics import gap_to, in_box
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.landing import footprint_gap, free_floor
-from quadgame.games.quad.layout import HOVER
 from quadgame.games.quad.pilot import FLOOR_HEIGHT, Pilot, Stage
 from quadgame.games.quad.profile import drone_profile
+from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.routes import Router, Turn, Waypoint, length
 from quadgame.games.quad.rules import QuadRules
-from quadgame.games.quad.shield import bounds_for, extend_sweep, free_sweep, steer
+from quadgame.games.quad.shield import bounds_for, extend_sweep, free_sweep
 from quadgame.games.quad.stand import Stand
 from quadgame.games.quad.start_checks import refusals
 
@@ -47,12 +48,16 @@ class QuadArena:
         blue.other, red.other = red, blue
         self._driven = [self._pilots[side] for side in lineup.driven]
         self._only_tracked = [self._pilots[side] for side in SIDES if side not in lineup.driven]
-        self._executed: dict[str, Action] = dict.fromkeys(SIDES, HOVER)
+        self._capture = CaptureWatch(rules) if rules.capture else None
         self._phase = Phase.IDLE
-        self._armed_at = self._next_step = 0.0
+        self._now = self._armed_at = self._next_step = 0.0
         self._starts: dict[str, tuple[float, float, float, float]] = {
             side: start for side, start in rules.flight.starts.items() if side in lineup.driven
         }
+        height_error = max(
+            (drone_profile(each).height_error for each in lineup.profiles.values()), default=0.0
+        )
+        self._router = Router(rules, height_error) if self._starts else None
         self._turns: list[Turn] = []
         self._start_by = math.inf
         self._steps = 0
@@ -65,6 +70,9 @@ class QuadArena:
             pilot.see(now, captured, poses.get(side))
         for pilot in self._only_tracked:
             pilot.rest()
+        if self._capture and self._phase is Phase.PLAYING:
+            self._capture.see(now - self._now, *(pilot.track.motion for pilot in self._pilots.values()))
+        self._now = now
 
     def snapshot(self) -> Mapping[str, Sequence[float]]:
         snapshot = {side: pilot.track.snapshot() for side, pilot in self._pilots.items()}
@@ -91,7 +99,9 @@ class QuadArena:
         return reasons
 
     def enter(self, now: float, phase: Phase) -> None:
-        self._phase, self._next_step = phase, now
+        self._phase, self._next_step, self._now = phase, now, now
+        if self._capture:
+            self._capture.interrupt()
         if phase is Phase.STARTING:
             self._armed_at, self._turns = now, self._route() or []
             slowest = min(*self._rules.blue.speed, *self._rules.red.speed)
@@ -117,6 +127,8 @@ class QuadArena:
             alarms.append(Alarm(Hazard.START_FAILED, "the drones did not reach rules.flight.starts in time"))
         if not landing and now - self._armed_at > self._rules.flight.max_flight_s:
             alarms.append(Alarm(Hazard.TIME_UP, "the flight reached rules.flight.max_flight_s"))
+        if self._capture and self._capture.result and self._phase is Phase.PLAYING:
+            alarms.append(self._capture.result)
         return alarms
 
     def settled(self, now: float) -> bool:
@@ -148,8 +160,6 @@ class QuadArena:
             state = self.state(side)
             self._costs[side] += stage_cost(state, self._constants[side])
             self._tail_steps[side] += on_tail(state)
-        for pilot in self._driven:
-            self._executed[pilot.side] = pilot.follower.begin_step(now)
         return True
 
     def state(self, side: str) -> Array:
@@ -157,7 +167,7 @@ class QuadArena:
         return np.array(pilot.track.state + pilot.other.track.state)
 
     def executed(self, side: str) -> Action:
-        return self._executed[side]
+        return self._pilots[side].follower.begin_step(self._now)
 
     def choose(self, side: str, action: Action | None) -> None:
         self._pilots[side].follower.choose(action)
@@ -170,10 +180,16 @@ class QuadArena:
 
     def score(self) -> dict[str, dict[str, float]]:
         steps = max(self._steps, 1)
-        return {
+        score = {
             side: {"mean_cost": self._costs[side] / steps, "tail_share": self._tail_steps[side] / steps}
             for side in SIDES
         }
+        for side, figures in score.items():
+            if self._rules.costs.function:  # the core has its mean, from another process
+                del figures["mean_cost"]
+            if self._capture:
+                figures |= self._capture.score(side)
+        return score
 
     def _places(self) -> dict[str, Waypoint]:
         """Where the drones hover after take-off."""
@@ -183,20 +199,18 @@ class QuadArena:
 
     def _route(self) -> list[Turn] | None:
         goals = {side: start[:3] for side, start in self._starts.items()}
-        return Router(self._rules).turns(self._places(), goals) if goals else []
+        return self._router.turns(self._places(), goals) if self._router else []
 
     def _compile(self) -> None:
         """Call every kernel now, on scratch values, so that none compiles during a flight."""
         track, sweep, state = Track(), np.zeros((2, 3)), self.state("blue")
         track.see(0.0, 0.0, (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0))
-        steer(np.zeros(7), track.estimate, (0.0, 0.0, 0.0), 0.01, self._bounds.base, sweep, sweep)
+        Reference(self._rules, drone_profile(None)).advance((0.0, 0.0, 0.0), 0.0, 0.01, track.estimate, sweep)
         free_sweep(track.estimate, self._bounds, sweep)
         extend_sweep(track.estimate, 0.0, sweep)
         free_floor(np.zeros(3), sweep, 1.0, self._bounds)
         footprint_gap(0.0, 0.0, self._bounds)
         gap_to(0, 0.0, 0.0, self._bounds)
         in_box(0.0, 0.0, 0.0, self._bounds)
-        if self._starts:
-            self._route()
         stage_cost(state, self._constants["blue"])
         on_tail(state)

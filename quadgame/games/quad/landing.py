@@ -58,7 +58,8 @@ class Approach:
 
     def descend(self, speed: float) -> None:
         self._descending = True
-        self._bounds.speed[Z], self._bounds.acceleration[Z] = speed, _DESCENT_ACCELERATION
+        self._bounds.speed[Z] = speed
+        self._bounds.acceleration[Z] = max(self._bounds.acceleration[Z], _DESCENT_ACCELERATION)
 
     def stay(self) -> None:
         """Come down on the spot."""

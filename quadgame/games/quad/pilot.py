@@ -25,6 +25,7 @@ _PROGRESS = 0.01  # m; a descent of less does not count as getting lower
 _FIRST_POSE_S = 0.5  # the guardian waits this long for one, and then says that there is none
 _UNSEEN_TIMEOUT_S = 2.0
 _DESCENT_TIMEOUT_S = 8.0  # without getting lower
+_AT_HEIGHT = 0.085  # m from its reference, besides the drone's own error
 _STEADY_SPEED, _STEADY_S = 0.1, 1.0  # m/s and s of hover that end a take-off
 _DRIFT_S = 1.0  # how far ahead the other drone allows for one that is out of control
 _LONGEST_STEP_S = 0.05  # after a stall the reference goes on from where it was, rather than catching up
@@ -63,7 +64,7 @@ class Pilot:
         self.in_trouble = False  # it may not follow its reference
         self._flight, self._drone, self._self_flying = rules.flight, drone, not drone.needs_poses
         self._approach = Approach(self.reference)
-        self._symptoms = Symptoms(side, rules.flight, drone, self.track)
+        self._symptoms = Symptoms(side, rules, drone, self.track, self.reference)
         self._stage_since = self._steered_at = self._seen_at = 0.0
         self._lowest, self._lowest_at = math.inf, 0.0
         self._steady_s = 0.0
@@ -92,14 +93,11 @@ class Pilot:
         self._enter(now, Stage.CLIMBING)
 
     def in_position(self) -> bool:
-        state, height = self.track.state, self.reference.values[Z]
         steady = (
-            abs(state[Z] - height) < 0.1 and abs(state[W]) < self._drone.hover_drift and not self.track.blind
+            self._at_height() and abs(self.track.state[W]) < self._drone.hover_drift and not self.track.blind
         )
-        if (
-            self.stage is Stage.CLIMBING
-        ):  # a wrong heading makes it spiral out, which can take seconds to show
-            steady &= self._steady_s >= _STEADY_S
+        # A wrong heading makes it spiral out, which can take seconds to show.
+        steady &= self.stage is not Stage.CLIMBING or self._steady_s >= _STEADY_S
         return steady and self.robot is RobotPhase.ACTIVE and not self.follower.way
 
     def fly(self, now: float) -> None:
@@ -137,9 +135,11 @@ class Pilot:
             return self._await_first_pose(now)
         elif self.stage is Stage.CLIMBING:
             free_sweep(track.motion, reference.bounds, reference.sweep)
-            at_height = abs(track.state[Z] - reference.values[Z]) < 0.1
-            still = math.hypot(track.state[U], track.state[V]) < _STEADY_SPEED
-            self._steady_s = self._steady_s + dt if at_height and still else 0.0
+            still = (
+                math.hypot(track.state[U], track.state[V])
+                < _STEADY_SPEED + self._drone.position_error / _STEADY_S
+            )
+            self._steady_s = self._steady_s + dt if self._at_height() and still else 0.0
         else:
             shielded = self._steer(now, dt)
         x, y, z, u, v, w, yaw = reference.values
@@ -189,7 +189,7 @@ class Pilot:
         if stage is Stage.DOWN:
             return None
         if self.robot is RobotPhase.BLOCKED:
-            return Alarm(Hazard.NOT_FOLLOWING, f"{self.side}'s link stalled; check the Wi-Fi")
+            return Alarm(Hazard.NOT_FOLLOWING, f"{self.side}'s link stalled; check its Wi-Fi or radio")
         if stage is Stage.STUCK:
             return Alarm(Hazard.NOT_FOLLOWING, f"{self.side} does not come down; catch it, or `estop`")
         if self.in_trouble:
@@ -234,6 +234,9 @@ class Pilot:
         """Its height above where it stood. A miswired drone may be either body."""
         z = max(self.track.state[Z], self.other.track.state[Z]) if self._miswired else self.track.state[Z]
         return z - self.stand.floor
+
+    def _at_height(self) -> bool:
+        return abs(self.track.state[Z] - self.reference.values[Z]) < _AT_HEIGHT + self._drone.height_error
 
     def _lifting_off(self) -> bool:
         return self.stage is Stage.CLIMBING and self.track.state[Z] < _LIFT_OFF_HEIGHT

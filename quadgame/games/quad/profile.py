@@ -20,6 +20,8 @@ class DroneProfile(Profile):
     yaw_rate: float = math.inf
 
     lag_s: float = 0.1  # the least time that it takes to tilt and begin to brake
+    response_s: float = 0.5  # when its target speeds up or brakes, its velocity trails by so long
+    climb_response_s: float = 0.5  # the same for its height
     lurch_s: float = 0.3  # a gap in its commands may carry it this much longer at its present speed
     position_error: float = 0.0  # how much further it strays sideways from its target than a stiff loop does
     height_error: float = 0.015  # in a hover

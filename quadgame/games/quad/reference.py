@@ -1,19 +1,29 @@
 """The point that a drone is told to follow. In flight only the shield moves it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import Z_SAFE
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
 from quadgame.games.quad.profile import DroneProfile
-from quadgame.games.quad.rules import QuadRules
+from quadgame.games.quad.rules import Limits, QuadRules
 from quadgame.games.quad.shield import HIGH, LOW, Vector, bounds_for, steer
 
 _BRAKING_SHARE = 0.75  # of the acceleration, planned for a stop; the rest is left to the shield
 _CLOSING_RATE = 4.0  # 1/s, over the last centimetres
 _LEVEL = 0.005  # m; a floor that reads less than this is within the shield's margin
+
+_GRAVITY = 9.81
+_GENTLE = Limits()  # the paper's, which the thresholds in the rules allow for
+_FADE = 3.0  # response times, in which a drone has made up most of what it fell behind
+
+# The slots of `Reference._trail`: the velocity of a drone that trails the reference, the recent
+# peaks of the difference, sideways and in height, and the drone's response times.
+_TRAILING, _PEAK, _RESPONSE = 0, 3, 5
 
 
 class Reference:
@@ -22,6 +32,13 @@ class Reference:
         self.sweep = np.zeros((2, 3))
         self.array = np.zeros(7)  # x, y, z, u, v, w, yaw
         self.values = [0.0] * 7  # the same as Python floats, which are quicker to read
+        self._trail = np.array([0.0] * _RESPONSE + [drone.response_s, drone.climb_response_s])
+        # By axis: the share of a manoeuvre that goes beyond gentle flight.
+        gentle = np.minimum(
+            np.divide(_GENTLE.speed, rules.blue.speed),
+            np.divide(_GENTLE.acceleration, rules.blue.acceleration),
+        )
+        self._excess = (1 - gentle).clip(min=0.0).tolist()
 
     def place(self, x: float, y: float, z: float, yaw: float) -> None:
         """Put the reference there, at rest."""
@@ -35,12 +52,24 @@ class Reference:
 
     def halt(self) -> None:
         """Stop at once, whatever the limit of acceleration."""
-        self.place(self.values[X], self.values[Y], self.values[Z], self.values[YAW])
+        x, y, z, u, v, w, yaw = self.values
+        peaks = self._trail[_PEAK:_RESPONSE]
+        peaks[:] = np.maximum(peaks, (math.hypot(u, v), abs(w)))
+        self.place(x, y, z, yaw)
+
+    def expected_errors(self) -> tuple[float, float, float]:
+        """What the last hard manoeuvres add to a healthy drone's errors of place, velocity and height."""
+        sideways, vertical, response_s, climb_response_s = self._trail[_PEAK:].tolist()
+        sideways, vertical = sideways * max(self._excess[:Z]), vertical * self._excess[Z]
+        lost_lift = (sideways / response_s) ** 2 / _GRAVITY  # m/s^2, as it tilts
+        height = (vertical + lost_lift * climb_response_s) * climb_response_s
+        return sideways * response_s, sideways, height
 
     def advance(self, wanted: Vector, yaw_rate: float, dt: float, drone: Array, other_sweep: Array) -> bool:
         """Returns whether the shield overrode the `wanted` velocity."""
-        shielded = steer(self.array, drone, wanted, dt, self.bounds.base, other_sweep, self.sweep)
-        self.array[YAW] += yaw_rate * dt
+        shielded = _advance(
+            self.array, drone, wanted, yaw_rate, dt, self.bounds.base, other_sweep, self.sweep, self._trail
+        )
         self.values = self.array.tolist()
         return shielded
 
@@ -61,6 +90,31 @@ class Reference:
         velocity = self.array[U:YAW]
         point: Array = self.array[:U] + velocity * abs(velocity) / (2 * self.bounds.acceleration)
         return point
+
+
+@kernel
+def _advance(
+    reference: Array,
+    drone: Array,
+    wanted: Vector,
+    yaw_rate: float,
+    dt: float,
+    boxed: Any,
+    other_sweep: Array,
+    sweep: Array,
+    trail: Array,
+) -> bool:
+    """All of a tick's work on a reference, in one call."""
+    shielded = steer(reference, drone, wanted, dt, boxed, other_sweep, sweep)
+    reference[YAW] += yaw_rate * dt
+    for axis in range(3):
+        share = min(dt / trail[_RESPONSE + (axis == Z)], 1.0)
+        trail[_TRAILING + axis] += (reference[U + axis] - trail[_TRAILING + axis]) * share
+    sideways = math.hypot(reference[U] - trail[_TRAILING + X], reference[V] - trail[_TRAILING + Y])
+    for index, behind in enumerate((sideways, abs(reference[W] - trail[_TRAILING + Z]))):
+        kept = max(1 - dt / (_FADE * trail[_RESPONSE + index]), 0.0)
+        trail[_PEAK + index] = max(trail[_PEAK + index] * kept, behind)
+    return shielded
 
 
 def _closing_speed(distance: float, acceleration: float) -> float:

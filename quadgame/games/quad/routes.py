@@ -21,12 +21,13 @@ _RING = [(math.cos(eighth * math.pi / 4), math.sin(eighth * math.pi / 4)) for ei
 
 
 class Router:
-    def __init__(self, rules: QuadRules) -> None:
-        self._rules = rules
+    def __init__(self, rules: QuadRules, height_error: float = 0.0) -> None:
+        self._rules, self._above = rules, max(_ROOM, height_error + _SLACK)  # z_safe, when crossing a box
         self._inset = inset = rules.flight.margin + _ROOM
         self._berth = rules.flight.separation + inset
         boxes = np.reshape(rules.keep_outs(), (-1, 5))
-        self._low_boxes, self._tall_boxes = boxes[boxes[:, 4] < math.inf], boxes[boxes[:, 4] == math.inf]
+        low = boxes[:, 4] + 2 * self._above <= rules.z_range[1] + _SLACK / 10
+        self._low_boxes, self._tall_boxes = boxes[low], boxes[~low]
         self._corners = [
             self._inside(corner)
             for x_low, x_high, y_low, y_high, _ in self._tall_boxes.tolist()
@@ -90,7 +91,9 @@ class Router:
     def _with_heights(self, start: Waypoint, path: list[Point], goal: Waypoint) -> list[Waypoint]:
         legs = np.array([(*begin, *end) for begin, end in itertools.pairwise(path)], float).tolist()
         heights = [
-            box[4] + _ROOM for box in self._low_boxes if any(crosses(a, b, c, d, box) for a, b, c, d in legs)
+            box[4] + self._above
+            for box in self._low_boxes
+            if any(crosses(a, b, c, d, box) for a, b, c, d in legs)
         ]
         if not heights:
             return [(x, y, goal[2]) for x, y in path[1:-1]] + [goal]

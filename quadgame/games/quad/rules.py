@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, field_validator, model_validator
 
-from quadgame.games.api import DroneEnvelope, Profile, Rules
+from quadgame.games.api import Body, DroneEnvelope, Profile, Rules
 from quadgame.games.quad.profile import DroneProfile, drone_profile
 from quadgame.settings import NonNegative, Positive, Settings, Share
 
@@ -19,6 +19,8 @@ Box = tuple[float, float, float, float, float]  # least x, greatest x, least y, 
 _LEAST_MARGIN = 0.02  # m, for the mocap's noise and for gusts
 _LEAST_TOP_CLEARANCE = 0.1  # m: the floor may read 0.05 off, and a drone may sink as much unnoticed
 _ROUNDING = 1e-9
+
+_OVERSHOOT = 1.5  # times its limits: the fastest that a healthy drone is seen to fly or turn
 
 
 class Limits(Settings):
@@ -90,6 +92,7 @@ class Flight(Settings):
     lag_s: NonNegative = 0.2  # how long a drone keeps its speed after it is told to brake
     takeoff_height: Positive = 0.4
     max_flight_s: Positive = 300.0
+    # The next three hold in gentle flight, and grow while a drone's reference speeds up or brakes hard.
     max_error: Positive = 0.35  # a drone this far from its reference is not following it
     max_speed_error: Positive = 0.4
     max_sink: Positive = 0.04  # a sudden loss of this much height ends the flight
@@ -163,12 +166,42 @@ class QuadRules(Rules):
 
     def unsafe_settings(self, profiles: Mapping[str, Profile]) -> list[str]:
         problems = ["rules.abstract: drones always fly with the shield; remove it"] * self.abstract
-        for side, profile in profiles.items():
-            problems += self._broken_bounds(side, drone_profile(profile))
+        nearest = self.flight.separation + 2 * self.flight.margin
+        if self.capture and self.capture.range < nearest - _ROUNDING:
+            problems.append(
+                f"rules.capture.range: must be at least {nearest:.2f}, since the shield keeps drones apart"
+            )
+        for profile in profiles.values():
+            problems += self._broken_bounds(drone_profile(profile))
         return problems
 
-    def _broken_bounds(self, side: str, drone: DroneProfile) -> Iterator[str]:
-        flight, limits = self.flight, self.seen_by(side).blue
+    def fitted_to(self, profiles: Mapping[str, Profile]) -> Self:
+        flight, drones = self.flight, [drone_profile(profile) for profile in profiles.values()]
+        least = {
+            "margin": max((flight.margin + drone.position_error for drone in drones), default=0.0),
+            "lag_s": max((drone.lag_s for drone in drones), default=0.0),
+        }
+        changes = {
+            key: value
+            for key, value in least.items()
+            if key not in flight.model_fields_set and value > getattr(flight, key)
+        }
+        if not changes:
+            return self
+        fitted = self.model_copy(update={"flight": flight.model_copy(update=changes)})
+        fitted._check_starts()
+        return fitted
+
+    def body(self, role: str, usual: Body) -> Body:
+        limits = self.seen_by(role).blue
+        speed, turn_rate = _OVERSHOOT * math.hypot(*limits.speed), _OVERSHOOT * limits.yaw_rate
+        return Body(max(usual.max_speed, speed), max(usual.max_turn_rate or 0.0, turn_rate))
+
+    def own_cost(self) -> str | None:
+        return self.costs.function
+
+    def _broken_bounds(self, drone: DroneProfile) -> Iterator[str]:
+        flight = self.flight
         fastest = max(*self.blue.speed[:2], *self.red.speed[:2])
         margin = _LEAST_MARGIN + max(drone.lag_s - flight.lag_s, 0.0) * fastest
         late = f"with a lag_s of {flight.lag_s:g} a drone brakes too late for the obstacle and the edge"
@@ -183,6 +216,7 @@ class QuadRules(Rules):
             ]
         for key, value, least, reason in (
             ("flight.margin", flight.margin, margin, late),
+            ("flight.margin", flight.margin, drone.position_error, f"a {drone.name} strays that far"),
             ("flight.separation", flight.separation, 2 * drone.radius, corners),
             ("flight.separation", flight.separation, drone.downwash, "its downwash reaches that far"),
             ("flight.takeoff_height", flight.takeoff_height, drone.least_takeoff_height, low),
@@ -192,17 +226,25 @@ class QuadRules(Rules):
             if value < least - _ROUNDING:
                 bound = math.ceil(100 * least - _ROUNDING) / 100
                 yield f"rules.{key}: must be at least {bound:g}, since {reason}"
+
+    def exceeded_limits(self, profiles: Mapping[str, Profile]) -> list[str]:
+        return [text for side in profiles for text in self._exceeded(side, drone_profile(profiles[side]))]
+
+    def _exceeded(self, side: str, drone: DroneProfile) -> Iterator[str]:
+        limits = self.seen_by(side).blue
+        # A low limit of speed ends each manoeuvre before the drone can fall far behind.
+        acceleration = min(max(limits.acceleration[:2]), 2 * max(limits.speed[:2]) / drone.response_s)
         for key, value, most, more in (
-            (f"{side}.speed", max(limits.speed[:2]), drone.speed, "faster"),
-            (f"{side}.acceleration", max(limits.acceleration[:2]), drone.acceleration, "faster"),
-            (f"{side}.yaw_rate", limits.yaw_rate, drone.yaw_rate, "faster"),
-            ("x_range", max(map(abs, self.x_range)), drone.reach, "further from the origin"),
-            ("y_range", max(map(abs, self.y_range)), drone.reach, "further from the origin"),
-            ("z_range", self.z_range[1], drone.ceiling, "higher"),
+            (f"{side}.speed", max(limits.speed[:2]), drone.speed, "goes no faster"),
+            (f"{side}.acceleration", acceleration, drone.acceleration, "accelerates no harder"),
+            (f"{side}.yaw_rate", limits.yaw_rate, drone.yaw_rate, "turns no faster"),
+            ("x_range", max(map(abs, self.x_range)), drone.reach, "goes no further from the origin"),
+            ("y_range", max(map(abs, self.y_range)), drone.reach, "goes no further from the origin"),
+            ("z_range", self.z_range[1], drone.ceiling, "goes no higher"),
         ):
             if value > most + _ROUNDING:
                 bound = math.floor(100 * most + _ROUNDING) / 100
-                yield f"rules.{key}: must be at most {bound:g}, since a {drone.name} goes no {more}"
+                yield f"rules.{key}: must be at most {bound:g}, since a {drone.name} {more}"
 
     def seen_by(self, side: str) -> Self:
         if side == "blue":

@@ -6,7 +6,8 @@ from quadgame.games.api import Alarm, Hazard
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
 from quadgame.games.quad.profile import DroneProfile
-from quadgame.games.quad.rules import Flight
+from quadgame.games.quad.reference import Reference
+from quadgame.games.quad.rules import QuadRules
 
 _SAG_TIME_S = 3.0  # a height error that builds up more slowly is a tired battery, not a descent
 _SAG_LIMIT = 3  # times max_sink
@@ -16,12 +17,18 @@ _SOARING_FACTOR = 1.9  # times its take-off speed. Poses that are 0.2 s late mak
 _SOARING_S = 0.17  # longer than a glitch
 _WANDER_S = 1.0  # in which a drone may stray by its whole position error
 _SINK_ERRORS = 2  # times its height error, which a drone may sink by as it wanders
+_ALLOWANCE = 2.0  # times the error that the reference's manoeuvres explain
+_TURN_ALLOWANCE = 2.5  # response times, for which its heading may trail a turn at the full rate
 _STEADY_S = 3.0  # a drone that was above its reference this recently swings; it does not sink
 
 
 class Symptoms:
-    def __init__(self, side: str, flight: Flight, drone: DroneProfile, track: Track) -> None:
+    def __init__(
+        self, side: str, rules: QuadRules, drone: DroneProfile, track: Track, reference: Reference
+    ) -> None:
+        flight, self._reference = rules.flight, reference
         self._side, self._flight, self._drone, self._track = side, flight, drone, track
+        self._max_turn = max(math.pi / 2, _TURN_ALLOWANCE * drone.response_s * rules.blue.yaw_rate)
         self._max_sink = max(flight.max_sink, _SINK_ERRORS * drone.height_error)
         self._sag = 0.0
         self._highest = -math.inf
@@ -34,12 +41,21 @@ class Symptoms:
         flight, settled = self._flight, now - self._track.blind_at > _CATCH_UP_S
         too_fast = flight.max_speed_error / 2 if lifting_off else flight.max_speed_error
         too_fast += self._drone.position_error / _WANDER_S
-        if (
-            math.hypot(x - wanted[X], y - wanted[Y]) > flight.max_error + self._drone.position_error
-            or (settled and math.hypot(u - wanted[U], v - wanted[V]) > too_fast)
-            or z - wanted[Z] > flight.max_error
-            or abs(yaw - wanted[YAW]) > math.pi / 2
-        ):
+        errors = (
+            math.hypot(x - wanted[X], y - wanted[Y]),
+            math.hypot(u - wanted[U], v - wanted[V]),
+            z - wanted[Z],
+        )
+        limits = (
+            flight.max_error + self._drone.position_error,
+            too_fast if settled else math.inf,
+            flight.max_error,
+        )
+        off = errors[0] > limits[0] or errors[1] > limits[1] or errors[2] > limits[2]
+        if off:  # rare in gentle flight, so only now is the reference asked what it explains
+            allowed = zip(errors, limits, self._reference.expected_errors(), strict=True)
+            off = any(error > limit + _ALLOWANCE * usual for error, limit, usual in allowed)
+        if off or abs(yaw - wanted[YAW]) > self._max_turn:
             causes = "a wrong name or heading of its rigid body, or late or jumping poses"
             if not lifting_off:
                 causes = "late or jumping poses, its link, a draught, or a wrong heading of its rigid body"
@@ -77,9 +93,10 @@ class Symptoms:
             self._high_at = now
         self._sag += (sunk - self._sag) * min(max(now - self._checked_at, 0.0) / _SAG_TIME_S, 1.0)
         self._checked_at = now
-        return (
-            self._sinks(now) if sunk - self._sag > self._most_sink(now) or sunk > _SAG_LIMIT * limit else None
-        )
+        excess = max(sunk - self._sag - self._most_sink(now), sunk - _SAG_LIMIT * limit)
+        if excess > 0 and excess > _ALLOWANCE * self._reference.expected_errors()[2]:
+            return self._sinks(now)
+        return None
 
     def jumped(self, now: float) -> bool:
         return now - self._track.jumped_at < _AFTER_JUMP_S
