@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--view", action="store_true", help="show the game in a browser")
     parser.add_argument(
-        "--play", action="store_true", help="air hockey: --mock and --view, and you move the red mallet"
+        "--play", action="store_true", help="emulated air hockey in a browser: you move the red mallet"
     )
     add_json(parser)
 
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     mock = arguments.mock or arguments.play
     if mock:
         overrides = overrides._replace(assignments=[*overrides.assignments, "mock=true"])
-    arm = arguments.arm or mock
+    arm = arguments.arm or (mock and not arguments.play)  # a person starts the match from the page
     options = RunOptions(
         arguments.config, overrides, arguments.socket, arguments.log, arm, arguments.duration
     )
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
     losses = list(filter(None, [*summary["save_errors"], summary["log_error"]]))
     with contextlib.suppress(OSError):  # the terminal may have closed
         print(*(f"{loss}\n" for loss in losses), sep="", end="", file=sys.stderr)
-        print(json.dumps(summary) if arguments.json else status_report(summary), flush=True)
+        print(json.dumps(summary) if arguments.json else status_report(summary, running=False), flush=True)
     return 1 if summary["fault"] or losses else 0
 
 

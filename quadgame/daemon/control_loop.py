@@ -19,6 +19,7 @@ from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.dispatcher import Dispatcher
 from quadgame.daemon.core.events import CallHook, Event, Notice, Output, Timer, WorkerCall
 from quadgame.daemon.latency import Latencies
+from quadgame.daemon.live_stream import History
 from quadgame.daemon.log_format import pack_record
 from quadgame.drivers.api import Codec, Command
 from quadgame.drivers.mocap.message import decode
@@ -76,6 +77,7 @@ class ControlLoop(Dispatcher):
         """`hold` is given a link's descriptors whenever they may have changed."""
         super().__init__(config, core, codecs, time.monotonic, call_worker)
         self.ticked_at = time.monotonic()  # when a frame or timer was last handled without an exception
+        self.history = History()
         self._write_record, self._hold = write_record, hold
         self._bodies, self._signals = config.bodies, find_game(config.game).signals
         self._loop = asyncio.get_running_loop()
@@ -142,6 +144,7 @@ class ControlLoop(Dispatcher):
         records, self._unrecorded = self._unrecorded, []
         for now, event, outputs, took in records:
             self._write_record(pack_record(now, event, outputs, took))
+            self.history.add(now, event, outputs)
             for output in outputs:
                 if type(output) is Notice:
                     getattr(log, output.level)(str(output.text))

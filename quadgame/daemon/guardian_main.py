@@ -24,6 +24,7 @@ from quadgame.daemon.control_loop import FLUSH_S, ControlLoop, precise_runner
 from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.dispatcher import make_codecs
 from quadgame.daemon.core.events import HandoverState, Order, TakeOver
+from quadgame.daemon.live_stream import LiveStream
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.daemon.operator.server import ControlSocket
 from quadgame.daemon.processes.channel import Channel
@@ -48,7 +49,7 @@ def main() -> None:
     if os.getppid() != daemon_pid:
         return
     written, folder = Config.model_validate(setup["config"]), Path(setup["folder"])
-    landing = EmergencyLanding(written.mocked(folder) if written.mock else written, folder)
+    landing = EmergencyLanding(written, folder)
     gc.freeze()
     raise_priority(above_daemon=True)
     landing.connect_to_poses()
@@ -61,7 +62,7 @@ def main() -> None:
         with contextlib.closing(Console()), precise_runner() as runner:
             log.error(f"{cause}; the guardian is landing the robots")
             summary = runner.run(landing.land(TakeOver(cause, _read_handover(shared_file))))
-            landing.write_log(Path(setup["log_folder"]), written, summary)
+            landing.write_log(Path(setup["log_folder"]), summary)
     shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -106,9 +107,11 @@ def _receive_descriptors(inbox: socket.socket, held: Held) -> None:
 class EmergencyLanding:
     """Runs the daemon's own core and drivers, with no planners. It is built ahead, so as to start at once."""
 
-    def __init__(self, config: Config, folder: Path) -> None:
+    def __init__(self, written: Config, folder: Path) -> None:
         self.held: Held = {}
-        self._config, self._folder = config, folder
+        self._written_config, self._folder = written, folder
+        self._config = config = written.mocked(folder) if written.mock else written
+        self._live: LiveStream | None = None
         self._core = Core(config)
         self._codecs = make_codecs(config, standby=True)
         self._links = {side: robot.link() for side, robot in config.robots.items()}
@@ -119,7 +122,7 @@ class EmergencyLanding:
         self._poses = connect(self._config.mocap, self._folder)
 
     async def land(self, takeover: TakeOver) -> dict[str, Any]:
-        self._control = ControlLoop(self._config, self._core, self._codecs, self._records.append)
+        self._control = ControlLoop(self._config, self._core, self._codecs, self._record)
         with contextlib.ExitStack() as stack:
             self._control.listen(self._folder, stack, self._poses)
             with contextlib.suppress(OSError, InputError):  # an emulated robot's link may be bound in it
@@ -129,15 +132,26 @@ class EmergencyLanding:
             self._control.take_over_links(takeover, self._links)
             server = ControlSocket(self.held["control"][0])
             stack.callback(server.close)
+            with contextlib.suppress(InputError):  # a viewer is no reason to give up the landing
+                self._live = LiveStream(server.path, self._folder.name)
+                stack.callback(self._live.close)
             serving = asyncio.create_task(server.serve(self._answer))
             while self._control.is_needed:
                 await asyncio.sleep(_LOOK_EVERY_S)
+                if self._live:
+                    self._live.publish()
             await asyncio.sleep(FLUSH_S)
             serving.cancel()
             await asyncio.wait([serving])
         return self._control.status() | {"emulator": self._emulator_report()}
 
-    def write_log(self, folder: Path, config: Config, summary: dict[str, Any]) -> None:
+    def _record(self, payload: bytes) -> None:
+        self._records.append(payload)
+        if self._live:
+            self._live.append(payload)
+
+    def write_log(self, folder: Path, summary: dict[str, Any]) -> None:
+        config = self._written_config
         path = folder / f"{find_game(config.game).name}-{datetime.now():%Y%m%d-%H%M%S}-guardian.qglog"
         try:
             writer = LogWriter(path, config)
@@ -152,9 +166,14 @@ class EmergencyLanding:
     async def _answer(self, command: str) -> dict[str, Any]:
         if command == "estop":
             self._control.submit(Order(command))
-        ok = command in ("status", "stop", "estop")
+        ok = command in ("status", "stop", "estop", "config", "history")
         messages = [] if ok else ["the daemon is gone, and the guardian is landing; only `estop` works"]
-        return {"ok": ok, "messages": messages, "guardian": "in control", **self._control.status()}
+        reply = {"ok": ok, "messages": messages, "guardian": "in control", **self._control.status()}
+        if command == "config":
+            reply["config"] = self._written_config.as_data()
+        elif command == "history":
+            reply["history"] = self._control.history.as_hex()
+        return reply | (self._live.status() if self._live else {})
 
     def _emulator_report(self) -> object:
         if not self.held.get("the emulator"):

@@ -1,19 +1,16 @@
 """Where records go: to the session's log or the game's, and to anyone who watches live."""
 
 import asyncio
-import os
 import shutil
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import zmq
-
 from quadgame.config.schema import Config
 from quadgame.daemon.idle import IdleFilter
+from quadgame.daemon.live_stream import LiveStream
 from quadgame.daemon.log_writer import LogWriter
-from quadgame.errors import InputError
 from quadgame.files import nearest_existing, printable, unused
 from quadgame.plugins import find_game
 
@@ -34,27 +31,15 @@ def free_bytes(folder: Path) -> int:
 
 
 class Recorder:
-    def __init__(self, config: Config, path: Path | None, live_path: Path) -> None:
+    def __init__(self, config: Config, path: Path | None, live: LiveStream) -> None:
         self.in_use: Callable[[], bool] = lambda: True  # while True, no record is left out
         self.loss = ""  # why a log that has been closed is not whole
         self._newest: LogWriter | None = None
         self._filter: IdleFilter | None = None
-        self._config, self._chosen_path, self._live_path = config, path, live_path.absolute()
+        self._config, self._chosen_path, self._live = config, path, live
         self.folder = path.absolute().parent if path else log_folder(config)
         self._free_bytes = free_bytes(self.folder)
         self._writer: LogWriter | None = None
-        self._unpublished: list[bytes] = []
-        self._live: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.PUB)
-        self._live.setsockopt(zmq.LINGER, 0)
-        self._live.setsockopt(zmq.SNDHWM, 120)  # a watcher that falls two seconds behind loses records
-        umask = os.umask(0o117)
-        try:
-            self._live.bind(f"ipc://{self._live_path}")
-        except zmq.ZMQError as error:
-            self._live.close()
-            raise InputError(f"cannot create {self._live_path}: {error.strerror}; shorten --socket") from None
-        finally:
-            os.umask(umask)
 
     @property
     def is_open(self) -> bool:
@@ -80,15 +65,9 @@ class Recorder:
             self.loss = f"{loss} ({printable(writer.path.name)})"
 
     def append(self, payload: bytes) -> None:
-        self._unpublished.append(payload)
+        self._live.append(payload)
         if self._filter:
             self._filter.append(payload)
-
-    def publish(self) -> None:
-        """Sends the records since the last call to live viewers, as one ZeroMQ message."""
-        if self._unpublished:
-            self._live.send(b"".join(self._unpublished))
-            self._unpublished.clear()
 
     async def watch_disk(self) -> None:
         while True:
@@ -112,9 +91,5 @@ class Recorder:
             "log": self._newest and printable(self._newest.path),
             "log_error": (self._writer.error if self._writer else "") or self.loss,
             "log_dropped": self._newest.dropped if self._newest else 0,
-            "live": f"ipc://{self._live_path}",
+            **self._live.status(),
         }
-
-    def close(self) -> None:
-        self._live.close()
-        self._live_path.unlink(missing_ok=True)

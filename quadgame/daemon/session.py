@@ -22,6 +22,7 @@ from quadgame.daemon.core.dispatcher import make_codecs
 from quadgame.daemon.core.events import Trouble, WorkerReady
 from quadgame.daemon.core.safe_limits import unsafe_settings
 from quadgame.daemon.core.supervisor import Trigger
+from quadgame.daemon.live_stream import LiveStream
 from quadgame.daemon.operator.arming import Arming
 from quadgame.daemon.operator.commands import OperatorCommands, RunOptions
 from quadgame.daemon.operator.key_reader import KeyReader
@@ -111,9 +112,8 @@ class Session:
         stack.callback(loading.cancel)
         core = await asyncio.to_thread(Core, config)  # while the workers start
         realtime = raise_priority()
-        live_path = options.socket.with_name(f"{options.socket.name}.live")
-        self._recorder = Recorder(self._written_config, options.log, live_path)
-        stack.callback(self._recorder.close)
+        self._live = stack.enter_context(contextlib.closing(LiveStream(options.socket, self._folder.name)))
+        self._recorder = Recorder(self._written_config, options.log, self._live)
 
         self._control = control = ControlLoop(
             config, core, codecs, self._recorder.append, self._workers.carry_out, guardian.hold
@@ -165,7 +165,7 @@ class Session:
                 control.ticked_at if control.is_needed else math.inf, control.core.snapshot()
             )
             try:
-                self._recorder.publish()
+                self._live.publish()
                 control.sample_telemetry(now)
                 self._count_play(now - before)
                 if now - reported_at >= _STATUS_EVERY_S:

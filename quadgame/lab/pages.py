@@ -1,4 +1,4 @@
-"""Serves a page on loopback, to pages that came from here and to no others."""
+"""Serves a page on loopback, under a secret address, to pages that came from here and to no others."""
 
 import base64
 import contextlib
@@ -6,6 +6,7 @@ import hashlib
 import math
 import os
 import re
+import secrets
 import socketserver
 import threading
 import webbrowser
@@ -36,20 +37,29 @@ def inline_page(template: Path, script: str, **parts: str) -> str:
     return Template(template.read_text("utf-8")).substitute(parts, script=script, script_hash=digest)
 
 
+def has_desktop() -> bool:
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
 class Server(socketserver.ThreadingTCPServer):
     daemon_threads = allow_reuse_address = True
     request_queue_size = _MAX_CLIENTS
 
     def __init__(self, answer: Answer, port: int) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
-        self.answer, self.url = answer, f"http://127.0.0.1:{self.server_address[1]}/"
+        self.answer, self.secret = answer, secrets.token_urlsafe(16)
+        self.tickets: set[str] = set()  # each leads to the secret address, once
+        self._root = f"http://127.0.0.1:{self.server_address[1]}"
+        self.url = f"{self._root}/{self.secret}/"
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         return threading.active_count() < _MAX_CLIENTS
 
     def open_browser(self) -> None:
-        if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):  # or a text browser might start
-            threading.Thread(target=webbrowser.open, args=[self.url], daemon=True).start()
+        """Gives the browser a ticket, since every user of the computer can read its command line."""
+        if has_desktop():  # or a text browser might start
+            self.tickets.add(ticket := secrets.token_urlsafe(16))
+            threading.Thread(target=webbrowser.open, args=[f"{self._root}/{ticket}"], daemon=True).start()
 
 
 @contextlib.contextmanager
@@ -90,8 +100,22 @@ class _Handler(BaseHTTPRequestHandler):
         if not (_OWN_HOST.fullmatch(host) and is_ours):
             self.send_error(HTTPStatus.FORBIDDEN, "Only this server's own page may ask")
             return
+        key, slash, rest = self.path[1:].partition("/")
+        is_secret = secrets.compare_digest(key.encode(), self.server.secret.encode())
+        if is_secret and slash:
+            self._send_content(f"/{rest}")
+        elif is_secret or key in self.server.tickets:
+            self.server.tickets.discard(key)
+            self.send_response(HTTPStatus.SEE_OTHER)
+            self.send_header("Location", f"/{self.server.secret}/")
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+        else:
+            self.send_error(HTTPStatus.FORBIDDEN, "Use the whole address that quadgame printed")
+
+    def _send_content(self, path: str) -> None:
         try:
-            url, length = urlsplit(self.path), int(self.headers.get("Content-Length", 0))
+            url, length = urlsplit(path), int(self.headers.get("Content-Length", 0))
             numbers = {name: float(text) for name, text in parse_qsl(url.query)}
             if not (math.isfinite(sum(numbers.values())) and 0 <= length <= _MAX_BODY_BYTES):
                 raise ValueError

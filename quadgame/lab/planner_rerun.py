@@ -21,6 +21,7 @@ from quadgame.plugins import anchored, find_game, locate_planner, same_code
 
 class _Worker(NamedTuple):
     player: Player
+    name: str
     is_logged: bool  # rather than another planner in its place
     calls: deque[Ask | CallHook]  # not answered yet
 
@@ -55,6 +56,10 @@ class Reruns:
                 worker.calls.append(output)
         return answer
 
+    def planner_of(self, worker: int) -> str:
+        """The name of the planner that is run in this worker's place; empty if none is."""
+        return self._workers[worker].name if worker in self._workers else ""
+
     def _start(self, ready: WorkerReady) -> None:
         logged = PlannerSpec.model_validate(with_lists(ready.planner))
         spec = self._spec_for(ready.side, logged)
@@ -73,7 +78,7 @@ class Reruns:
                 f"{ready.side}'s planner {spec.name} failed to load: {describe_failure(error)}"
             ) from None
         else:
-            self._workers[ready.worker] = _Worker(player, spec is logged, deque())
+            self._workers[ready.worker] = _Worker(player, spec.name, spec is logged, deque())
             if spec is logged:
                 self._note_edits(ready, resources)
 

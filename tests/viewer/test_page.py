@@ -56,7 +56,9 @@ def test_a_report_stands_alone_and_shows_a_replay(page, folder, hockey_log):
     page.on("request", lambda request: requests.append(request.url))
     page.goto((folder / "game.html").as_uri())
     page.click("#events .fault button")
-    expect(page.locator("#replay-caption")).to_contain_text(re.compile(r"scripted, \d\d? %.*still, 100 %"))
+    expect(page.locator("#replay-caption")).to_contain_text(
+        re.compile(r"scripted: \d\d? %.*still: 100 %", re.S)
+    )
     expect(page.locator("#title")).to_contain_text("</script><img src=x>")
     times = [text.split()[0] for text in page.locator("#events li").all_inner_texts()]
     assert page.locator("#events .goal").count() and times == sorted(times, reverse=True)
@@ -66,17 +68,17 @@ def test_a_report_stands_alone_and_shows_a_replay(page, folder, hockey_log):
 def test_drones_are_watched_and_stopped_past_stalled_and_foreign_clients(page, run_daemon):
     daemon = run_daemon("quad", "--mock", "--view", "--blue", "hover", "--red", "hover", *LENIENT)
     url = viewer_url(daemon)
-    ours, stalled = (
-        url.rstrip("/"),
-        [socket.create_connection(("127.0.0.1", urlsplit(url).port)) for _ in range(8)],
-    )
+    ours, secret = f"http://{urlsplit(url).netloc}", urlsplit(url).path
+    stalled = [socket.create_connection(("127.0.0.1", urlsplit(url).port)) for _ in range(8)]
     for client in stalled:
-        client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n" * 300)  # and never reads
+        client.sendall(f"GET {secret} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode() * 300)  # and never reads
     daemon.until_state("starting")
-    assert status_of(url, "GET", "/", Host="other.invalid") == 403
-    assert status_of(url, "POST", "/stop", Origin="http://other.invalid") == 403
-    assert status_of(url, "POST", "/stop") == 403
-    assert status_of(url, "POST", "/arm", Origin=ours) == 404
+    assert status_of(url, "GET", secret, Host="other.invalid") == 403
+    assert status_of(url, "POST", f"{secret}stop", Origin="http://other.invalid") == 403
+    assert status_of(url, "POST", f"{secret}stop") == 403
+    assert status_of(url, "POST", f"{secret}arm", Origin=ours) == 404
+    for method, path in [("GET", "/"), ("POST", "/stop"), ("POST", f"{secret[:-2]}/stop")]:
+        assert status_of(url, method, path, Origin=ours) == 403
     page.goto(url)
     first = frame_shown(page)
     wait_for(lambda: frame_shown(page) > first)
@@ -93,6 +95,7 @@ def test_drones_are_watched_and_stopped_past_stalled_and_foreign_clients(page, r
 def test_mouse_and_finger_move_the_red_mallet(page, run_daemon):
     daemon = run_daemon("hockey", "--play", "--blue", "still", "--log", "game.qglog", *LENIENT)
     page.goto(viewer_url(daemon))
+    page.click("#start")
     expect(page.locator("#state")).to_have_text("playing")
     frame_shown(page)
     box = page.locator("#stage").bounding_box()

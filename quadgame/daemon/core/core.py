@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -72,6 +72,7 @@ class Core:
         self._frame_number, self._synthetic = 0, False
         self._keep_alive_at = 0.0
         self._give_up_at = math.inf  # on a hold that a planner caused
+        self._inherited_score: Mapping[str, Mapping[str, float]] = {}  # in the guardian: the daemon's
         self._outputs: list[Output] = []
         self._handlers: dict[type, Callable[[float, Any], None]] = {
             Frame: self._on_frame,
@@ -118,7 +119,7 @@ class Core:
 
     def status(self) -> dict[str, Any]:
         players: dict[str, dict[str, Any]] = {side: {"planner": None} for side in self._config.players}
-        for side, score in self.arena.score().items():
+        for side, score in (self._inherited_score or self.arena.score()).items():
             players.setdefault(side, {"planner": None}).update(score)
         for side, slot in self.slots.items():
             players[side] |= {"planner": slot.planner, "robot": slot.robot, **asdict(slot.tally)}
@@ -137,7 +138,8 @@ class Core:
         }
 
     def snapshot(self) -> HandoverState:
-        return HandoverState(self.clock.snapshot(), self.gate.snapshot(), self.arena.snapshot())
+        score = self.arena.score() if self.supervisor.phase in ARMED else {}
+        return HandoverState(self.clock.snapshot(), self.gate.snapshot(), self.arena.snapshot(), score)
 
     def begin(self) -> Begin:
         """The event that arms. It hands the game the clock and the gate that passed the preflight checks."""
@@ -375,6 +377,7 @@ class Core:
         snapshot = HandoverState(*takeover.snapshot)  # a log holds plain tuples
         self.clock, self.gate = FrameClock(*snapshot.clock), PoseGate(self._game.bodies, snapshot.gate)
         self.arena.restore(snapshot.arena)
+        self._inherited_score = snapshot.score
         self._fire(now, Trigger.TAKE_OVER, takeover.cause)
 
     def _on_order(self, now: float, order: Order) -> None:

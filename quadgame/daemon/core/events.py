@@ -31,6 +31,7 @@ class WorkerReady(NamedTuple):
     seed: int
     models: dict[str, bytes]
     sources: dict[str, str]  # a plugin's code, as a record; never run from a log
+    restart: bool = False  # a copy of the side's present planner, rather than a reload
 
 
 class WorkerFailed(NamedTuple):
@@ -53,11 +54,12 @@ class Telemetry(NamedTuple):
 
 
 class HandoverState(NamedTuple):
-    """What a core believes of the poses, as plain data for the guardian's core to go on from."""
+    """What a core believes of the poses and the score, as plain data for the guardian's core."""
 
     clock: Sequence[Any]
     gate: Mapping[str, Sequence[Any]]  # by role
     arena: Mapping[str, Sequence[float]]
+    score: Mapping[str, Mapping[str, float]] = {}  # by side, while armed
 
 
 class Begin(NamedTuple):
@@ -181,7 +183,7 @@ class Swap(NamedTuple):
 
     side: str
     worker: int
-    reloaded: bool  # rather than restarted after a failure
+    reloaded: bool  # rather than restarted after a failure or a game
 
 
 class Rejected(NamedTuple):

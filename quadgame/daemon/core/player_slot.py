@@ -39,7 +39,7 @@ class PlayerSlot:
         self._failures: deque[float] = deque(maxlen=watchdog.failures)
         self._last_failure = ""
         self._missed_a_step = False
-        self._has_had_worker = False
+        self._has_had_worker = self._is_restart = False
         self.served_at = 0.0  # when the last usable plan came
 
     def begin_decision(self) -> None:
@@ -71,6 +71,7 @@ class PlayerSlot:
     def add_worker(self, ready: WorkerReady) -> list[Output]:
         outputs = self._dismiss(self.successor)
         self.successor, self.planner = ready.worker, ready.planner["name"]
+        self._is_restart = ready.restart
         return [*outputs, Notice("info", f"{self.side}'s planner {self.planner} is ready"), *self.hand_over()]
 
     def hand_over(self) -> list[Output]:
@@ -78,7 +79,8 @@ class PlayerSlot:
             return []
         outputs = self._dismiss(self.worker)
         if self._has_had_worker:
-            outputs.append(Swap(self.side, self.successor, reloaded=self.worker is not None))
+            reloaded = self.worker is not None and not self._is_restart
+            outputs.append(Swap(self.side, self.successor, reloaded))
         self.worker, self.successor, self._has_had_worker = self.successor, None, True
         self.hung_at, self.asked_at = math.inf, None
         return outputs

@@ -50,12 +50,16 @@ class OperatorCommands:
                 refused = self.order(command)
             elif command == "arm":
                 refused = await self._arming.arm()
+            elif command == "start":  # the viewer's; only the daemon can be sure that nothing real moves
+                refused = self._start_emulated()
             elif command == "reload":
                 reply["messages"] = await self._reload()
             elif score := re.fullmatch(r"score (blue|red) ([+-]?[0-9]{1,3})", command):
                 refused = self._control.submit(Correction(score[1], int(score[2])))
             elif command == "config":
                 reply["config"] = self._config.as_data()
+            elif command == "history":
+                reply["history"] = self._control.history.as_hex()
             elif command != "status":
                 refused = [
                     f"unknown command; choose from: status, arm, {', '.join(ORDERS)}, reload, score, config"
@@ -81,9 +85,18 @@ class OperatorCommands:
             **self._arming.recorder.status(),
             "save_errors": self._workers.save_errors,
             "refusals": self._arming.refusals() if can_arm and not self._arming.shutting_down else [],
+            "arm_pending": self._arming.pending,
             "realtime": self._realtime,
             "guardian": guardian if self._config.watchdog.guardian else "off",
         }
+
+    def _start_emulated(self) -> list[str]:
+        """Arms emulated robots as soon as the checks pass. Returns the reasons for a refusal."""
+        if not self._config.mock:
+            return ["real robots are armed only from the terminal, with `quadgame arm`"]
+        reasons = self._control.core.objection(Trigger.ARM)
+        self._arming.pending = not reasons
+        return reasons
 
     async def _reload(self) -> list[str]:
         options = self._options

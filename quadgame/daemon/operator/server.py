@@ -33,12 +33,12 @@ class ControlSocket:
         """`source` is a path, or in the guardian the daemon's descriptor. May raise InputError."""
         self._link = own_folder().absolute() / f"{os.getpid()}.sock"
         if isinstance(source, Path):
-            self._path = source.absolute()
+            self.path = source.absolute()
             self._bind()
         else:
             self._server = socket.socket(fileno=source)
-            self._path = Path(self._server.getsockname())
-            self._inode = _inode(self._path)
+            self.path = Path(self._server.getsockname())
+            self._inode = _inode(self.path)
             self._server.setblocking(False)
 
     async def serve(self, handle: Handler, hold: Callable[[list[int]], None] = lambda _: None) -> None:
@@ -60,21 +60,21 @@ class ControlSocket:
         self._server.close()
         with contextlib.suppress(OSError):
             if self._is_in_place():
-                self._path.unlink()
+                self.path.unlink()
             self._link.unlink()
 
     def _is_in_place(self) -> bool:
-        return self._inode is not None and _inode(self._path) == self._inode
+        return self._inode is not None and _inode(self.path) == self._inode
 
     def _restore(self) -> None:
         try:
             if not self._is_in_place():
                 make_own_folder(self._link.parent, _FOLDER_MODE)
-                if os.path.lexists(self._path) or not self._path.parent.is_dir():
-                    self._path = self._link  # its name is taken or its folder gone; `estop` looks here too
+                if os.path.lexists(self.path) or not self.path.parent.is_dir():
+                    self.path = self._link  # its name is taken or its folder gone; `estop` looks here too
                     self._link.unlink(missing_ok=True)
                 self._bind()
-                log.warning("the control socket was deleted, and has been made again", path=str(self._path))
+                log.warning("the control socket was deleted, and has been made again", path=str(self.path))
             elif not os.path.lexists(self._link):
                 self._make_link()
         except (InputError, OSError) as error:
@@ -85,25 +85,25 @@ class ControlSocket:
             server = on_failure.enter_context(socket.socket(socket.AF_UNIX))
             try:
                 make_own_folder(self._link.parent, _FOLDER_MODE)
-                _clear_stale(self._path)
-                server.bind(str(self._path))
-                self._path.chmod(0o660)  # before it listens, so that no one else ever gets in
+                _clear_stale(self.path)
+                server.bind(str(self.path))
+                self.path.chmod(0o660)  # before it listens, so that no one else ever gets in
                 self._make_link()
             except OSError as error:
                 raise InputError(
-                    f"cannot create the control socket {self._path}: {error.strerror or error}; "
+                    f"cannot create the control socket {self.path}: {error.strerror or error}; "
                     "choose another with --socket"
                 ) from None
             on_failure.pop_all()
         server.listen(32)  # short, or an `estop` would queue behind a flood
         server.setblocking(False)
-        self._server, self._inode = server, _inode(self._path)
+        self._server, self._inode = server, _inode(self.path)
 
     def _make_link(self) -> None:
-        if self._link != self._path:
+        if self._link != self.path:
             make_own_folder(self._link.parent, _FOLDER_MODE)
             self._link.unlink(missing_ok=True)
-            self._link.symlink_to(self._path)
+            self._link.symlink_to(self.path)
 
 
 def _inode(path: Path) -> int | None:

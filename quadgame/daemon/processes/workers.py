@@ -199,7 +199,7 @@ class Workers:
                 self._savers.add(worker)
             for warning in warnings:
                 log.warning(f"{side}'s planner: {warning}")
-            return WorkerReady(side, worker, planner, seed, models, sources)
+            return WorkerReady(side, worker, planner, seed, models, sources, restart=like is not None)
         if first_reply.done():
             cause = first_reply.result()[1]
         elif child.ended.done():

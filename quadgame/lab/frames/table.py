@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from quadgame.config.schema import Config
 from quadgame.daemon.core import events
@@ -40,10 +41,15 @@ class Mark(NamedTuple):
     """Something that happened."""
 
     time: float  # s from the first record
-    kind: str  # state, fault, warning, info, goal, correction, planner (a first or restarted one) or reload
+    kind: str  # state, fault, warning, info, goal, correction, planner, reload or takeover
     text: str  # for people
     side: str = ""
     event: Any = None  # for programs: the event or output of daemon/core/events.py that it stands for
+
+
+def is_believed(columns: Columns, role: str) -> NDArray[np.bool_]:
+    """For each row, whether it has a pose of this body that the daemon believed."""
+    return np.isfinite(columns[f"{role}_x"]) & np.isnan(columns[f"{role}_rejected"])
 
 
 class _Path(msgspec.Struct):
@@ -113,6 +119,8 @@ class Tabulator:
                     if len(pose) != slots.stop - slots.start:
                         pose = (*pose, *(math.nan,) * 7)[: slots.stop - slots.start]
                     row[slots] = pose
+            elif type(event) is events.TakeOver:
+                self._take_over(event)
             elif type(event) is WorkerReady:
                 self._ready[event.side] = event
                 if not self._blank[self._slot[f"{event.side}_planner"]]:
@@ -200,10 +208,16 @@ class Tabulator:
         self._names += [f"{owner}_{name}" for name in names]
         return slice(len(self._names) - len(names), len(self._names))
 
+    def _take_over(self, takeover: events.TakeOver) -> None:
+        for side, figures in events.HandoverState(*takeover.snapshot).score.items():
+            self._blank[self._slot[f"{side}_points"]] = figures.get("goals", 0.0)
+        self._mark("takeover", "the guardian takes over", "", takeover)
+
     def _take_plan(self, plan: Plan) -> None:
         row, side, action = self._row, plan.side, plan.action
         numbers = action[:2] if isinstance(action, tuple) else (action,)
         row[self._plans[side]] = [1000 * plan.seconds, *numbers]
+        row[self._slot[f"{side}_plan_dropped"]] = math.nan  # that was the plan which this one replaces
         if self._replayed and isinstance(other := next(self._replayed), int | tuple):
             row[self._others[side]] = other[:2] if isinstance(other, tuple) else (other,)
         if self._paths and plan.diagnostics and b"path" in plan.diagnostics:
@@ -224,15 +238,15 @@ class Tabulator:
                 qx, qy, qz, qw = np.clip(table[slots][3:], -2, 2)
                 columns[f"{role}_yaw"] = np.arctan2(2 * (qw * qz + qx * qy), qw**2 + qx**2 - qy**2 - qz**2)
         arrived = columns["time"]
-        ages = [self._age(side, arrived, columns[f"{side}_x"]) for side in self._seen_at]
+        ages = [self._age(side, arrived, is_believed(columns, side)) for side in self._seen_at]
         columns["pose_age_ms"] = 1000 * (np.fmax.reduce(ages) + columns.pop("source_latency"))
         for side in self._commands:
             columns[f"{side}_latency_ms"] = 1000 * (columns.pop(f"{side}_answered") - arrived)
         return columns | {"time": arrived - self.began}
 
-    def _age(self, side: str, arrived: Array, x: Array) -> Array:
-        """For each row, the time since the side's last pose in an earlier row."""
-        seen_at = np.fmax.accumulate(np.append(self._seen_at[side], np.where(np.isnan(x), math.nan, arrived)))
+    def _age(self, side: str, arrived: Array, believed: NDArray[np.bool_]) -> Array:
+        """For each row, the time since the side's last believed pose in an earlier row."""
+        seen_at = np.fmax.accumulate(np.append(self._seen_at[side], np.where(believed, arrived, math.nan)))
         self._seen_at[side] = seen_at[-1]
         age: Array = arrived - seen_at[:-1]
         return age

@@ -7,10 +7,11 @@ import msgspec
 
 from quadgame.errors import InputError
 from quadgame.lab.pages import inline_page
+from quadgame.lab.viewer.colors import COLORS
 from quadgame.plugins import find_game
 
 _PAGE = Path(__file__).with_name("page")
-_SCRIPTS = ("drawing", "tape"), ("charts", "timeline", "panel", "main")  # before and after the game's
+_SCRIPTS = ("drawing", "rows", "tape"), ("charts", "timeline", "status", "panel", "main")  # round the game's
 
 
 def document(data: dict[str, Any]) -> str:
@@ -21,6 +22,7 @@ def document(data: dict[str, Any]) -> str:
     return inline_page(
         _PAGE / "index.html",
         script,
+        colors=" ".join(f"--{name}: {color};" for name, color in COLORS.items()),
         style=(_PAGE / "style.css").read_text("utf-8"),
         data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),  # so that no name ends its element
     )

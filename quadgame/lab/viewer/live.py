@@ -1,6 +1,7 @@
 """A running daemon, followed into a tape. The daemon has the same work however many people watch."""
 
 import contextlib
+import math
 import os
 import socket
 import threading
@@ -14,11 +15,10 @@ import numpy as np
 import zmq
 
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import Fault, StateChanged
-from quadgame.daemon.core.supervisor import Trigger
+from quadgame.daemon.core.events import Record
 from quadgame.daemon.log_format import decode_records
 from quadgame.daemon.operator.client import Call, NoDaemonError
-from quadgame.games.api import Phase
+from quadgame.daemon.operator.status_text import next_step
 from quadgame.lab.frames.table import Columns, Tabulator
 from quadgame.lab.viewer.tape import Tape, joined
 from quadgame.sim.hand_socket import POINT
@@ -34,11 +34,21 @@ class Live:
     def __init__(self, sockets: Sequence[Path]) -> None:
         """Raises NoDaemonError if none answers."""
         self.status: dict[str, Any] = {}  # empty while the daemon does not answer
-        self.stop_wanted = threading.Event()
         self._sockets = sockets
         self._hand_socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
-        self._restarted = False
         self._attach()
+
+    def order(self, command: str) -> list[str]:
+        """Gives the daemon that is shown a command. Returns why it may not have been carried out."""
+        try:
+            return list(Call(self._socket, command, _PATIENCE_S).reply()["messages"])
+        except NoDaemonError:
+            return [f"no daemon answers at {self._socket}"]
+
+    def present(self) -> dict[str, Any]:
+        """The status for the page, with what the operator can do next."""
+        status = self.status
+        return status and status | {"next": next_step(status)}
 
     def move_hand(self, x: float, y: float) -> None:
         """Moves the person's mallet on an emulated table."""
@@ -47,18 +57,19 @@ class Live:
                 self._hand_socket.sendto(POINT.pack(x, y), str(self._hand))
 
     def run(self) -> None:
-        """Follows the daemon, and any that is started in its place. Never returns."""
+        """Follows the daemon, its guardian, and any daemon that is started in its place. Never returns."""
         threading.Thread(target=self._keep_asking, daemon=True).start()
         os.nice(_NICENESS)  # this thread's alone, so `stop` is not held up
         while True:
             self._follow()
-            while not self.status:
+            while True:
+                with contextlib.suppress(NoDaemonError):
+                    self._attach()
+                    break
                 time.sleep(_STATUS_EVERY_S)
-            with contextlib.suppress(NoDaemonError):
-                self._attach()
-                self._restarted = False
 
-    def _call(self, command: str) -> dict[str, Any]:
+    def _call(self, command: str) -> tuple[Path, dict[str, Any]]:
+        """The first socket that answers, and its reply."""
         errors = []
         for path in self._sockets:
             try:
@@ -66,73 +77,86 @@ class Live:
             except NoDaemonError as error:
                 errors.append(str(error))
                 continue
-            if "state" in reply:
-                return reply
-            errors += reply["messages"]
+            if reply["ok"] and "session" in reply:
+                return path, reply
+            errors += reply["messages"] or [f"the daemon at {path} is of an older release; restart it"]
         raise NoDaemonError("\n".join(errors))
 
     def _attach(self) -> None:
-        status = self._call("config")
+        self._socket, status = self._call("config")
         config = Config.model_validate(status.pop("config"))
         hand = getattr(config.emulator, "hand", None) if config.mock else None
         self._hand, self._table = hand and config.folder / hand, Tabulator(config, paths=True)
-        for side in config.planners:
-            self._table.set_planner(side, "planner", status["players"][side]["planner"])
-        self._table.take(StateChanged(Phase(status["state"]), Trigger(status["trigger"]), status["cause"]))
-        if status["fault"]:
-            self._table.take(Fault(status["fault"]))
         self.tape = Tape(config, config.label, self._table.marks, live=True, hand=bool(hand))
-        self.status, self._stream, self._ticks = status, status["live"], status["ticks"]
+        self.status, self._session, self._stream = status, status["session"], status["live"]
+        self._answering = self._session  # the session of the last daemon to answer
 
     def _keep_asking(self) -> None:
         while True:
-            stop = self.stop_wanted.is_set()
-            self.stop_wanted.clear()
             try:
-                status = self._call("stop" if stop else "status")
+                _, status = self._call("status")
             except NoDaemonError:
-                self.status = {}
-            else:
-                self._restarted |= status["ticks"] < self._ticks
-                self.status, self._ticks = status, status["ticks"]
-            time.sleep(_STATUS_EVERY_S / 2)
-            self.stop_wanted.wait(_STATUS_EVERY_S / 2)
+                status = {}
+            self._answering = status.get("session", self._session)
+            self.status = status if self._answering == self._session else {}
+            time.sleep(_STATUS_EVERY_S)
 
     def _follow(self) -> None:
-        """Adds the daemon's records to the tape until it is restarted."""
+        """Adds the session's records to the tape, until another daemon answers."""
         tape, table = self.tape, self._table
         unpacked: list[Columns] = []
+        for records in self._batches():
+            # The newest row may still be waiting for its commands.
+            for part in [*table.blocks(records), *table.rest(hold_back=1)]:
+                unpacked.append(part := tape.prepared(self._scored(table.analysed(part))))
+                tape.recent = (*tape.recent, part)
+            if sum(len(part["time"]) for part in unpacked) >= _BLOCK_ROWS:
+                tape.add(joined(unpacked))
+                tape.blocks.pop(len(tape.index) - _KEPT_BLOCKS, None)
+                tape.recent, unpacked = tuple(unpacked), []
+            tape.end = table.now
+
+    def _batches(self) -> Iterator[list[Record]]:
+        """The session's records as they come. The daemon's history fills in the events that were missed."""
         stream: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+        expected, last_time = None, -math.inf
         with stream:
             stream.subscribe(b"")
             stream.connect(self._stream)
-            while not self._restarted:
-                if not stream.poll(round(1000 * _STATUS_EVERY_S)):
-                    continue
-                records = decode_records(_waiting_payloads(stream))
-                # The newest row may still be waiting for its commands.
-                for part in [*table.blocks(records), *table.rest(hold_back=1)]:
-                    unpacked.append(part := self._scored(table.analysed(part)))
-                    tape.recent = (*tape.recent, part)
-                if sum(len(part["time"]) for part in unpacked) >= _BLOCK_ROWS:
-                    tape.add(joined(unpacked))
-                    tape.blocks.pop(len(tape.index) - _KEPT_BLOCKS, None)
-                    tape.recent, unpacked = tuple(unpacked), []
-                tape.end = table.now
+            while self._answering == self._session:
+                batch: list[Record] = []
+                stream.poll(round(1000 * _STATUS_EVERY_S))
+                while stream.poll(0):
+                    header, body = stream.recv_multipart()
+                    session, number = msgpack.unpackb(header)
+                    if session != self._session:
+                        return
+                    records = _records(body)
+                    if number != expected:
+                        batch += [each for each in self._history() if last_time < each.time < records[0].time]
+                    batch += records
+                    expected, last_time = number + 1, records[-1].time
+                yield batch
+
+    def _history(self) -> list[Record]:
+        with contextlib.suppress(NoDaemonError):
+            _, reply = self._call("history")
+            if reply["session"] == self._session:
+                return _records(bytes.fromhex(reply["history"]))
+        return []
 
     def _scored(self, columns: Columns) -> Columns:
-        """Takes the score from the daemon's status, since the viewer may have missed the game's start."""
+        """Takes the running means from the daemon's status, since the viewer may have missed frames."""
         for side, figures in self.status.get("players", {}).items():
-            for name in ("goals", "mean_cost", "tail_share"):
-                if name in figures:
-                    columns[f"{side}_{name}"] = np.full_like(columns["time"], figures[name])
+            for name in figures.keys() & {"mean_cost", "tail_share", "won"}:
+                columns[f"{side}_{name}"] = np.full_like(columns["time"], figures[name])
         return columns
 
 
-def _waiting_payloads(stream: zmq.Socket[bytes]) -> Iterator[bytes]:
-    while stream.poll(0):
-        message, unpacker, start = stream.recv(), msgpack.Unpacker(), 0
-        unpacker.feed(message)
-        while start < len(message):
-            unpacker.skip()
-            yield message[start : (start := unpacker.tell())]
+def _records(packed: bytes) -> list[Record]:
+    unpacker, payloads, start = msgpack.Unpacker(), [], 0
+    unpacker.feed(packed)
+    while start < len(packed):
+        unpacker.skip()
+        payloads.append(packed[start : (start := unpacker.tell())])
+    return list(decode_records(payloads))

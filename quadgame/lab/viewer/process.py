@@ -1,4 +1,4 @@
-"""`run --view`: a viewer in a process of its own, which ends when the daemon does."""
+"""`run --view`: a viewer in a process of its own, which ends with the daemon or its guardian."""
 
 import contextlib
 import os
@@ -9,7 +9,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from quadgame.daemon.operator.client import NoDaemonError
+from quadgame.daemon.operator.client import Call, NoDaemonError
+
+_LOOK_EVERY_S = 0.5
 
 
 @contextlib.contextmanager
@@ -24,7 +26,7 @@ def viewer_for(socket: Path) -> Iterator[None]:
 
 
 def main() -> None:
-    threading.Thread(target=_end_with_daemon, daemon=True).start()
+    threading.Thread(target=_end_with_daemon, args=[Path(sys.argv[1])], daemon=True).start()
     from quadgame.lab.viewer.live import Live
     from quadgame.lab.viewer.server import serving, show
 
@@ -35,8 +37,11 @@ def main() -> None:
         time.sleep(0.2)
 
 
-def _end_with_daemon() -> None:
+def _end_with_daemon(socket: Path) -> None:
     os.read(0, 1)  # returns once the daemon's end of the pipe has closed, however it died
+    with contextlib.suppress(NoDaemonError):
+        while Call(socket, "status", 2.0).reply().get("guardian") == "in control":
+            time.sleep(_LOOK_EVERY_S)
     os._exit(0)
 
 

@@ -9,7 +9,7 @@ from quadgame.errors import InputError
 from quadgame.files import check_output, write_atomically
 from quadgame.lab.viewer.document import document
 from quadgame.lab.viewer.recorded import Recorded
-from quadgame.lab.viewer.tape import Block, pack, unpack
+from quadgame.lab.viewer.tape import Block, is_plan, pack, unpack
 
 BUDGET_BYTES = 16_000_000  # for the frames
 
@@ -43,14 +43,22 @@ def _thinned(block: Block, stride: int, faults: np.ndarray, near: float) -> Bloc
     columns = unpack(block)
     times = columns["time"]
     kept = np.arange(len(times)) % stride == 0
+    if (
+        frames := np.flatnonzero(columns["timer"] == 0)
+    ).size:  # a row with poses is worth more than a timer's
+        kept[frames[::stride]] = True
     for fault in faults[(faults > block.start - _AFTER_S) & (faults < block.end + _BEFORE_S)]:
         kept |= (times > fault - near * _BEFORE_S) & (times < fault + near * _AFTER_S)
     kept[-1] = True
     rows = np.flatnonzero(kept)
-    # A row stands for those left out after it, so it takes their worst timing.
-    return pack(
-        {
-            name: np.fmax.reduceat(column, rows) if name.endswith(("_ms", "_action")) else column[rows]
-            for name, column in columns.items()
-        }
-    )
+    return pack({name: _standing_for_rest(name, column, rows) for name, column in columns.items()})
+
+
+def _standing_for_rest(name: str, column: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A kept row takes the worst timing of those left out after it, and the last plan of those before."""
+    if name.endswith("_ms"):
+        return np.asarray(np.fmax.reduceat(column, rows))
+    if is_plan(name):
+        last = np.maximum.accumulate(np.where(np.isnan(column), -1, np.arange(len(column))))[rows]
+        return np.where(last > np.append(-1, rows[:-1]), column[last], np.nan)
+    return np.asarray(column[rows])

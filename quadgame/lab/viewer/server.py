@@ -30,11 +30,11 @@ def _content(source: Source, request: str, numbers: dict[str, float], body: byte
             return document({"about": source.tape.about})
         case "GET /news", _:
             news = source.tape.news(int(numbers["blocks"]), int(numbers["marks"]), numbers["after"])
-            return news | {"status": source.status} if isinstance(source, Live) else news
+            return news | {"status": source.present()} if isinstance(source, Live) else news
         case "GET /block", _:
             return source.tape.blocks[int(numbers["number"])]._asdict()
-        case "POST /stop", Live() as live:
-            live.stop_wanted.set()
+        case "POST /stop" | "POST /start", Live() as live:
+            return {"refusals": live.order(request.removeprefix("POST /"))}
         case "POST /hand", Live() as live:
             live.move_hand(numbers["x"], numbers["y"])
         case _:

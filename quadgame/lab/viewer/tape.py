@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quadgame.config.schema import Config
+from quadgame.daemon.core import events
+from quadgame.games.api import RobotPhase
 from quadgame.lab.frames.table import MODES, PHASES, SOURCES, Columns, Mark
 from quadgame.plugins import find_game
 
@@ -16,6 +18,7 @@ _UNSHOWN = ("capture_time", "game", "_planner", "_qx", "_qy", "_qz", "_qw", "_vx
 _STEP = 2.0**-12  # a quarter of a millimetre, or millisecond: finer is noise, which does not compress
 _TIMING_STEP = 2.0**-6  # for columns in ms or mm
 _PEAK_ROWS = 50
+_TROUBLED = (RobotPhase.LOST, RobotPhase.BLOCKED, RobotPhase.LOW_ON_BATTERY)
 
 
 class Block(NamedTuple):
@@ -23,6 +26,10 @@ class Block(NamedTuple):
     end: float
     names: list[str]
     data: str  # base64 of zlib of float32, by column and then by byte; `time` counts from `start`
+
+
+def is_plan(column: str) -> bool:
+    return "_action" in column or "_path" in column
 
 
 def pack(columns: Columns) -> Block:
@@ -53,7 +60,8 @@ class Tape:
             "mock": config.mock,
             "deadline_ms": config.deadline_ms,
             "sides": config.lineup.tracked,
-            "rules": _with_properties(config.rules),
+            "driven": config.lineup.driven,
+            "rules": with_properties(config.rules),
             "action_names": find_game(config.game).action_names,
             "phases": PHASES,
             "modes": MODES,
@@ -68,6 +76,19 @@ class Tape:
         self.end = 0.0
         self.progress = 0.0  # 1 once a log is read
         self.flaw = ""
+        self.agreement: dict[str, Any] = {}  # by side: how a replayed planner's plans compare with the log's
+        self._last_step = -1.0
+
+    def prepared(self, columns: Columns) -> Columns:
+        """The rows as the page needs them: each at a time of its own, and with no plan that was not used."""
+        order = np.arange(1, len(columns["time"]) + 1)
+        steps = np.maximum.accumulate(np.maximum(columns["time"] // _STEP - order, self._last_step)) + order
+        self._last_step = steps[-1]
+        columns = columns | {"time": steps * _STEP}
+        for name in filter(is_plan, columns):
+            dropped = columns[f"{name.partition('_')[0]}_plan_dropped"] == 1
+            columns[name] = np.where(dropped, math.nan, columns[name])
+        return columns
 
     def add(self, columns: Columns) -> None:
         self.blocks[len(self.index)] = block = pack(columns)
@@ -76,7 +97,7 @@ class Tape:
         worst = np.fmax.reduce([np.zeros_like(columns["time"]), *latencies])
         peaks = np.column_stack([columns["time"][firsts], np.fmax.reduceat(worst, firsts)])
         self.index.append({"start": block.start, "end": block.end, "peaks": peaks.round(2).tolist()})
-        self.frames += len(worst)
+        self.frames += int((columns["timer"] == 0).sum())
 
     def news(self, blocks: int = 0, marks: int = 0, after: float = -math.inf) -> dict[str, Any]:
         """What a page lacks if it has this many blocks and marks, and the rows up to the time `after`."""
@@ -90,24 +111,37 @@ class Tape:
             "end": end,
             "progress": progress,
             "flaw": self.flaw,
+            "agreement": self.agreement,
         }
 
 
 def _for_page(mark: Mark) -> dict[str, Any]:
-    state = mark.event.state if mark.kind == "state" else None
-    return {"time": mark.time, "kind": mark.kind, "text": mark.text, "side": mark.side, "state": state}
+    """The mark, with the fields of its event that the page reads. `score` has figures by side."""
+    fields: dict[str, Any] = {"time": mark.time, "kind": mark.kind, "text": mark.text, "side": mark.side}
+    match mark.event:
+        case events.StateChanged(state, trigger, cause):
+            fields |= {"state": state, "trigger": trigger, "cause": cause}
+        case events.ScoreChanged(side, goals):
+            fields["score"] = {side: {"goals": goals}}
+        case events.TakeOver(_, snapshot):
+            fields["score"] = events.HandoverState(*snapshot).score
+        case events.RobotChanged(side, phase):
+            fields |= {"kind": "warning" if phase in _TROUBLED else "robot", "side": side, "robot": phase}
+        case dict(score):
+            fields["score"] = score
+    return fields
 
 
 def joined(parts: list[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _with_properties(settings: Any) -> Any:
+def with_properties(settings: Any) -> Any:
     """The values of the rules, and those that they derive, so that the page works none out again."""
     if isinstance(settings, tuple):
-        return [_with_properties(item) for item in settings]
+        return [with_properties(item) for item in settings]
     if not hasattr(settings, "model_dump"):
         return settings
     kind = type(settings)
     names = [*kind.model_fields, *(name for name, value in vars(kind).items() if isinstance(value, property))]
-    return {name: _with_properties(getattr(settings, name)) for name in names}
+    return {name: with_properties(getattr(settings, name)) for name in names}

@@ -18,5 +18,6 @@ function drawChart(canvas, rows, time, lines, [low, high], limit) {
     sheet.text("deadline", [36, sheet.pixel([time, limit])[1] + 9], COLOR.warning, "left", 11);
   }
   if (!limit || high > 1.5 * limit) rule(high, COLOR.line);
-  for (const [column, color] of lines) sheet.line(rows.map((row) => [row.time, row[column]]), { stroke: color, width: 1.3 });
+  const frames = rows.filter((row, at) => !row.timer || rows[at + 1]?.timer); // a lone timer row is no gap
+  for (const [column, color] of lines) sheet.line(frames.map((row) => [row.time, row[column]]), { stroke: color, width: 1.3 });
 }

@@ -14,9 +14,20 @@ const PHASE_COLOR = { playing: COLOR.good, holding: COLOR.warning, fault: COLOR.
 
 const known = Number.isFinite;
 const fixed = (value, digits, unit = "") => (known(value) ? (+value.toFixed(digits)).toFixed(digits).replace("-", "−") + unit : "–");
-const place = (row, name) => [row?.[`${name}_x`], row?.[`${name}_y`]];
-const since = (rows, seconds) => rows.filter((row) => row.time >= rows.at(-1).time - seconds);
 const faded = (color, alpha) => color + Math.round(255 * alpha).toString(16).padStart(2, "0");
+
+function say(element, words, color = "") {
+  if (element.textContent !== words) element.textContent = words;
+  element.style.color = color;
+}
+
+// The same, with what stands between backquotes set as a command.
+function sayWithCode(element, words) {
+  if (element.dataset.words === words) return;
+  element.dataset.words = words;
+  const asCode = (text) => Object.assign(document.createElement("code"), { textContent: text });
+  element.replaceChildren(...words.split("`").map((text, at) => (at % 2 ? asCode(text) : text)));
+}
 
 function clockText(seconds, digits = 2) {
   const rounded = Number(seconds.toFixed(digits));
@@ -43,11 +54,28 @@ class Sheet {
     this.point = ([across, down]) => [x0 + (across - left) / scaleX, y1 - (down - top) / scaleY];
   }
 
-  // The same, undistorted and centred in the leftmost `share` of the canvas.
-  fit(xs, ys, share = 1) {
-    const scale = Math.max(Math.min((share * this.width) / (xs[1] - xs[0]), (this.height - 44) / (ys[1] - ys[0])), 1);
+  // The same, undistorted and centred, with room for axes and a legend, and `beside` pixels to its right.
+  fit(xs, ys, beside = 0) {
+    const [left, top, bottom] = [34, 16, 44];
+    const [across, down] = [this.width - left - beside - 4, this.height - top - bottom];
+    const scale = Math.max(Math.min(across / (xs[1] - xs[0]), down / (ys[1] - ys[0])), 1);
     const [width, height] = [scale * (xs[1] - xs[0]), scale * (ys[1] - ys[0])];
-    this.map(xs, ys, (share * this.width - width) / 2, (this.height - height) / 2, width, height);
+    this.map(xs, ys, left + (across - width) / 2, top + (down - height) / 2, width, height);
+  }
+
+  // Numbers in metres below and to the left of this rectangle. Returns them, for x and for y.
+  axes(xs, ys) {
+    const step = [0.1, 0.2, 0.5, 1, 2, 5].find((metres) => metres * this.scale > 48) ?? 10;
+    const ticks = [xs, ys].map(([low, high]) => {
+      const first = Math.ceil(low / step - 1e-9);
+      return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, at) => (first + at) * step);
+    });
+    const [[left, bottom], [right, top]] = [this.pixel([xs[0], ys[0]]), this.pixel([xs[1], ys[1]])];
+    for (const x of ticks[0]) this.text(fixed(x, 1), [this.pixel([x, 0])[0], bottom + 11], COLOR.faint, "center", 11);
+    for (const y of ticks[1]) this.text(fixed(y, 1), [left - 5, this.pixel([0, y])[1]], COLOR.faint, "right", 11);
+    this.text("x, m", [right, bottom + 24], COLOR.faint, "right", 11);
+    this.text("y, m", [left, top - 9], COLOR.faint, "left", 11);
+    return ticks;
   }
 
   paint({ fill, stroke, width = 1.5, dash = [] }) {
@@ -102,11 +130,15 @@ class Sheet {
     this.pen.fillText(words, ...pixel);
   }
 
+  // Entries that do not fit are left out.
   legend(entries) {
-    let left = 12;
+    let left = 4;
+    this.pen.font = "12px system-ui, sans-serif";
     for (const [words, color] of entries) {
-      this.text(words, [left, this.height - 9], color, "left");
-      left += this.pen.measureText(words).width + 22;
+      const { width } = this.pen.measureText(words);
+      if (left + width > this.width) return;
+      this.text(words, [left, this.height - 7], color, "left");
+      left += width + 18;
     }
   }
 }

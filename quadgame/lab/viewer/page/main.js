@@ -2,8 +2,6 @@
 
 const tape = new Tape(redraw);
 const timeline = new Timeline(byId("timeline"), tape, seek);
-const hasReplay = Object.keys(ABOUT.replay ?? {}).length > 0;
-const SLACK_S = 0.0005; // rows' times are rounded
 
 let cursor = 0;
 let mode = ABOUT.live ? "following" : "opening"; // or "playing" or "paused"
@@ -17,13 +15,13 @@ function redraw() {
 }
 
 function seek(time) {
-  [cursor, mode] = [Math.min(Math.max(time, 0), tape.end), "paused"];
+  [cursor, mode] = [Math.min(Math.max(time, tape.start), tape.end), "paused"];
   redraw();
 }
 
 function moveCursor(now) {
   if (mode === "opening") { // at the start of play, once that has been read
-    const play = tape.marks.find((mark) => phaseOf(mark) === "playing" && mark.kind === "state" && mark.time < tape.end);
+    const play = tape.marks.find((mark) => mark.state === "playing" && mark.time < tape.end);
     cursor = play ? play.time + 0.02 : (tape.index[0] ?? {}).start ?? tape.recent[0]?.time ?? 0;
     if (play || tape.progress === 1) mode = "paused";
   }
@@ -39,33 +37,41 @@ function moveCursor(now) {
 function draw(now) {
   drawing = false;
   moveCursor(now);
-  say(byId("play"), ["playing", "following"].includes(mode) ? "Pause" : "Play");
+  say(byId("play"), ["playing", "following"].includes(mode) ? (ABOUT.live ? "Freeze" : "Pause") : "Play");
   byId("follow").classList.toggle("on", mode === "following");
   const reading = !ABOUT.live && tape.progress < 1 && `reading, ${Math.round(100 * tape.progress)} %`;
   const thinned = ABOUT.stride > 1 && `1 frame in ${ABOUT.stride}, but all near a fault`;
   say(byId("note"), [reading, thinned, tape.flaw].filter(Boolean).join("; "));
+  const title = [!ABOUT.live && isTakenOver(tape, Infinity) && "the guardian's log", ABOUT.game, ABOUT.mock && "mock", ABOUT.title];
+  say(byId("title"), (byId("title").title = document.title = title.filter(Boolean).join(" · ")));
   timeline.draw(cursor);
   listEvents(tape, seek);
-  showState(tape, cursor, mode === "following");
 
-  const past = tape.around(cursor - WINDOW_S, cursor)?.filter((row) => row.time <= cursor + SLACK_S);
-  if (!past) return;
-  const rows = since(past, WINDOW_S);
-  const frame = rows.at(-1)?.frame;
-  say(byId("clock"), `${clockText(cursor)} of ${clockText(tape.end)}\u2002frame ${fixed(frame, 0)}`);
-  GAME.draw((stage = new Sheet(byId("stage"))), rows, "action");
-  if (hasReplay) {
-    GAME.draw(new Sheet(byId("replay-stage")), rows, "replayed_action");
-    showReplay(rows);
+  const rows = rowsAtCursor();
+  const status = statusAt(tape, cursor, rows ?? []);
+  if (rows || ABOUT.live) showStatus(tape, status, cursor, mode === "following");
+  if (!rows) return;
+  say(byId("clock"), `${clockText(cursor)} of ${clockText(tape.end)}\u2002frame ${fixed(rows.at(-1)?.frame, 0)}`);
+  GAME.draw((stage = new Sheet(byId("stage"))), rows, ABOUT.rules, "action");
+  if (ABOUT.replay) {
+    GAME.draw(new Sheet(byId("replay-stage")), rows, ABOUT.replay.rules, "replayed_action");
+    showAgreement(tape, cursor);
   }
-  showScore(tape, rows, cursor);
-  showFigures(rows, cursor);
+  showFigures(rows, cursor, status);
+}
+
+// The last few seconds of rows, or null while they are on their way. In a gap, an empty row stands for now.
+function rowsAtCursor() {
+  const past = tape.around(cursor - WINDOW_S, cursor)?.filter((row) => row.time <= cursor);
+  if (!past) return null;
+  const [rows, last] = [since(past, WINDOW_S), past.at(-1)];
+  return cursor - last?.time > STALE_S ? [...rows, { time: cursor, frame: last.frame, timer: 1 }] : rows;
 }
 
 function step(direction) {
-  const rows = tape.around(cursor - 1, cursor) ?? [];
-  const here = rows.findLastIndex((row) => row.time <= cursor + SLACK_S);
-  seek(rows[here + direction]?.time ?? cursor);
+  const times = (tape.around(cursor - 1, cursor) ?? []).map((row) => row.time);
+  const here = times.findLast((time) => time <= cursor) ?? cursor;
+  seek((direction > 0 ? times.find((time) => time > here) : times.findLast((time) => time < here)) ?? cursor);
 }
 
 function jump(direction) {
@@ -84,19 +90,30 @@ const CONTROLS = {
     [mode, drawnAt] = [["playing", "following"].includes(mode) ? "paused" : "playing", performance.now()];
   },
   follow: () => (ABOUT.live ? (mode = "following") : seek(tape.end)),
-  projector: () => document.body.classList.toggle("projector"),
-  stop: () => fetch("stop", { method: "POST" }),
+  past: () => CONTROLS.follow(),
+  projector: () => (location.hash = location.hash === "#projector" ? "" : "projector"), // so that it outlasts a reload
+  start: () => byId("start").hidden || (CONTROLS.follow(), order("start")),
+  stop: () => ABOUT.live && order("stop"),
 };
-const KEYS = { ArrowLeft: "back", ArrowRight: "forward", PageUp: "earlier", PageDown: "later", " ": "play", End: "follow", p: "projector" };
+const KEYS = {
+  arrowleft: "back", arrowright: "forward", pageup: "earlier", pagedown: "later", end: "follow", k: "play", p: "projector",
+  enter: "start", s: "stop", " ": ABOUT.live ? "stop" : "play", // as in the daemon's terminal
+};
 
 for (const [id, act] of Object.entries(CONTROLS)) byId(id).onclick = () => (act(), redraw());
+// Only the keyboard leaves the focus on a button, so that Enter does not repeat the last click.
+onmousedown = (event) => event.target.closest("button") && event.preventDefault();
 onkeydown = (event) => {
-  if (!KEYS[event.key] || event.ctrlKey || event.altKey || event.metaKey) return;
+  const control = KEYS[event.key.toLowerCase()];
+  if (!control || event.ctrlKey || event.altKey || event.metaKey) return;
+  if (event.key === "Enter" && event.target !== document.body) return;
   event.preventDefault();
-  CONTROLS[KEYS[event.key]]();
+  if (!(event.repeat && control === "stop")) CONTROLS[control]();
   redraw();
 };
-onresize = redraw;
+onkeyup = (event) => event.key === " " && event.preventDefault(); // or it would press a focused button too
+onhashchange = () => document.body.classList.toggle("projector", location.hash === "#projector");
+new ResizeObserver(redraw).observe(byId("stage"));
 
 // Only the newest point is sent, and only once the last has arrived.
 let handAt = null;
@@ -116,12 +133,11 @@ if (ABOUT.hand) {
   document.body.classList.add("hand");
   byId("stage").onpointerdown = byId("stage").onpointermove = moveHand;
 }
-const title = [ABOUT.game, ABOUT.mock && "mock", ABOUT.title].filter(Boolean).join(" · ");
-say(byId("title"), (document.title = title));
 say(byId("score-kind"), GAME.scoreKind);
 say(byId("chart-title"), GAME.chartTitle);
-say(byId("original-caption"), hasReplay ? "As logged" : ABOUT.hand ? "Move the red mallet with the mouse or a finger" : "");
-byId("replay").hidden = !hasReplay;
+say(byId("original-caption"), ABOUT.replay ? "As logged" : ABOUT.hand ? "Move the red mallet with the mouse or a finger" : "");
+byId("replay").hidden = !ABOUT.replay;
+document.body.classList.toggle("what-if", Boolean(ABOUT.replay));
 byId("stop").hidden = byId("follow").hidden = !ABOUT.live;
-document.body.classList.toggle("projector", location.hash === "#projector");
+onhashchange();
 tape.load();

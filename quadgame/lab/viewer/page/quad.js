@@ -1,80 +1,115 @@
 // The flying field from above, and the drones' heights beside it.
 
+const VELOCITY = ["u", "v", "w", "yaw_rate"]; // the parts of a continuous action
+const HEADROOM = 0.1; // as in rules.py
+
 const GAME = {
-  scoreKind: "mean cost",
-  score: (row, side) => fixed(row?.[`${side}_mean_cost`], 2),
+  scoreKind: "mean cost\nlower is better",
+  scoreColumns: ["mean_cost", "won"],
+  score: (player) => fixed(player.mean_cost, 2),
+  axes: ["x", "y", "z"],
+  digits: 2,
   chartTitle: "Cost",
   chartFigure: () => "lower is better",
   chartLines: SIDES.map((side) => [`${side}_cost`, COLOR[side]]),
   chartRange: [-1, 1],
-  actionColumns: ["action"],
+
+  result(players) {
+    if (ABOUT.rules.capture) {
+      const winner = SIDES.find((side, at) => players[at].won);
+      return winner && { winner, how: [winner, "either"].includes(ABOUT.rules.capture.by) ? "by capture" : "by escaping capture" };
+    }
+    const [blue, red] = players.map((player) => player.mean_cost);
+    if (!(blue || red)) return undefined; // play never began
+    const [low, high] = [Math.min(blue, red), Math.max(blue, red)].map((cost) => fixed(cost, 2));
+    return { winner: low === high ? "" : blue < red ? "blue" : "red", how: `on mean cost, ${low} to ${high}` };
+  },
 
   figures(rows, side) {
-    const row = rows.at(-1) ?? {};
+    const row = newest(rows, (one) => known(one[`${side}_cost`])) ?? {};
+    const degrees = (radians) => fixed((180 * radians) / Math.PI, 0, "°");
+    const command = commandOf(rows, side);
+    const [yaw, wanted] = [sighting(rows, side).row?.[`${side}_yaw`], command?.row[`${side}_target_yaw`]];
     return {
-      action: GAME.actionName(rows, `${side}_action`) ?? "–",
-      "angle cost": fixed(row[`${side}_angle_cost`], 2),
-      "range cost": fixed(row[`${side}_range_cost`], 2),
-      "height cost": fixed(row[`${side}_height_cost`], 2),
+      action: GAME.actionName(rows, side, "action") ?? "–",
+      "yaw, target": `${degrees(yaw)} ${degrees(Math.atan2(Math.sin(wanted), Math.cos(wanted)))}`,
+      cost: fixed(row[`${side}_cost`], 2),
+      terms: ["angle", "range", "height"].map((term) => fixed(row[`${side}_${term}_cost`], 2)).join(" "),
+      latency: fixed(command?.row[`${side}_latency_ms`], 2, " ms"),
       "on the tail": fixed(100 * row[`${side}_tail_share`], 0, " %"),
     };
   },
 
-  actionName: (rows, column) => ABOUT.action_names[planned(rows, column)?.[column]],
-
-  // `actions` begins the names of the columns that it shows as the planners' choices.
-  draw(sheet, rows, actions) {
-    const { x_range: xs, y_range: ys, obstacle } = ABOUT.rules;
-    const [x0, x1, y0, y1] = obstacle.keep_out;
-    const extent = (axis) => [-0.5, 0.5].map((end) => obstacle.centre[axis] + end * obstacle.size[axis]);
-    const padded = ([low, high]) => [low - 0.1, high + 0.1];
-    sheet.fit(padded(xs), padded(ys), 0.8);
-    sheet.box(xs, ys, { fill: COLOR.floor, stroke: COLOR.line, width: 2, radius: 6 });
-    const grid = { stroke: faded(COLOR.line, 0.45), width: 1 };
-    for (let x = Math.floor(2 * xs[0] + 1) / 2; x < xs[1]; x += 0.5) sheet.line(ys.map((y) => [x, y]), grid);
-    for (let y = Math.floor(2 * ys[0] + 1) / 2; y < ys[1]; y += 0.5) sheet.line(xs.map((x) => [x, y]), grid);
-    sheet.box([x0, x1], [y0, y1], { fill: faded(COLOR.warning, 0.06), stroke: faded(COLOR.warning, 0.6), dash: [5, 6] });
-    sheet.box(extent(0), extent(1), { fill: COLOR.faint, radius: 2 });
-    const pixels = Math.max(sheet.scale / 45, 2);
-    for (const side of SIDES) sheet.trail(rows.filter((row) => row.frame % 4 === 0).map((row) => place(row, side)), COLOR[side], pixels);
-    for (const side of SIDES) GAME.drawDrone(sheet, rows, side, `${side}_${actions}`);
-    GAME.drawHeights(sheet, rows, sheet.pixel([xs[1], ys[1]]), sheet.pixel([xs[1], ys[0]])[1]);
-    sheet.legend([["grid 0.5 m", COLOR.faint], ["■ obstacle", COLOR.faint], ["┅ keep out, below its safe height", COLOR.warning], ["× reference", COLOR.faint]]);
+  actionName(rows, side, actions) {
+    const plan = planOf(rows, side, actions, `${actions}_u`);
+    const velocity = () => VELOCITY.map((part) => fixed(plan[`${side}_${actions}_${part}`], 2)).join(" ");
+    return plan && (ABOUT.action_names[plan[`${side}_${actions}`]] ?? velocity());
   },
 
-  drawDrone(sheet, rows, side, action) {
-    const row = rows.findLast((one) => known(one[`${side}_x`]));
+  // `actions` begins the names of the columns that it shows as the planners' choices.
+  draw(sheet, rows, rules, actions) {
+    const { x_range: xs, y_range: ys } = rules;
+    const obstacles = rules.obstacles.map((box) => ({ ...box, tall: box.keep_out[4] > rules.z_range[1] - HEADROOM + 1e-9 }));
+    const gauge = Math.min(0.14 * sheet.width, 130);
+    sheet.fit(xs, ys, gauge + 44);
+    sheet.box(xs, ys, { fill: COLOR.floor, stroke: COLOR.line, width: 2, radius: 6 });
+    const [[xTicks, yTicks], grid] = [sheet.axes(xs, ys), { stroke: faded(COLOR.line, 0.45), width: 1 }];
+    for (const x of xTicks) sheet.line(ys.map((y) => [x, y]), grid);
+    for (const y of yTicks) sheet.line(xs.map((x) => [x, y]), grid);
+    for (const { keep_out: box, tall, centre, size } of obstacles) {
+      const inside = (ends, [low, high]) => ends.map((end) => Math.min(Math.max(end, low), high));
+      const style = { fill: faded(COLOR.warning, tall ? 0.14 : 0.06), stroke: faded(COLOR.warning, 0.6), dash: tall ? [] : [5, 6] };
+      sheet.box(inside(box.slice(0, 2), xs), inside(box.slice(2, 4), ys), style);
+      sheet.box(...[0, 1].map((axis) => [-0.5, 0.5].map((end) => centre[axis] + end * size[axis])), { fill: COLOR.faint, radius: 2 });
+    }
+    for (const side of SIDES) sheet.trail(pathOf(rows, side, 0.04), COLOR[side], Math.max(sheet.scale / 45, 2));
+    for (const side of SIDES) GAME.drawDrone(sheet, rows, side, rules, actions);
+    GAME.drawHeights(sheet, rows, rules, obstacles, gauge);
+    const legend = [["× target", COLOR.text], obstacles.length && ["■ obstacle", COLOR.faint]];
+    legend.push(obstacles.some((box) => !box.tall) && ["┅ keep out, or fly over", COLOR.warning], obstacles.some((box) => box.tall) && ["━ too tall to fly over", COLOR.warning]);
+    sheet.legend([...legend, rules.capture && ["○ capture range", COLOR.faint]].filter(Boolean));
+  },
+
+  drawDrone(sheet, rows, side, { capture, x_range: xs, y_range: ys }, actions) {
+    const { row, trouble } = sighting(rows, side);
     if (!row) return;
-    const [[x, y], yaw, tracked] = [place(row, side), row[`${side}_yaw`], row === rows.at(-1)];
-    const color = tracked ? COLOR[side] : COLOR.faint;
+    const [[x, y], yaw, color] = [place(row, side), row[`${side}_yaw`], trouble ? COLOR.faint : COLOR[side]];
     const at = (distance, angle) => [x + distance * Math.cos(yaw + angle), y + distance * Math.sin(yaw + angle)];
     const cone = Array.from({ length: 13 }, (_, step) => at(0.6, ((step - 6) * Math.PI) / 36));
     sheet.line([[x, y], ...cone], { fill: faded(color, row[`${side}_on_tail`] ? 0.4 : 0.13) });
+    if ([side, "either"].includes(capture?.by)) sheet.disc([x, y], capture.range, { stroke: faded(color, 0.35), width: 1 });
     for (const corner of [1, 3, 5, 7]) {
       const rotor = at(0.15, (corner * Math.PI) / 4);
       sheet.line([[x, y], rotor], { stroke: color, width: 3 });
       sheet.disc(rotor, 0.075, { fill: faded(color, 0.22), stroke: color, width: 2 });
     }
     sheet.line([at(0.14, 0), at(0.08, 2.4), at(0.08, -2.4)], { fill: color });
-    sheet.cross(place(rows.at(-1), `${side}_target`), COLOR.text);
-    const words = tracked ? [fixed(row[`${side}_z`], 2, " m"), GAME.actionName(rows, action)] : ["not tracked"];
-    sheet.text(words.filter(Boolean).join("  "), sheet.pixel([x, y + (y > 0 ? -0.31 : 0.31)]), color, "center", Math.max(sheet.scale / 12, 12));
+    const command = commandOf(rows, side);
+    if (command && command.mode !== "off") sheet.cross(place(command.row, `${side}_target`), COLOR.text);
+    const doing = command?.mode === "run" ? GAME.actionName(rows, side, actions) : command?.mode;
+    const words = trouble ? `${side}: ${trouble}` : [fixed(row[`${side}_z`], 2, " m"), doing].filter(Boolean).join("  ");
+    const label = [Math.min(Math.max(x, xs[0] + 0.4), xs[1] - 0.4), y + (2 * y > ys[0] + ys[1] ? -0.33 : 0.33)];
+    sheet.text(words, sheet.pixel(label), trouble ? COLOR.warning : color, "center", Math.max(sheet.scale / 12, 12));
   },
 
-  drawHeights(sheet, rows, [right, top], bottom) {
-    const { z_range: zs, obstacle } = ABOUT.rules;
-    const ceiling = 1.15 * zs[1];
-    sheet.map([0, 1], [0, ceiling], right + 52, top, Math.min(sheet.width - right - 56, 150), bottom - top);
+  drawHeights(sheet, rows, { x_range: xs, y_range: ys, z_range: zs }, obstacles, width) {
+    const [[right, top], [, bottom]] = [sheet.pixel([xs[1], ys[1]]), sheet.pixel([xs[1], ys[0]])];
+    const ceiling = 1.1 * zs[1];
+    sheet.map([0, 1], [0, ceiling], right + 40, top, width, bottom - top);
     sheet.box([0, 1], zs, { fill: COLOR.floor, stroke: COLOR.line, radius: 6 });
-    sheet.box([0.46, 0.54], [0, obstacle.size[2]], { fill: COLOR.faint });
+    obstacles.forEach(({ size, keep_out: box, tall }, order) => {
+      const share = 0.14 / obstacles.length;
+      sheet.box([0.43 + order * share, 0.43 + (order + 0.85) * share], [0, Math.min(size[2], ceiling)], { fill: COLOR.faint });
+      if (!tall) sheet.line([0, 1].map((end) => [end, box[4]]), { stroke: faded(COLOR.warning, 0.6), dash: [5, 6] });
+    });
     sheet.line([[0, 0], [1, 0]], { stroke: COLOR.faint, width: 2 });
-    sheet.line([0, 1].map((end) => [end, obstacle.keep_out[4]]), { stroke: faded(COLOR.warning, 0.6), dash: [5, 6] });
-    for (const z of [0, ...zs, obstacle.keep_out[4]]) sheet.text(z.toFixed(1), sheet.pixel([-0.06, z]), COLOR.faint, "right");
-    sheet.text("height, m", sheet.pixel([0.5, 0.95 * ceiling]));
+    for (const z of [0, zs[0], (zs[0] + zs[1]) / 2, zs[1]]) sheet.text(z.toFixed(1), [right + 35, sheet.pixel([0, z])[1]], COLOR.faint, "right", 11);
+    sheet.text("z, m", [right + 40, top - 9], COLOR.faint, "left", 11);
     SIDES.forEach((side, order) => {
-      const [middle, z] = [0.23 + 0.54 * order, rows.at(-1)?.[`${side}_z`]];
-      sheet.line([[middle, 0], [middle, z]], { stroke: faded(COLOR[side], 0.35), width: 2 });
-      sheet.line([[middle - 0.14, z], [middle + 0.14, z]], { stroke: COLOR[side], width: 7 });
+      const [middle, { row, trouble }] = [0.22 + 0.56 * order, sighting(rows, side)];
+      const [z, color] = [row?.[`${side}_z`], trouble ? COLOR.faint : COLOR[side]];
+      sheet.line([[middle, 0], [middle, z]], { stroke: faded(color, 0.35), width: 2 });
+      sheet.line([[middle - 0.12, z], [middle + 0.12, z]], { stroke: color, width: 7 });
     });
   },
 };

@@ -21,11 +21,18 @@ async function unpack({ start, names, data }) {
   });
 }
 
-const ask = async (path) => (await fetch(path)).json();
+const PATIENCE_MS = 8000;
+
+// Null if the server has no such thing. It throws if the server has gone.
+async function ask(path, method = "GET") {
+  const reply = await fetch(path, { method, signal: AbortSignal.timeout(PATIENCE_MS) });
+  return reply.status === 404 ? null : reply.json();
+}
 
 class Tape {
   index = [];
-  marks = [];
+  marks = []; // in the order of time
+  agreement = {};
   recent = []; // the newest rows of a live game
   end = 0;
   progress = 0;
@@ -39,23 +46,37 @@ class Tape {
 
   async load() {
     if (DATA.news) return this.#take(DATA.news);
-    while (this.progress < 1) {
+    for (;;) {
       const after = this.recent.at(-1)?.time ?? -1;
       try {
-        await this.#take(await ask(`news?blocks=${this.index.length}&marks=${this.marks.length}&after=${after + 0.001}`));
+        await this.#take(await ask(`news?blocks=${this.index.length}&marks=${this.marks.length}&after=${after}`));
       } catch {
         this.connected = false;
         this.onChange();
       }
-      await new Promise((wake) => setTimeout(wake, !this.connected ? 1000 : ABOUT.live && !document.hidden ? 12 : 150));
+      await new Promise((wake) => setTimeout(wake, this.#pause()));
     }
   }
 
+  // In ms. A log that has been read is still asked for, to notice when its viewer ends.
+  #pause() {
+    if (!this.connected || this.progress === 1) return 1000;
+    return ABOUT.live && !document.hidden ? 12 : 150;
+  }
+
+  // Where the timeline begins. A daemon may have run for weeks before its viewer.
+  get start() {
+    return ABOUT.live ? Math.max((this.index[0]?.start ?? this.recent[0]?.time ?? this.end) - 60, 0) : 0;
+  }
+
   async #take({ id, recent, index, marks, ...rest }) {
-    if (id !== ABOUT.id) return location.reload();
+    if (id !== ABOUT.id) { // another daemon has started
+      location.reload();
+      return new Promise(() => {});
+    }
     const fresh = recent ? await unpack(recent) : [];
     this.index = this.index.concat(index);
-    this.marks = this.marks.concat(marks);
+    if (marks.length) this.marks = this.marks.concat(marks).sort((one, other) => one.time - other.time);
     if (fresh.length) {
       const joins = fresh[0].time - this.recent.at(-1)?.time < 2; // or the page has slept
       this.recent = since((joins ? this.recent : []).concat(fresh), WINDOW_S + 2);
@@ -76,15 +97,17 @@ class Tape {
       parts.push(this.#block(number));
       if (this.index[number].start > to) break;
     }
-    return parts.includes(null) ? null : parts.flat().filter((row) => row.time < recentFrom - 0.001).concat(this.recent);
+    return parts.includes(null) ? null : parts.flat().filter((row) => row.time < recentFrom).concat(this.recent);
   }
 
   #block(number) {
     if (!this.#blocks.has(number)) {
+      if (!this.connected) return [];
       Promise.resolve(DATA.blocks?.[number] ?? ask(`block?number=${number}`))
-        .then(unpack)
-        .catch(() => []) // a live viewer forgets after an hour
-        .then((rows) => (this.#blocks.set(number, rows), this.onChange()));
+        .then((block) => (block ? unpack(block) : [])) // a live viewer forgets after an hour
+        .then((rows) => this.#blocks.set(number, rows))
+        .catch(() => (this.#blocks.delete(number), (this.connected = false)))
+        .then(this.onChange);
     }
     const rows = this.#blocks.get(number) ?? null;
     this.#blocks.delete(number);
@@ -94,9 +117,6 @@ class Tape {
   }
 
   lastMark(time, accept) {
-    return this.marks.findLast((mark) => mark.time <= time && accept(mark));
+    return this.marks.findLast((mark, at) => mark.time <= time && accept(mark, at));
   }
 }
-
-// The newest row that has a plan of the side's, if that plan still stands.
-const planned = (rows, column) => since(rows, 0.5).findLast((row) => known(row[column]));

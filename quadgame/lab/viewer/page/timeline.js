@@ -1,8 +1,10 @@
 // The whole session: states as a band, events as flags above it, and the worst latency below.
 
-const MARK_COLOR = { fault: COLOR.fault, warning: COLOR.warning, reload: COLOR.reload, goal: COLOR.puck };
+const MARK_COLOR = {
+  fault: COLOR.fault, warning: COLOR.warning, reload: COLOR.reload, correction: COLOR.text, goal: COLOR.puck, win: COLOR.good,
+  difference: COLOR.forecast,
+};
 const isFlagged = (mark) => Object.hasOwn(MARK_COLOR, mark.kind);
-const phaseOf = (mark) => mark?.state ?? "idle";
 
 class Timeline {
   #zoomed = null; // [from, to]
@@ -22,13 +24,13 @@ class Timeline {
     canvas.onwheel = (event) => {
       event.preventDefault();
       const [from, to] = this.#span().map((end) => timeAt(event) + (end - timeAt(event)) * 1.002 ** event.deltaY);
-      if (to - from > 0.5) this.#zoomed = to - from < tape.end ? [from, to] : null;
+      if (to - from > 0.5) this.#zoomed = to - from < tape.end - tape.start ? [from, to] : null;
       tape.onChange();
     };
   }
 
   #span() {
-    return this.#zoomed ?? [0, Math.max(this.tape.end / (this.tape.progress || 1), 1)];
+    return this.#zoomed ?? [this.tape.start, Math.max(this.tape.end / (this.tape.progress || 1), 1)];
   }
 
   draw(time) {
@@ -41,7 +43,7 @@ class Timeline {
 
     const states = tape.marks.filter((mark) => mark.kind === "state");
     states.forEach((mark, at) => {
-      sheet.box([mark.time, states[at + 1]?.time ?? tape.end], [0.56, 0.72], { fill: PHASE_COLOR[phaseOf(mark)] ?? COLOR.line });
+      sheet.box([mark.time, states[at + 1]?.time ?? tape.end], [0.56, 0.72], { fill: PHASE_COLOR[mark.state] ?? COLOR.line });
     });
     const worst = new Map(); // by pixel
     for (const block of tape.index) {
