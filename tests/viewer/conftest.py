@@ -41,7 +41,7 @@ def page():
     expect.set_options(timeout=1000 * PATIENCE_S)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page, errors = browser.new_page(viewport={"width": 1000, "height": 560}, has_touch=True), []
+        page, errors = browser.new_page(viewport={"width": 1100, "height": 620}, has_touch=True), []
         page.on("pageerror", lambda error: errors.append(error))
         yield page
         browser.close()

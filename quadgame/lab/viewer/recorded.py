@@ -19,7 +19,7 @@ class Recorded:
         self.reader = LogReader(path)
         self._config = config = logged_config(self.reader)
         self._what_if = what_if = WhatIf(config, overrides, trusted) if any(overrides) else None
-        self._table = Tabulator(config, what_if and what_if.actions(path, self._mark), paths=True)
+        self._table = Tabulator(config, what_if.actions(path, self._mark) if what_if else None, paths=True)
         title = config.label or printable(path.name)
         self.tape = Tape(config, title, self._table.marks, replay=what_if and what_if.about)
         self.tape.agreement = what_if.agreement if what_if else {}

@@ -84,7 +84,8 @@ class Tape:
         order = np.arange(1, len(columns["time"]) + 1)
         steps = np.maximum.accumulate(np.maximum(columns["time"] // _STEP - order, self._last_step)) + order
         self._last_step = steps[-1]
-        columns = columns | {"time": steps * _STEP}
+        columns = dict(columns)
+        columns["time"] = (steps * _STEP).astype(float)
         for name in filter(is_plan, columns):
             dropped = columns[f"{name.partition('_')[0]}_plan_dropped"] == 1
             columns[name] = np.where(dropped, math.nan, columns[name])
