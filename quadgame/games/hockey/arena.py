@@ -19,6 +19,7 @@ from quadgame.games.api import (
 from quadgame.games.hockey import monitor
 from quadgame.games.hockey.gantry import Gantry
 from quadgame.games.hockey.layout import TURN, X, Y
+from quadgame.games.hockey.puck_check import IN_MALLET, LIFTED, PuckCheck, height_refusal
 from quadgame.games.hockey.records import boxed
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.signals import HAND, HIDDEN
@@ -26,6 +27,7 @@ from quadgame.games.hockey.signals import HAND, HIDDEN
 _UNSEEN = (math.nan, math.nan)
 _HAND_S = 1.0  # for which a hand that has moved counts as still there
 _HAND_CAUSE = "the camera sees a hand, or something else, move within a robot's reach"
+_CONFUSED = "the puck keeps jumping between places; remove any second puck, and mask reflections"
 _FRESH_S = 0.1  # an older pose does not count as tracked
 _PARKING_SLACK_S = 1.0
 
@@ -42,6 +44,7 @@ class HockeyArena:
         self._seen_at, self._latency = -math.inf, 0.0
         self._flags = 0
         self._may_park = True
+        self._puck_check, self._puck_doubt = PuckCheck(rules), ""
         self._rest_until = self._hand_at = -math.inf
 
     def see(self, now: float, captured: float, poses: Mapping[str, Pose]) -> None:
@@ -54,9 +57,14 @@ class HockeyArena:
             self._hand_at = now
         mallets = [poses.get("blue"), poses.get("red")]
         for gantry in self._gantries.values():
-            mallets[gantry.index] = gantry.locate(captured, mallets[gantry.index], HIDDEN in poses)
+            mallets[gantry.index] = gantry.locate(now, captured, mallets[gantry.index], HIDDEN in poses)
         blue, red = mallets[0] or _UNSEEN, mallets[1] or _UNSEEN
         puck = poses.get("puck", _UNSEEN)
+        self._puck_doubt = "" if puck is _UNSEEN else self._puck_check.doubt(puck, poses)
+        if self._puck_doubt:
+            puck = _UNSEEN
+            if self._puck_doubt is LIFTED:
+                self._monitor["tracker"]["lifted_at"] = captured
         self._flags = monitor.observe(
             self._box,
             now,
@@ -107,6 +115,12 @@ class HockeyArena:
                     f"{name} is in the other side's half; blue's goal is at -x, so check the bodies' names "
                     "and the mocap's axes"
                 )
+        if not reasons and (doubt := height_refusal(self._poses) or self._puck_doubt):
+            reasons.append(
+                f"{doubt}; {'check their markers' if doubt is IN_MALLET else 'lay it on the table'}"
+            )
+        if self._flags & monitor.PUCK_CONFUSED:
+            reasons.append(_CONFUSED)
         return reasons
 
     def enter(self, now: float, phase: Phase) -> None:
@@ -115,6 +129,8 @@ class HockeyArena:
         if self._phase in ARMED and phase not in ARMED:
             self._rest_until = now + self._rules.rest_s
         self._phase, self._entered_at = phase, now
+        self._puck_check.fix_height(phase in ARMED)
+        self._flags &= ~monitor.PUCK_STILL  # the robots get their time to clear it again
         self._monitor["counting"] = phase is Phase.PLAYING
         for gantry in self._gantries.values():
             gantry.action, gantry.slow_until = None, now + self._rules.safety.slow_s
@@ -124,8 +140,10 @@ class HockeyArena:
         self._update_modes(now)
 
     def _update_modes(self, now: float) -> None:
+        # One robot's open door stops both. A lost robot can no longer report its door.
+        unguarded = any(g.robot in (RobotPhase.BLOCKED, RobotPhase.LOST) for g in self._gantries.values())
         for gantry in self._gantries.values():
-            gantry.update_mode(now, self._phase, self._may_park)
+            gantry.update_mode(now, self._phase, self._may_park and not unguarded)
 
     def alarms(self, now: float) -> Sequence[Alarm]:
         starting, has_hand = self._phase is Phase.STARTING, now - self._hand_at < _HAND_S
@@ -140,16 +158,27 @@ class HockeyArena:
             if HIDDEN in self._poses:
                 cause += ", and that the camera sees each mallet where it homes"
             alarms.append(Alarm(Hazard.START_FAILED, cause))
-        if self._lineup.real and self._phase in (Phase.PLAYING, Phase.HOLDING):
-            remedy = "put it within a robot's reach, stand clear, then `quadgame resume`"
-            if self._flags & monitor.PUCK_HIDDEN:
-                alarms.append(Alarm(Hazard.NEEDS_OPERATOR, f"the puck is hidden; {remedy}"))
-            elif self._flags & monitor.PUCK_STALLED:
-                alarms.append(Alarm(Hazard.NEEDS_OPERATOR, f"the puck has stalled out of reach; {remedy}"))
+        if self._phase in (Phase.PLAYING, Phase.HOLDING) and (trouble := self._puck_trouble()):
+            alarms.append(Alarm(Hazard.NEEDS_OPERATOR, f"{trouble}, stand clear, then `quadgame resume`"))
         if self._flags & monitor.MATCH_WON:
             (lost, _), (won, winner) = sorted(zip(self._monitor["goals"].tolist(), SIDES, strict=True))
             alarms.append(Alarm(Hazard.TIME_UP, f"{winner} wins {won}-{lost}"))
         return alarms
+
+    def _puck_trouble(self) -> str:
+        """Why somebody may be about to reach for the puck, and what to do. An emulated table serves again."""
+        if self._flags & monitor.PUCK_CONFUSED:
+            return _CONFUSED
+        if not self._lineup.real:
+            return ""
+        remedy = "put it within a robot's reach"
+        if self._flags & monitor.PUCK_HIDDEN:
+            return f"{self._puck_doubt or 'the puck is hidden'}; {remedy}"
+        if self._flags & monitor.PUCK_STALLED:
+            return f"the puck has stalled out of reach; {remedy}"
+        if self._flags & monitor.PUCK_STILL:
+            return f"the puck has lain still for {self._rules.safety.still_s:g} s; move it clear of the walls"
+        return ""
 
     def _hand_alarm(self, now: float) -> Alarm:
         """A start or a parking cannot be held, so the gantries stop for good."""

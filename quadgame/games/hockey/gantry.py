@@ -34,7 +34,7 @@ class Gantry:
         self._last_place: Pose | None = None
         self.seen_at = -math.inf
 
-    def locate(self, captured: float, seen: Pose | None, is_covered: bool) -> Pose | None:
+    def locate(self, now: float, captured: float, seen: Pose | None, is_covered: bool) -> Pose | None:
         """Where the mallet is. While a camera sees it covered, that is where its orders have taken it."""
         reckoned = seen is None and is_covered and captured - self.seen_at > _COASTING_S
         self._reckoned[self.index] = reckoned
@@ -43,7 +43,8 @@ class Gantry:
         if not reckoned:
             return seen
         if self._monitor["following"][self.index]:
-            x, y = commanded_position(self._box, self.index, captured - self._rules.lag_s)
+            # The lag includes the frame's age, so it is counted back from the frame's arrival.
+            x, y = commanded_position(self._box, self.index, now - self._rules.lag_s)
             self._last_place = TURN[self.index] * x, TURN[self.index] * y
         return self._last_place
 

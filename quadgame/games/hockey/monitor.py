@@ -14,14 +14,14 @@ from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import SHIELD, protect, rest
 from quadgame.games.hockey.tracker import NOBODY, PUCK_ROW, TRACKER, new_tracker, track, write_state
 from quadgame.games.hockey.trail import distance_from, mallet_at
-from quadgame.games.kalman import VELOCITY
 
 # The flags that `observe` returns. The mallet flags are blue's; red's are shifted left by one.
 PUCK_HIDDEN, PUCK_STALLED, MALLET_LOST, MALLET_OFF_PATH = 1, 2, 4, 16
-MATCH_WON = 64
+MATCH_WON, PUCK_STILL, PUCK_CONFUSED = 64, 128, 256
 
 _LATE = 0.05  # s by which a mallet may trail its orders, besides one and a half lags
 _PLAY_ON = 0.1  # s after a winning goal, so that those who track the log's frames also count it in play
+_MOST_CONFUSION = 0.3  # two pucks that take turns give about 0.45
 _GRIP = 0.005  # m; a mallet that can only graze the puck cannot free it
 
 MONITOR = np.dtype(
@@ -38,6 +38,9 @@ MONITOR = np.dtype(
         ("scored_at", "f8"),
         ("on_path_at", "f8", 2),
         ("playable_at", "f8"),
+        ("moved_at", "f8"),
+        ("moved_to", "f8", 2),
+        ("still_s", "f8"),
         ("unattended_s", "f8"),
         ("following_error", "f8"),
         ("following_s", "f8"),
@@ -61,7 +64,7 @@ def _check_mallet(monitor: Record, side: int, now: float) -> int:
         rest(shield, now, mallet)
         monitor.on_path_at[side] = now
     elif seen_at < tracker.time or monitor.reckoned[side]:  # hidden in this frame: the timer is paused
-        monitor.on_path_at[side] = min(monitor.on_path_at[side] + tracker.physics.frame, now)
+        monitor.on_path_at[side] = min(monitor.on_path_at[side] + tracker.stream.period, now)
     else:
         since = seen_at - 1.5 * tracker.physics.lag - _LATE
         if distance_from(shield.trail, since, mallet.x, mallet.y) <= monitor.following_error:
@@ -70,6 +73,30 @@ def _check_mallet(monitor: Record, side: int, now: float) -> int:
         return MALLET_LOST << side
     off_path = seen_at == tracker.time and now - monitor.on_path_at[side] > monitor.following_s
     return MALLET_OFF_PATH << side if off_path else 0
+
+
+@kernel
+def _check_puck(monitor: Record, now: float) -> int:
+    """A stall is judged by the distance covered, since noise would pass for speed."""
+    tracker = monitor.tracker
+    physics, puck = tracker.physics, load(tracker.puck.disc)
+    if tracker.puck.seen_at == tracker.time:
+        travel = norm(puck.x - monitor.moved_to[X], puck.y - monitor.moved_to[Y])
+        if travel > physics.stall_speed * monitor.unattended_s or not monitor.playable_at:
+            monitor.moved_to[X], monitor.moved_to[Y] = puck.x, puck.y
+            monitor.moved_at = monitor.playable_at = now
+        for side in (BLUE, RED):
+            if monitor.driven[side] and beyond_reach(physics, seen_from(side, puck)) < -_GRIP:
+                monitor.playable_at = now
+    if not monitor.counting:  # no robot is asked to clear it
+        monitor.moved_at = now
+    if now - tracker.puck.seen_at > monitor.unattended_s:
+        return PUCK_HIDDEN
+    if tracker.confusion > _MOST_CONFUSION:
+        return PUCK_CONFUSED
+    if now - monitor.playable_at > monitor.unattended_s:
+        return PUCK_STALLED
+    return PUCK_STILL if now - monitor.moved_at > monitor.still_s else 0
 
 
 @kernel
@@ -93,23 +120,13 @@ def observe(
     if scorer != NOBODY and monitor.counting:
         monitor.goals[scorer] += 1
         monitor.scored_at = now
-    puck = load(tracker.puck.disc)
     won = max(monitor.goals[BLUE], monitor.goals[RED]) >= monitor.first_to
     flags = MATCH_WON if won and now - monitor.scored_at > _PLAY_ON else 0
-    deviation = math.sqrt(tracker.puck.covariance[VELOCITY])  # so that noise does not pass for motion
-    playable = norm(puck.vx, puck.vy) > tracker.physics.stall_speed + 4 * deviation
     for side in (BLUE, RED):
         if monitor.driven[side]:
             write_state(tracker, side, monitor.states[side])
             flags |= _check_mallet(monitor, side, now)
-            playable |= beyond_reach(tracker.physics, seen_from(side, puck)) < -_GRIP
-    if playable and tracker.puck.seen_at == tracker.time:
-        monitor.playable_at = now
-    if now - tracker.puck.seen_at > monitor.unattended_s:
-        flags |= PUCK_HIDDEN
-    elif now - monitor.playable_at > monitor.unattended_s:
-        flags |= PUCK_STALLED
-    return flags
+    return flags | _check_puck(monitor, now)
 
 
 @kernel

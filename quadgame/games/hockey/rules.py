@@ -1,5 +1,6 @@
 """The air-hockey table's parameters, in SI units. The origin is the table's centre; blue's goal is at -x."""
 
+import math
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -19,6 +20,8 @@ class Safety(Settings):
     slow_speed: Positive = 0.2  # of starting, parking and the first moves
     slow_s: NonNegative = 1.0  # how long moves stay slow after `arm` and `resume`
     unattended_s: Positive = 1.0  # a puck hidden, or stalled out of reach, for longer stops a real gantry
+    still_s: Positive = 3.0  # and so does one that lies still for longer anywhere
+    puck_height: Positive = 0.04  # a puck this far above or below its height at `arm` is not on the table
     following_error: Positive = 0.05  # how far a mallet may be from where it was sent,
     following_s: Positive = 0.15  # and for how long
     mallet_hidden_s: Positive = 0.5
@@ -42,8 +45,10 @@ class HockeyRules(Rules):
     mallet_restitution: Restitution = 0.7
     drag: Annotated[float, Field(ge=0, le=5)] = 0.15  # 1/s
     max_puck_speed: Annotated[float, Field(ge=1, le=30)] = 10.0
-    noise: NonNegative = 0.0005  # standard deviation of a measured coordinate
-    lag_s: Annotated[float, Field(ge=0, le=MAX_LAG_S)] = 0.010  # from capture to motion
+    noise: NonNegative = 0.0005  # of a coordinate, as a standard deviation; the tracker measures any more
+    lag_s: Annotated[float, Field(ge=0, le=MAX_LAG_S)] = (
+        0.010  # from capture to motion: sensing and actuation
+    )
     frame_rate_hz: Annotated[float, Field(ge=30, le=1000)] = 200.0
     stall_speed: Positive = 0.05  # a slower puck is stalled
     stall_s: Positive = 1.5  # a simulated table serves again after such a stall,
@@ -98,6 +103,21 @@ class HockeyRules(Rules):
         if self.noise > self.puck_radius / 2:
             raise ValueError("noise is over half of puck_radius, too much to track; give it in metres")
         return self
+
+    def advice(self) -> list[str]:
+        back, _, side = self.reach
+        rail, end = self.width / 2 - self.puck_radius, self.puck_radius - self.length / 2
+        contact = self.puck_radius + self.mallet_radius
+        # The puck seldom rests in a strip that is narrower than itself.
+        if (short := math.hypot(max(back - end, 0), rail - side) - contact) < 2 * self.puck_radius:
+            return []
+        place = "on a rail or in a corner" if rail - side > contact else "in a corner"
+        return [
+            f"rules.reach_y: the mallet falls up to {1000 * short:.0f} mm short of a puck {place}, and play "
+            f"stops whenever it lies there; if the gantry can travel so far, set reach_y to "
+            f"{self.width / 2 - self.mallet_radius - 0.01:.3f} and begin reach_x at "
+            f"{self.mallet_radius + 0.01 - self.length / 2:.3f}"
+        ]
 
     def seen_by(self, side: str) -> Self:
         return self  # the table is the same from both ends

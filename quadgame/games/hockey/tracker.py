@@ -17,6 +17,7 @@ from quadgame.games.hockey.layout import BLUE, OPPONENT, OWN, PUCK, RED, TURN, V
 from quadgame.games.hockey.physics import PHYSICS, glide, in_goal, physics_of, seen_from, strike
 from quadgame.games.hockey.records import Disc, Record, load, new_record, norm, store
 from quadgame.games.hockey.rules import HockeyRules
+from quadgame.games.hockey.stream import LEAST_NOISE, STREAM, note_frame, note_puck
 
 PUCK_ROW = 2  # of `measured`, after the two mallets
 NOBODY = -1
@@ -32,12 +33,15 @@ _PUCK_COAST = 1.0  # s for which a hidden body is thought to move on
 _MALLET_COAST = 0.05
 _GOAL_UNSEEN = 0.3  # s for which the puck may have been hidden when it enters a goal,
 _GOAL_STAY = 0.2  # and for which it must then stay there
+_MOVING = 0.2  # m/s, from which a puck cannot stop within a frame
+_CONFUSION_S = 1.5  # over which the share of unexplained positions is averaged
 
 _FILTER = np.dtype([("disc", "f8", 4), ("covariance", "f8", 3), ("seen_at", "f8")])
 
 TRACKER = np.dtype(
     [
         ("physics", PHYSICS),
+        ("stream", STREAM),
         ("time", "f8"),
         ("measured", "f8", (3, 2)),  # the next frame, in table coordinates; NaN where a body is hidden
         ("tracked", "i8", 2),  # by side
@@ -46,6 +50,9 @@ TRACKER = np.dtype(
         ("candidate", _FILTER),
         ("candidate_needs", "i8"),  # more frames before it takes over; 0 while there is no candidate
         ("goal_due_at", "f8"),
+        ("lifted_at", "f8"),  # when the puck was last seen above the table; set by the caller
+        ("frozen", "i8"),  # the source repeats the last position of a puck that it has lost
+        ("confusion", "f8"),  # the recent share of the puck's positions that the filter could not explain
     ]
 )
 
@@ -55,6 +62,9 @@ def new_tracker(rules: HockeyRules, tracked: Collection[str] = SIDES) -> Record:
     tracker["tracked"] = [side in tracked for side in SIDES]
     tracker["mallets"]["disc"][:, X] = np.multiply(TURN, rules.home[0])
     tracker["time"] = tracker["mallets"]["seen_at"] = tracker["puck"]["seen_at"] = -math.inf
+    stream = tracker["stream"]
+    tracker["lifted_at"] = stream["frame_at"] = stream["times"] = -math.inf
+    stream["period"], stream["noise"] = 1 / rules.frame_rate_hz, max(rules.noise, LEAST_NOISE)
     return tracker
 
 
@@ -85,7 +95,7 @@ def _correct(body: Record, time: float, x: float, y: float, variance: float) -> 
 @kernel
 def _follow_mallet(tracker: Record, side: int, dt: float, variance: float) -> None:
     mallet, x, y = tracker.mallets[side], tracker.measured[side, X], tracker.measured[side, Y]
-    lost = tracker.time - mallet.seen_at > _MALLET_COAST + tracker.physics.frame
+    lost = tracker.time - mallet.seen_at > _MALLET_COAST + tracker.stream.period
     if lost:
         mallet.disc[VX] = mallet.disc[VY] = 0.0
     mallet.disc[X] += mallet.disc[VX] * dt
@@ -118,6 +128,17 @@ def _predict_puck(tracker: Record, body: Record, dt: float) -> None:
 
 
 @kernel
+def _is_frozen(tracker: Record, x: float, y: float) -> bool:
+    """Whether a moving puck's position has been repeated exactly ever since."""
+    stream, puck = tracker.stream, tracker.puck
+    if x != stream.places[1, X] or y != stream.places[1, Y]:
+        tracker.frozen = False
+    elif puck.seen_at == stream.times[1] and norm(puck.disc[VX], puck.disc[VY]) > _MOVING:
+        tracker.frozen = True
+    return bool(tracker.frozen)
+
+
+@kernel
 def _follow_puck(tracker: Record, dt: float, variance: float) -> None:
     physics, time, puck, candidate = tracker.physics, tracker.time, tracker.puck, tracker.candidate
     x, y = tracker.measured[PUCK_ROW, X], tracker.measured[PUCK_ROW, Y]
@@ -125,15 +146,22 @@ def _follow_puck(tracker: Record, dt: float, variance: float) -> None:
     if unseen > _PUCK_COAST:
         puck.disc[VX] = puck.disc[VY] = 0.0
     _predict_puck(tracker, puck, dt)
-    if time - candidate.seen_at > 4 * max(dt, physics.frame):
+    if time - candidate.seen_at > 4 * max(dt, tracker.stream.period):
         tracker.candidate_needs = 0
     if tracker.candidate_needs:
         _predict_puck(tracker, candidate, dt)
     margin = physics.puck_radius
     if not (abs(x) < physics.half_length + margin and abs(y) < physics.half_width + margin):
         return  # hidden, or off the table
+    if _is_frozen(tracker, x, y):
+        return
     variance += (_CLOCK_JITTER * norm(puck.disc[VX], puck.disc[VY])) ** 2
-    if unseen < _PUCK_COAST and _squared_innovation(puck, x, y, variance) < _GATE:
+    explained = unseen < _PUCK_COAST and _squared_innovation(puck, x, y, variance) < _GATE
+    if not explained and abs(x) > physics.half_length:
+        return  # the puck must be followed into a goal; whatever just appears there is something else
+    note_puck(tracker.stream, time, x, y, physics.puck_radius / 2)
+    tracker.confusion += tracker.stream.period / _CONFUSION_S * ((not explained) - tracker.confusion)
+    if explained:
         _correct(puck, time, x, y, variance)
         tracker.candidate_needs = 0
     elif tracker.candidate_needs and _squared_innovation(candidate, x, y, variance) < _GATE:
@@ -154,13 +182,19 @@ def track(tracker: Record, time: float) -> int:
     physics, puck = tracker.physics, tracker.puck
     dt = min(max(time - tracker.time, 0.0), _PUCK_COAST)
     tracker.time = max(time, tracker.time)
-    variance = max(physics.noise, 1e-4) ** 2
+    measured = tracker.measured
+    if not (
+        math.isnan(measured[BLUE, X]) and math.isnan(measured[RED, X]) and math.isnan(measured[PUCK_ROW, X])
+    ):
+        note_frame(tracker.stream, tracker.time)
+    variance = max(physics.noise, tracker.stream.noise) ** 2
     for side in (BLUE, RED):
         if tracker.tracked[side]:
             _follow_mallet(tracker, side, dt, variance)
     was_in_goal = in_goal(physics, load(puck.disc))
     _follow_puck(tracker, dt, variance)
-    if not (in_goal(physics, load(puck.disc)) and abs(puck.disc[Y]) < physics.half_goal):
+    flying = tracker.lifted_at > puck.seen_at
+    if flying or not (in_goal(physics, load(puck.disc)) and abs(puck.disc[Y]) < physics.half_goal):
         tracker.goal_due_at = math.inf
     elif not was_in_goal and time - puck.seen_at < _GOAL_UNSEEN:
         tracker.goal_due_at = time + _GOAL_STAY
