@@ -4,6 +4,7 @@ import contextlib
 import gc
 import select
 import time
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ def main() -> None:
             wires.append(
                 stack.enter_context(contextlib.closing(HandSocket(config.folder / hand, world.move_hand)))
             )
+        captured: deque[tuple[int, float, Any]] = deque()  # frames that the sensing delay holds back
         gc.freeze()
         began, frame, wait = time.monotonic(), 0, 0.0
         while not select.select([channel.socket], [], [], wait)[0]:
@@ -49,10 +51,14 @@ def main() -> None:
             if (due := int(now * settings.rate_hz)) > frame:
                 frame = due
                 if films:
-                    mocap.film(frame, now, world.stage())
+                    captured.append((frame, now, world.stage()))
                 else:
                     poses = {names[role]: pose for role, pose in world.poses().items() if role in names}
-                    mocap.publish(frame, now, poses)
+                    captured.append((frame, now, poses))
+            while captured and now >= captured[0][1] + settings.latency_ms / 1000:
+                number, captured_at, scene = captured.popleft()
+                stamp = captured_at + settings.latency_ms / 1000  # as by a source that does not know its delay
+                (mocap.film if films else mocap.publish)(number, stamp, scene)
             wait = min(_TICK_S, max((frame + 1) / settings.rate_hz - (time.monotonic() - began), 1e-4))
         with contextlib.suppress(OSError):
             channel.send(world.report())

@@ -5,6 +5,7 @@ import itertools
 import math
 import pkgutil
 import random
+from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -97,6 +98,8 @@ class Rig(Dispatcher):
         self.plan_seconds = dict.fromkeys(self.codecs, 0.0005)  # infinity hangs
         self._random = random.Random(seed)
         self._frame_period, self._frames = 1 / config.world_settings.rate_hz, 0
+        self._latency = config.world_settings.latency_ms / 1000
+        self._captured: deque[Frame] = deque()  # frames that have not arrived yet
         self._specs = dict(config.planners)
         self._workers: dict[int, Player] = {}
         self._worker_ids, self._order = itertools.count(1), itertools.count()
@@ -167,8 +170,9 @@ class Rig(Dispatcher):
     def _step(self, end: float) -> None:
         frame_at = self._frames * self._frame_period
         queued_at = self._queue[0][0] if self._queue else math.inf
+        arrives_at = self._captured[0].time + self._latency if self._captured else math.inf
         polls = [robot.codec.wake_at for robot in self.robots.values()]
-        self.now = max(self.now, min(end, frame_at, queued_at, self.core.wake_at, *polls))
+        self.now = max(self.now, min(end, frame_at, arrives_at, queued_at, self.core.wake_at, *polls))
         self.world.advance(self.now)
         if self.now >= self._handover_at:
             self._handover, self._handover_at = self.core.snapshot(), self.now + _HANDOVER_EVERY_S
@@ -180,7 +184,10 @@ class Rig(Dispatcher):
             robot.poll()
         if self.now >= frame_at:
             self._frames += 1
-            for frame in self.tamper(Frame(self._frames, frame_at, self.config.mock, self.world.poses())):
+            poses = self.world.poses()
+            self._captured.append(Frame(self._frames, frame_at, self.config.mock, poses, self._latency))
+        while self._captured and self.now >= self._captured[0].time + self._latency:
+            for frame in self.tamper(self._captured.popleft()):
                 self.feed(frame)
         while self._queue and self._queue[0][0] <= self.now:
             self.feed(heapq.heappop(self._queue)[-1])

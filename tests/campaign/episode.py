@@ -5,7 +5,7 @@ import math
 import random
 
 from quadgame.games.api import ARMED, Phase
-from tests.campaign.faults import arming, frames, poses, programs, robots
+from tests.campaign.faults import arming, frames, poses, programs, pucks, robots
 
 _BOTH_GAMES = [
     *(poses.hidden, poses.zeros, poses.not_a_number, poses.frozen, poses.jumped, poses.millimetres),
@@ -24,7 +24,7 @@ FAULTS = {
         *2 * [poses.flipped, poses.glitch, poses.stepped, robots.broken_link, robots.stalled_link],
         *2 * [robots.low_battery, robots.draining_battery],
     ],
-    "hockey": _BOTH_GAMES + 12 * [robots.gantry_fault],
+    "hockey": _BOTH_GAMES + 12 * [robots.gantry_fault] + 2 * pucks.FAULTS,
 }
 BEFORE_ARMING = [
     *(arming.unreported_delay, arming.wrong_time_unit, arming.noisy_mocap, arming.floor_offset),

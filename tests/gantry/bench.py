@@ -24,11 +24,12 @@ class Sweeper:
 
 
 class Bench(Rig):
-    def __init__(self, name, *assignments, real=False):
-        """Red is a person. `real` has the core treat the emulated table as real hardware."""
+    def __init__(self, name, *assignments, real=False, both=False):
+        """Red is a person, unless `both` robots sweep. `real` has the core treat the emulated table as real hardware."""
         overrides = ["players.blue.planner.name=tests.gantry.bench:Sweeper", *assignments]
+        overrides += ["players.red.planner.name=tests.gantry.bench:Sweeper"] * both
         config = load_config(name, Overrides({}, overrides))
-        red = config.players["red"].model_copy(update={"planner": None, "robot": None})
+        red = config.players["red"].model_copy(update={} if both else {"planner": None, "robot": None})
         config = config.model_copy(update={"players": {**config.players, "red": red}})
         super().__init__(config, real=real)
         self.device, self.codec = self.world.devices["blue"], self.codecs["blue"]

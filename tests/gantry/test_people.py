@@ -71,3 +71,19 @@ def test_the_speed_cap_holds_on_the_machine(name):
         bench.run(0.1)
         places.append(bench.mallet)
     assert 0.03 < max(map(math.dist, places, places[1:])) < 0.1 * 0.4 * math.sqrt(2) * 1.1
+
+
+@pytest.mark.parametrize("moment", ["starting", "parking"])
+def test_pause_stops_a_gantry_that_starts_or_parks(name, moment):
+    bench = Bench(name)
+    if moment == "parking":
+        bench.play().run_until(lambda: math.dist(bench.mallet, bench.config.rules.home) > 0.2, 3)
+        bench.order("stop")
+        bench.run(0.3)
+    else:
+        assert not bench.refusal(1.5)
+    assert not bench.order("pause")
+    bench.run(0.3)
+    assert bench.travel(2) < 0.001
+    assert bench.phase is Phase.STOPPED
+    assert moment == "starting" or math.dist(bench.mallet, bench.config.rules.home) > 0.03

@@ -12,6 +12,7 @@ from tests.gantry.bench import Bench
 
 def table(*assignments, real=True):
     bench = Bench("hockey", *assignments, real=real)
+    bench.run(1)
     bench.start()
     assert bench.phase is Phase.PLAYING, bench.cause
     bench.world.table.serving = False

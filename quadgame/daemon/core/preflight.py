@@ -97,7 +97,8 @@ def _timing(config: Config, arrivals: Arrivals) -> Iterator[Check]:
         return
     found = f"the mocap sends {rate:.0f} frames a second"
     if assumed := getattr(config.rules, "frame_rate_hz", None):
-        fine, remedy = abs(rate / assumed - 1) < 0.1, f"set rules.frame_rate_hz, now {assumed:g}, to that"
+        fine = abs(rate / assumed - 1) < 0.1  # the game measures the rate itself, so this only warns
+        remedy = f"set rules.frame_rate_hz, now {assumed:g}, to that for `match`, `--mock` and learned planners"
     else:
         fine, remedy = rate >= _GOOD_RATE_HZ, "raise it to 100 or more"
     remedies = config.mocap.remedies

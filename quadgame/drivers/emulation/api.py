@@ -92,6 +92,7 @@ class Mallet(NamedTuple):
 
 class EmulatedTableRobot(Device):
     overflows = 0  # bytes that found its receive buffer full
+    lag_s = 0.0  # that its firmware causes, roughly; the table adds what the rules state beyond it
 
     @property
     def position(self) -> tuple[float, float] | None:

@@ -27,6 +27,8 @@ BOOT_S = 68.4  # from power-up to its first move
 class EmulatedEvo(EmulatedGantry):
     """It begins already booted, with the mallet at its defence position."""
 
+    lag_s = 0.045
+
     def __init__(self, mount: Mount, baud: int) -> None:
         super().__init__(mount, baud)
         self._received: deque[int] = deque()

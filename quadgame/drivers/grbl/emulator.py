@@ -24,9 +24,10 @@ from quadgame.drivers.grbl.machine import (
     STEPS_PER_MM,
     TRAVEL,
 )
-from quadgame.drivers.mount import Mount, Point
+from quadgame.drivers.mount import MM_PER_M, Mount, Point
 
 BOOTLOADER_S = 1.0
+JOG_S = 0.005  # at the driver's default rate
 RACE_S = 0.0005  # before the last step, in which a new jog comes too late to join the move
 STEP_LOAD = 0.7  # the share of the processor that stepping takes at its top rate; fitted to GRBL's lag
 
@@ -56,6 +57,9 @@ class EmulatedGrbl(EmulatedGantry):
         self._firmware, self._hal = board.figures, board.firmware == "grblhal"
         limits = self._pair(MAX_FEED, 1 / 60), self._pair(ACCELERATION)
         self.motion = Motion(*limits, self._settings[JUNCTION_DEVIATION], self._firmware.segments)
+        # The planner holds the braking distance, and behind it lie the segments, each as long as a jog.
+        braking_s = max(mallet.envelope.speed) * MM_PER_M / (2 * min(limits[1]))
+        self.lag_s = braking_s * (2 if board.corexy else 1) + JOG_S * self._firmware.segments
         waits = not self._hal and self._settings[IDLE_DELAY] != NEVER_IDLE
         self._dwell_s = self._settings[IDLE_DELAY] / 1000 if waits else 0.0
         self.homings = 0

@@ -52,6 +52,7 @@ MONITOR = np.dtype(
 def new_monitor(rules: HockeyRules, lineup: Lineup) -> Record:
     limits = rules.safety.model_dump(include=set(MONITOR.names or ()))
     limits["first_to"] = rules.first_to or math.inf
+    limits["moved_to"] = math.inf
     driven = [side in lineup.driven for side in SIDES]
     return new_record(MONITOR, tracker=new_tracker(rules, lineup.tracked), driven=driven, **limits)
 
@@ -82,7 +83,7 @@ def _check_puck(monitor: Record, now: float) -> int:
     physics, puck = tracker.physics, load(tracker.puck.disc)
     if tracker.puck.seen_at == tracker.time:
         travel = norm(puck.x - monitor.moved_to[X], puck.y - monitor.moved_to[Y])
-        if travel > physics.stall_speed * monitor.unattended_s or not monitor.playable_at:
+        if travel > physics.stall_speed * monitor.unattended_s:
             monitor.moved_to[X], monitor.moved_to[Y] = puck.x, puck.y
             monitor.moved_at = monitor.playable_at = now
         for side in (BLUE, RED):
@@ -90,12 +91,11 @@ def _check_puck(monitor: Record, now: float) -> int:
                 monitor.playable_at = now
     if not monitor.counting:  # no robot is asked to clear it
         monitor.moved_at = now
-    if now - tracker.puck.seen_at > monitor.unattended_s:
-        return PUCK_HIDDEN
-    if tracker.confusion > _MOST_CONFUSION:
+    unseen, stalled = now - tracker.puck.seen_at, now - monitor.playable_at > monitor.unattended_s
+    if tracker.confusion > _MOST_CONFUSION and unseen < monitor.unattended_s:
         return PUCK_CONFUSED
-    if now - monitor.playable_at > monitor.unattended_s:
-        return PUCK_STALLED
+    if stalled:
+        return PUCK_HIDDEN if unseen > monitor.unattended_s / 2 else PUCK_STALLED
     return PUCK_STILL if now - monitor.moved_at > monitor.still_s else 0
 
 

@@ -50,7 +50,7 @@ def note_puck(stream: Record, time: float, x: float, y: float, most_noise: float
             error = abs(miss) / math.sqrt(1 + (1 + ratio) ** 2 + ratio**2)
             if error < 2 * most_noise:  # or else it is another body
                 stream.samples += 1
-                step = 1 + max(2 / (stream.samples + 4), _NOISE_GAIN)
+                step = 1 + max(3 / (stream.samples + 4), _NOISE_GAIN)
                 noise = stream.noise * (step if error > _MEDIAN_ERROR * stream.noise else 1 / step)
                 stream.noise = min(max(noise, LEAST_NOISE), most_noise)
         places[0, axis], places[1, axis] = places[1, axis], place

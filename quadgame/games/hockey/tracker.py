@@ -128,12 +128,12 @@ def _predict_puck(tracker: Record, body: Record, dt: float) -> None:
 
 
 @kernel
-def _is_frozen(tracker: Record, x: float, y: float) -> bool:
+def _is_frozen(tracker: Record, x: float, y: float, speed: float) -> bool:
     """Whether a moving puck's position has been repeated exactly ever since."""
     stream, puck = tracker.stream, tracker.puck
     if x != stream.places[1, X] or y != stream.places[1, Y]:
         tracker.frozen = False
-    elif puck.seen_at == stream.times[1] and norm(puck.disc[VX], puck.disc[VY]) > _MOVING:
+    elif puck.seen_at == stream.times[1] and speed > _MOVING:
         tracker.frozen = True
     return bool(tracker.frozen)
 
@@ -145,6 +145,7 @@ def _follow_puck(tracker: Record, dt: float, variance: float) -> None:
     unseen = time - puck.seen_at
     if unseen > _PUCK_COAST:
         puck.disc[VX] = puck.disc[VY] = 0.0
+    speed = norm(puck.disc[VX], puck.disc[VY])
     _predict_puck(tracker, puck, dt)
     if time - candidate.seen_at > 4 * max(dt, tracker.stream.period):
         tracker.candidate_needs = 0
@@ -153,9 +154,9 @@ def _follow_puck(tracker: Record, dt: float, variance: float) -> None:
     margin = physics.puck_radius
     if not (abs(x) < physics.half_length + margin and abs(y) < physics.half_width + margin):
         return  # hidden, or off the table
-    if _is_frozen(tracker, x, y):
+    if _is_frozen(tracker, x, y, speed):
         return
-    variance += (_CLOCK_JITTER * norm(puck.disc[VX], puck.disc[VY])) ** 2
+    variance += (_CLOCK_JITTER * speed) ** 2
     explained = unseen < _PUCK_COAST and _squared_innovation(puck, x, y, variance) < _GATE
     if not explained and abs(x) > physics.half_length:
         return  # the puck must be followed into a goal; whatever just appears there is something else

@@ -28,6 +28,13 @@ def fit_mallets(session: LoggedMotion, rules: HockeyRules, findings: Findings) -
         return
     lags, speeds_x, speeds_y, accelerations = zip(*responses, strict=True)
     findings.set("rules.lag_s", rounded(max(lags), 4), "from capture to motion")
+    sensing = session.sensing_delay_s
+    findings.note(
+        f"Of `lag_s`, {1000 * sensing:.0f} ms is the mocap's known delay. The other "
+        f"{1000 * (max(lags) - sensing):.0f} ms is the robot's, and any delay that the mocap does not report.",
+        sensing_delay_s=sensing,
+        actuation_lag_s=max(lags) - sensing,
+    )
     speed = [rounded(min(speeds), 3) for speeds in (speeds_x, speeds_y)]
     if speed != [rounded(top, 3) for top in rules.top_speed]:
         pairs = zip(speed, rules.top_speed, rules.speed, strict=True)

@@ -40,6 +40,7 @@ class LoggedMotion(NamedTuple):
     traces: dict[str, Trace]  # by role
     stretches: dict[str, list[Stretch]]  # by side
     damage: str
+    sensing_delay_s: float  # the median age of a frame at its arrival, as far as the source reports it
 
 
 def read_session(path: Path) -> LoggedMotion:
@@ -49,11 +50,13 @@ def read_session(path: Path) -> LoggedMotion:
     rows: dict[str, list[tuple[float, ...]]] = defaultdict(list)
     stretches: dict[str, list[Stretch]] = {side: [[]] for side in config.robots}
     active: dict[str, bool] = {}
+    ages: list[float] = []
     captured, dropped = -np.inf, 0
     for now, event, outputs, _ in reader:
         if isinstance(event, Frame):
             if (time := clock.capture_time(now, event)) is not None and time > captured:
                 captured = time
+                ages.append(now - time)
                 for role, pose in gate.believable(time, event.poses, armed=False).items():
                     rows[role].append((time, *pose[:2]))
         elif isinstance(event, RobotChanged):
@@ -67,9 +70,8 @@ def read_session(path: Path) -> LoggedMotion:
                     own.append([])
         dropped = reader.dropped
     traces = {role: _trace(np.array(seen)) for role, seen in rows.items()}
-    return LoggedMotion(
-        config, traces, {side: list(filter(None, own)) for side, own in stretches.items()}, reader.damage
-    )
+    followed = {side: list(filter(None, own)) for side, own in stretches.items()}
+    return LoggedMotion(config, traces, followed, reader.damage, float(np.median(ages or [0.0])))
 
 
 def recorded_traces(recording: Recording) -> dict[str, Trace]:

@@ -1,5 +1,6 @@
 """What can be known about a configuration without touching a device."""
 
+import math
 import warnings
 from pathlib import Path
 
@@ -36,7 +37,13 @@ def check_parts(config: Config) -> list[str]:
     if problems:
         raise InputError("\n".join(problems))
     unused = config.mocap.offsets.keys() - config.bodies.values()
-    return [str(warning.message) for warning in caught] + [
+    advice = [str(warning.message) for warning in caught] + config.rules.advice()
+    if config.mocap.latency_ms / 1000 > getattr(config.rules, "lag_s", math.inf):
+        advice.append(
+            "rules.lag_s: it is less than mocap.latency_ms, but must be that delay plus the robot's own lag; "
+            "`quadgame calibrate` measures it"
+        )
+    return advice + [
         f"mocap.offsets: no body in this game is called '{name}'; {suggest(name, config.bodies.values())}"
         for name in sorted(unused)
     ]

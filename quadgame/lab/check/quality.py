@@ -29,5 +29,5 @@ def quality_checks(config: Config, arrivals: Arrivals) -> Iterator[Check]:
     if "noise" in remedies and (noises := {role: noise_of(poses) for role, poses in seen.items() if poses}):
         found = ", ".join(f"{role} {1000 * noise:.2f} mm" for role, noise in noises.items())
         assumed = getattr(config.rules, "noise", 0.0)
-        remedy = f"{remedies['noise']}; or raise rules.noise, now {assumed:g} m"
+        remedy = f"{remedies['noise']}; `match` and training assume rules.noise, now {assumed:g} m"
         yield Check.unless(max(noises.values()) <= 1.5 * assumed, "noise", Verdict.WARN, found, remedy)
