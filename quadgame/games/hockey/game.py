@@ -39,6 +39,7 @@ GAME = Game(
     rules=HockeyRules,
     deadline_ms=4.0,
     waits_for_plan=True,
+    stops_in_place=True,
     # A puck may be put anywhere by hand, so the tracker judges its jumps.
     bodies={"blue": Body(max_speed=15.0), "red": Body(max_speed=15.0), "puck": Body(max_speed=1e6)},
     signals=(HAND, HIDDEN),
