@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Literal, Protocol
 
-from pydantic import ConfigDict, create_model, model_validator
+from pydantic import ConfigDict, Field, create_model, model_validator
 
 from quadgame.drivers.api import RobotSettings
 from quadgame.drivers.emulation.api import Device
@@ -44,6 +44,7 @@ class WorldSettings(Settings):
 
     seed: int = 0
     rate_hz: float  # of the mocap
+    latency_ms: float = Field(default=0.0, ge=0, le=500)  # from its capture to a frame's arrival
     faults: tuple[Fault, ...] = ()
 
     own_faults: ClassVar[tuple[str, ...]] = ()  # the kinds that need no robot
