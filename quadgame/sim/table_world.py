@@ -25,7 +25,9 @@ class TableWorld:
         self, settings: TableSettings, rules: HockeyRules, robots: Mapping[str, RobotSettings | None]
     ) -> None:
         truth = rules.model_copy(update=settings.plant.model_dump(exclude_none=True))
-        self.table, self._untracked = Table(truth, settings.seed), set(SIDES) - robots.keys()
+        actuation_s = max(truth.lag_s - settings.latency_ms / 1000, 0.0)  # the rest is the mocap's
+        self.table = Table(truth.model_copy(update={"lag_s": actuation_s}), settings.seed)
+        self._untracked = set(SIDES) - robots.keys()
         self.devices: dict[str, EmulatedTableRobot] = {}
         self._people: list[Person | Hand] = []
         for side in SIDES:
@@ -42,7 +44,8 @@ class TableWorld:
                 self.table.place(side, device.position, jump=True)
         self._rules = rules
         self._setting = {"rules": rules.model_dump(), "robots": list(self.devices), "seed": settings.seed}
-        self._now, self._extra_lag_s = 0.0, truth.lag_s - rules.lag_s
+        firmware_s = max((device.lag_s for device in self.devices.values()), default=0.0)
+        self._now, self._extra_lag_s = 0.0, max(actuation_s - firmware_s, 0.0)
         self._on_the_way: deque[tuple[float, str, Point]] = deque()  # gantries' positions, and when they show
         self._changes: list[tuple[float, bool, Fault]] = []  # latest first; True where the fault begins
         self._active: list[Fault] = []
