@@ -141,6 +141,10 @@ class Rules(Settings):
         """What a simulation may use, but the robots with these profiles, by side, may not."""
         return []
 
+    def advice(self) -> list[str]:
+        """What `check` warns of, each as "key: why, and what to do"."""
+        return []
+
     def exceeded_limits(self, profiles: Mapping[str, Profile]) -> list[str]:
         """What asks more of these robots than they can do."""
         return []
@@ -259,6 +263,7 @@ class Game:
     example_state: Callable[[Any], Array]  # from the rules; warms planners up
     arena: str  # an `Arena` class, built with (rules, lineup)
     planners: Mapping[str, str] = field(default_factory=dict)  # the built-in ones, by name
+    stops_in_place: bool = False  # its robots can stay anywhere, so `pause` also ends a start or a parking
     robots_of: str = ""  # another game, whose robots can play this one too
     signals: tuple[str, ...] = ()  # names in a frame that are no bodies; `see` gets each with an empty pose
     action_names: tuple[str, ...] = ()  # where actions are ints
