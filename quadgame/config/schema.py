@@ -150,7 +150,7 @@ class Config(Settings):
         for player in info.data.get("players", {}).values():
             if isinstance(player.robot, UnloadedRobot):  # nothing can check its emulator's options
                 values = {key: value for key, value in dict(values).items() if key != player.robot.driver}
-        return _world_settings(info.data["game"], info.data.get("rules"), values)
+        return _world_settings(info.data["game"], info.data.get("rules"), info.data.get("mocap"), values)
 
     @model_validator(mode="after")
     def _fit_rules(self) -> Self:
@@ -193,7 +193,7 @@ class Config(Settings):
 
     @property
     def world_settings(self) -> WorldSettings:
-        return self.emulator or _world_settings(self.game, self.rules, {})
+        return self.emulator or _world_settings(self.game, self.rules, self.mocap, {})
 
     def mocked(self, folder: Path) -> Self:
         """A copy for mock mode, with no address of real hardware left in it."""
@@ -201,7 +201,11 @@ class Config(Settings):
             side: player.model_copy(update={"robot": player.robot and player.robot.mocked(folder, side)})
             for side, player in self.players.items()
         }
-        return self.model_copy(update={"mock": True, "mocap": self.mocap.mocked(folder), "players": players})
+        emulator = self.world_settings if self.mocap.latency_ms else self.emulator  # it keeps that latency
+        mocap = self.mocap.mocked(folder)
+        return self.model_copy(
+            update={"mock": True, "mocap": mocap, "players": players, "emulator": emulator}
+        )
 
     def as_data(self) -> dict[str, Any]:
         """Plain values, from which `model_validate` makes an equal configuration."""
@@ -211,9 +215,11 @@ class Config(Settings):
         return [(side, self.players[side]) for side in SIDES if side in self.players]
 
 
-def _world_settings(game: str, rules: Rules | None, values: Any) -> WorldSettings:
-    """The emulated mocap runs at the rules' frame rate, if they state one, unless `values` differ."""
+def _world_settings(
+    game: str, rules: Rules | None, mocap: MocapSettings | None, values: Any
+) -> WorldSettings:
+    """Where the rules state a frame rate, the emulated mocap gets it, and the real one's latency."""
     if isinstance(values, dict) and (rate_hz := getattr(rules, "frame_rate_hz", None)):
-        values = {"rate_hz": rate_hz} | values
+        values = {"rate_hz": rate_hz, "latency_ms": mocap.latency_ms if mocap else 0.0} | values
     settings: WorldSettings = find_game(game).part("world").model_validate(values)
     return settings

@@ -57,7 +57,7 @@ def main() -> None:
                     captured.append((frame, now, poses))
             while captured and now >= captured[0][1] + settings.latency_ms / 1000:
                 number, captured_at, scene = captured.popleft()
-                stamp = captured_at + settings.latency_ms / 1000  # as by a source that does not know its delay
+                stamp = captured_at + settings.latency_ms / 1000  # like a source that hides its delay
                 (mocap.film if films else mocap.publish)(number, stamp, scene)
             wait = min(_TICK_S, max((frame + 1) / settings.rate_hz - (time.monotonic() - began), 1e-4))
         with contextlib.suppress(OSError):

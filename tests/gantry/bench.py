@@ -25,7 +25,7 @@ class Sweeper:
 
 class Bench(Rig):
     def __init__(self, name, *assignments, real=False, both=False):
-        """Red is a person, unless `both` robots sweep. `real` has the core treat the emulated table as real hardware."""
+        """Red is a person, unless `both` robots sweep. `real` has the core take the table for real."""
         overrides = ["players.blue.planner.name=tests.gantry.bench:Sweeper", *assignments]
         overrides += ["players.red.planner.name=tests.gantry.bench:Sweeper"] * both
         config = load_config(name, Overrides({}, overrides))

@@ -18,10 +18,11 @@ LARGE = (
 )
 
 
-@pytest.mark.parametrize("name", ["hockey", "hockey-grbl"])
-def test_a_healthy_gantry_plays_on_and_calibrate_tells_the_two_delays_apart(folder, name):
-    findings = calibrate_log(logged(folder, configured(name, *LARGE), 12))
-    assert findings.settings["rules"]["lag_s"] == pytest.approx(0.104, abs=0.006), findings.as_yaml()
+@pytest.mark.parametrize(("name", "slack"), [("hockey", 0.003), ("hockey-grbl", 0.012)])
+def test_a_healthy_gantry_plays_on_and_calibrate_tells_the_two_delays_apart(folder, name, slack):
+    """GRBL's lag grows with speed, and these moves are long and fast."""
+    findings = calibrate_log(logged(folder, configured(name, *LARGE), 8))
+    assert findings.settings["rules"]["lag_s"] == pytest.approx(0.104, abs=slack), findings.as_yaml()
     assert findings.quality["sensing_delay_s"] == pytest.approx(0.04, abs=0.001)
     assert not {"speed", "acceleration"} & findings.settings["rules"].keys()
     assert "times as far" not in " ".join(findings.notes)

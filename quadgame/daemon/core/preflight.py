@@ -98,7 +98,7 @@ def _timing(config: Config, arrivals: Arrivals) -> Iterator[Check]:
     found = f"the mocap sends {rate:.0f} frames a second"
     if assumed := getattr(config.rules, "frame_rate_hz", None):
         fine = abs(rate / assumed - 1) < 0.1  # the game measures the rate itself, so this only warns
-        remedy = f"set rules.frame_rate_hz, now {assumed:g}, to that for `match`, `--mock` and learned planners"
+        remedy = f"set rules.frame_rate_hz, now {assumed:g}, to that for `match`, `--mock` and training"
     else:
         fine, remedy = rate >= _GOOD_RATE_HZ, "raise it to 100 or more"
     remedies = config.mocap.remedies

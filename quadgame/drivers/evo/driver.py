@@ -83,7 +83,13 @@ class EvoSettings(GantrySettings):
         speeds = step * LEAST_SPEED, step * MOST_SPEED
         accelerations = 1000 * step * LEAST_ACCELERATION, 1000 * step * MOST_ACCELERATION
         return HBot(
-            1 / self.rate_hz, (MOVE.size - 1) * LOOP_S, *speeds, *accelerations, step * RAMP_SPEED, SLOWING, SWING_S
+            1 / self.rate_hz,
+            (MOVE.size - 1) * LOOP_S,
+            *speeds,
+            *accelerations,
+            step * RAMP_SPEED,
+            SLOWING,
+            SWING_S,
         )
 
     def emulator(self, body: Mallet, options: Any) -> EmulatedEvo:

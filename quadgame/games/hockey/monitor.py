@@ -91,11 +91,15 @@ def _check_puck(monitor: Record, now: float) -> int:
                 monitor.playable_at = now
     if not monitor.counting:  # no robot is asked to clear it
         monitor.moved_at = now
-    unseen, stalled = now - tracker.puck.seen_at, now - monitor.playable_at > monitor.unattended_s
-    if tracker.confusion > _MOST_CONFUSION and unseen < monitor.unattended_s:
+    unseen = now - tracker.puck.seen_at
+    if unseen > monitor.unattended_s:
+        return PUCK_HIDDEN
+    if tracker.confusion > _MOST_CONFUSION:
         return PUCK_CONFUSED
-    if stalled:
-        return PUCK_HIDDEN if unseen > monitor.unattended_s / 2 else PUCK_STALLED
+    if unseen > monitor.unattended_s / 2:  # it may have moved since
+        return 0
+    if now - monitor.playable_at > monitor.unattended_s:
+        return PUCK_STALLED
     return PUCK_STILL if now - monitor.moved_at > monitor.still_s else 0
 
 

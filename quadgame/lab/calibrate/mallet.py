@@ -31,7 +31,7 @@ def fit_mallets(session: LoggedMotion, rules: HockeyRules, findings: Findings) -
     sensing = session.sensing_delay_s
     findings.note(
         f"Of `lag_s`, {1000 * sensing:.0f} ms is the mocap's known delay. The other "
-        f"{1000 * (max(lags) - sensing):.0f} ms is the robot's, and any delay that the mocap does not report.",
+        f"{1000 * (max(lags) - sensing):.0f} ms is the robot's, and any that the mocap does not report.",
         sensing_delay_s=sensing,
         actuation_lag_s=max(lags) - sensing,
     )
