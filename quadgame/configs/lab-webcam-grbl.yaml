@@ -19,8 +19,8 @@ rules:                         # measure the sizes; `quadgame calibrate LOG` giv
   reach_x: [-0.455, -0.144]    # of the mallet's centre
   reach_y: 0.1475
   speed: [1.437, 1.475]        # m/s; at most $110 and $111
-  acceleration: 12             # m/s^2; at most $120 and $121
-  lag_s: 0.075                 # from capture to motion: GRBL's 0.064, and the camera's
+  acceleration: 12             # m/s^2; ideally 40% of $120 and $121
+  lag_s: 0.06                  # from capture to motion: GRBL's 0.05, and the camera's
   frame_rate_hz: 60            # the camera's; `quadgame check --live` shows it
   noise: 0.001                 # m
   safety: {speed_cap: 0.2}     # m/s, for the bring-up; raise it in steps to 1.5
