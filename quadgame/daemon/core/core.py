@@ -382,6 +382,13 @@ class Core:
 
     def _on_order(self, now: float, order: Order) -> None:
         trigger = ORDERS[order.name]
+        between_games = self.supervisor.phase in (Phase.STARTING, Phase.LANDING)
+        if trigger is Trigger.PAUSE and between_games and self._game.stops_in_place:
+            # The game ends as a held one does: its robots stay where they are.
+            self._fire(now, Trigger.STOP, order.name)
+            self.arena.enter(now, Phase.HOLDING)
+            self.arena.enter(now, Phase.LANDING)
+            return
         reasons = self.objection(trigger)
         if trigger is Trigger.RESUME and not reasons:
             reasons = [self._cause(now, alarm) for alarm in self.arena.alarms(now)]
