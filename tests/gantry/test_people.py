@@ -81,7 +81,9 @@ def test_pause_stops_a_gantry_that_starts_or_parks(name, moment):
         bench.order("stop")
         bench.run(0.3)
     else:
-        assert not bench.refusal(1.5)
+        bench.run(1.5)
+        keep_puck_in_play(bench)
+        assert not bench.refusal(0.1)
     assert not bench.order("pause")
     bench.run(0.3)
     assert bench.travel(2) < 0.001
