@@ -1,8 +1,8 @@
 """Goals of `mpc` through the rendered camera, and with perfect poses: python benchmarks/camera_play.py
 
-It plays `lab-webcam-grbl` at full speed, through the daemon's core and the emulated GRBL on a simulated
-clock, against the emulator's stand-in for a person. All poses come 60 times a second, one frame late.
-Each game has a scene of its own, which the tracker was not tuned on. A false hold is counted, and resumed.
+It plays the shipped `hockey` against `scripted`, through the daemon's core on a simulated clock, so two beams
+cross the picture. All poses come 60 times a second, one frame late. Each game has a scene of its own, which
+the tracker was not tuned on. A false hold is counted, and resumed.
 """
 
 import argparse
@@ -19,13 +19,19 @@ from quadgame.games.hockey.game import GAME
 from quadgame.sim.rig import Rig
 
 FRAME_S = 1 / 60
-SETTINGS = ["rules.safety.speed_cap=1.5", f"rules.lag_s={0.064 + FRAME_S}", "emulator.plant.noise=0"]
+SETTINGS = [
+    f"rules.lag_s={0.01 + FRAME_S}",
+    "rules.frame_rate_hz=60",
+    "emulator.plant={noise: 0, lag_s: 0.01}",
+]
 
 
 def play(seed, seconds, through_camera):
-    config = load_config("lab-webcam-grbl", Overrides({"blue": "mpc"}, [*SETTINGS, f"emulator.seed={seed}"]))
+    noise = 0.001 if through_camera else 0.0001  # what the estimator is told
+    settings = [*SETTINGS, f"emulator.seed={seed}", f"rules.noise={noise}"]
+    config = load_config("hockey", Overrides({"blue": "mpc", "red": "scripted"}, settings))
     rig, waiting, counts = Rig(config, seed), [], Counter()
-    camera = through_camera and RenderedCamera(config.rules, ["blue"], seed, say=lambda line: None)
+    camera = through_camera and RenderedCamera(config.rules, config.robots, seed, say=lambda line: None)
 
     def late(frame):
         bodies = dict(camera.see(frame.time, rig.world.stage())) if camera else frame.poses

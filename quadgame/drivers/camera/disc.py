@@ -215,7 +215,7 @@ def _smear_near(view: View, target: Target, u: int, v: int) -> tuple[Sighting, b
             both, seen, expected = both + share * cover, seen + share**2, expected + cover**2
     at_u, at_v = to_pixel(patch, x, y)
     x, y = to_table(view.geometry, at_u, at_v, target.height)
-    shaped = 0.8 < thickness < 1.2 and 1.2 < length / radius < 5 and both**2 > 0.88 * seen * expected
+    shaped = 0.8 < thickness < 1.45 and 1.2 < length / radius < 5 and both**2 > 0.92 * seen * expected
     passes = shaped and discs > 0.55 and hidden < 0.15
     return Sighting(x, y, at_u, at_v, 1.0, 0.0, 0.0, length), passes
 
