@@ -170,20 +170,7 @@ def run_scene(seed, frames, exposure_s, tally):
         alarmed = bool(tracker.intruder)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--scenes", type=int, default=40)
-    parser.add_argument("--frames", type=int, default=1000, help="in each scene")
-    parser.add_argument("--exposure-ms", type=float, default=1.0)
-    args = parser.parse_args()
-    cv2.setNumThreads(1)
-    tally = Tally()
-    for seed in range(args.first_seed, args.first_seed + args.scenes):
-        try:
-            run_scene(seed, args.frames, args.exposure_ms / 1000, tally)
-        except InputError as error:
-            print(f"scene {seed} was refused at calibration: {error}")
+def report(tally):
     print("| | RMS mm | found where half shows | false pucks | mean ms | p99 ms |\n|---|---|---|---|---|---|")
     print(tally.row("tracker"), tally.row("recipe"), sep="\n")
     print(
@@ -198,6 +185,25 @@ def main():
         f"they set out from 0.1 m beyond the wall; {tally.counts['false holds']} false holds in "
         f"{tally.counts['clear frames'] / RATE_HZ:.0f} s without one."
     )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--scenes", type=int, default=60)
+    parser.add_argument("--frames", type=int, default=500, help="in each scene")
+    parser.add_argument("--exposure-ms", type=float, default=1.0)
+    args = parser.parse_args()
+    cv2.setNumThreads(1)
+    tally = Tally()
+    for seed in range(args.first_seed, args.first_seed + args.scenes):
+        try:
+            run_scene(seed, args.frames, args.exposure_ms / 1000, tally)
+        except InputError as error:
+            print(f"scene {seed} was refused at calibration: {error}")
+        if (seed - args.first_seed + 1) % 5 == 0 or seed == args.first_seed + args.scenes - 1:
+            print(f"\nAfter seed {seed}:")
+            report(tally)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,11 @@ def target_of(body: str, marker: Marker) -> Target:
     return Target((blue, green, red), marker.radius, marker.height, body == "puck")
 
 
+def _is_plain(puck: Sighting) -> bool:
+    """Whether to believe a puck that comes from nowhere. Fingers on a mallet look like half of one."""
+    return bool(puck.smear) or puck.filling > (0.3 if puck.outline > 0.7 else 0.42)
+
+
 @dataclass(slots=True)
 class _Body:
     target: Target
@@ -122,14 +127,8 @@ class Tracker:
             return followed
         elapsed, last = time - body.seen_at, body.last
         near = [each for each in found if last and math.dist(each[:2], last[:2]) < _TOP_SPEED * elapsed]
-        if name == "puck" and not (
-            near and elapsed < _JUST_NOW_S
-        ):  # a puck from nowhere must be plain to see
-            found = [
-                each
-                for each in found
-                if each.smear or each.outline + each.filling > 1.0 or each.filling > 0.42
-            ]
+        if name == "puck" and not (near and elapsed < _JUST_NOW_S):
+            found = list(filter(_is_plain, found))
         found = [each for each in found if each in near] or found
         if len(found) > 1:
             self.lookalikes.add(name)
