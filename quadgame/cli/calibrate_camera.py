@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import math
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,7 @@ def _pixel(text: str) -> tuple[float, float]:
         x, y = map(float, text.split(","))
         if math.isfinite(x + y):
             return x, y
-    raise argparse.ArgumentTypeError(f"write a pixel as X,Y, such as 320,240, not {text.strip()}")
+    raise argparse.ArgumentTypeError(f"write a pixel as X,Y, such as 320,240, not {text}")
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -34,6 +35,7 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser._negative_number_matcher = re.compile(r"-\d")  # or a corner at -5,40 would pass for an option
     parser.add_argument(
         "config", metavar="CONFIG", help="gives the table's size, the robots and the exposure"
     )
@@ -51,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_pixel,
         nargs=4,
         metavar="X,Y",
-        help="of the playing surface, at -x-y, +x-y, +x+y and -x+y. Write a negative X as ' -5,40'",
+        help="of the playing surface, at -x-y, +x-y, +x+y and -x+y",
     )
     for body in _BODIES:
         flags.add_argument(f"--{body}", type=_pixel, metavar="X,Y", help="a pixel of its marker")
@@ -85,7 +87,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise
     except OSError as error:  # the camera's
         raise InputError(str(error)) from None
-    print(json.dumps(result) if arguments.json else _as_text(result))
+    if arguments.json and not clicks:  # its one object was the page's address
+        say(_as_text(result))
+    else:
+        print(json.dumps(result) if arguments.json else _as_text(result))
     return 0
 
 

@@ -21,7 +21,9 @@ HIDDEN = [Path(name) for name in ("/home", "/root", "/run/user", "/tmp", "/var/t
 
 _PACKAGE = Path(__file__).parent.parent
 _SHIPPED_PYTHON = "/opt/quadgame/bin/python"  # as the shipped unit has it
-_USER_LINES = 'u quadgame - "quadgame control daemon" /var/lib/quadgame\nm quadgame dialout\n'
+_USER_LINES = (
+    'u quadgame - "quadgame control daemon" /var/lib/quadgame\nm quadgame dialout\nm quadgame video\n'
+)
 _REMEDY = """Install quadgame where it can, on the system's Python. In the checkout:
   sudo /usr/bin/python3 -m venv --clear /opt/quadgame
   sudo /opt/quadgame/bin/pip install -c constraints.txt .

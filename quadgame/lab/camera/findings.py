@@ -16,7 +16,7 @@ def findings(learned: Learned, clicks: Clicks, rules: HockeyRules) -> dict[str, 
     if walls.error is None:
         warnings.append("no wall shows near the corners, so lens distortion is not corrected; check them")
     else:
-        lines.append(f"{walls.found} walls were found, and are straight to {1000 * walls.error:.1f} mm")
+        lines.append(f"{walls.found} walls were found, and are straight to {1000 * walls.error:.2f} mm")
         if walls.error > _MOST_WALL_ERROR:
             warnings.append("the walls are not straight; put the corners where the walls meet the surface")
     source = "as given" if clicks.camera_height else "as estimated"

@@ -116,7 +116,7 @@ byId("stage").onpointerdown = (event) => {
   if (dragged < 0 && points.length < STEPS.length) dragged = points.push([x, y]) - 1;
   if (dragged < 0) return;
   byId("stage").setPointerCapture(event.pointerId);
-  if (outline) ask("forget", {}); // a video goes back to the picture that was clicked
+  if (outline) ask("pause", {}); // back to the picture that was clicked
   showResult({});
 };
 byId("stage").onpointermove = (event) => {
@@ -133,7 +133,7 @@ byId("stage").onpointerup = () => {
 };
 byId("undo").onclick = async () => {
   points.pop();
-  await ask("forget", {});
+  await ask("retake", {});
   calibrate();
 };
 byId("skip").onclick = () => {

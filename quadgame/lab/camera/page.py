@@ -39,7 +39,7 @@ class CalibrationPage:
         save: Callable[[Calibration], str],
     ) -> None:
         """A video stands at its `first` picture until it is calibrated. `save` returns the file's name."""
-        self._first, self._is_live, self._rules, self._robots, self._save = (
+        self._still, self._is_live, self._rules, self._robots, self._save = (
             first,
             is_live,
             rules,
@@ -50,6 +50,7 @@ class CalibrationPage:
         self._calibration: Calibration | None = None
         self._tracker: Tracker | None = None
         self._recent: dict[str, deque[Sighting | None]] = {}
+        self._clicks_fit = False  # then a camera's picture is kept, as the bodies will be moved
         self._findings: dict[str, Any] = {}
         self.saved = threading.Event()
 
@@ -57,7 +58,9 @@ class CalibrationPage:
         """Returns the findings once the calibration has been saved."""
         for frame in itertools.takewhile(lambda _: not self.saved.is_set(), frames):
             with self._lock:
-                self._picture = frame.picture if self._is_live or self._tracker else self._first
+                if self._is_live and not self._clicks_fit:
+                    self._still = frame.picture
+                self._picture = frame.picture if self._tracker else self._still
                 if self._calibration and self._tracker:
                     found = self._tracker.track(frame.picture, frame.time)
                     for body in self._calibration.markers:
@@ -75,7 +78,8 @@ class CalibrationPage:
                         return self._state()
                     case "POST /calibrate":
                         return self._calibrate(Clicks.model_validate_json(body))
-                    case "POST /forget":
+                    case "POST /pause" | "POST /retake":
+                        self._clicks_fit &= request == "POST /pause"
                         self._calibration = self._tracker = None
                         return {}
                     case "POST /save" if self._calibration:
@@ -91,8 +95,9 @@ class CalibrationPage:
 
     def _calibrate(self, clicks: Clicks) -> dict[str, Any]:
         self._calibration = self._tracker = None
-        learned = learn(self._picture if self._is_live else self._first, clicks, self._rules, self._robots)
+        learned = learn(self._still, clicks, self._rules, self._robots)
         self._calibration, self._tracker = learned.calibration, Tracker(learned.calibration)
+        self._clicks_fit = True
         self._recent = defaultdict(lambda: deque(maxlen=_RECENT))
         corners = table_corners(*learned.calibration.table)
         outline = np.linspace(corners, np.roll(corners, -1, axis=0), 16, axis=1).reshape(-1, 2)

@@ -4,6 +4,8 @@ import statistics
 from collections import Counter, deque
 from collections.abc import Iterable, Set
 
+from quadgame.games.hockey.signals import HAND, HIDDEN
+
 PAUSE_S = 0.05  # shorter pauses between frames are not worth a line
 
 
@@ -27,7 +29,7 @@ class GapReport:
         if self._steps and self._steps[-1] > PAUSE_S and self._steps[-1] > 3 * statistics.median(self._steps):
             lines.append(f"no frames for {self._steps[-1]:.3f} s from {self._time - self._start:.3f} s")
         self._time = time
-        self._known.update(name for name, _ in listed)
+        self._known.update(name for name, _ in listed if name not in (HAND, HIDDEN))
         lines += [self._close(name) for name in sorted(self._open.keys() & seen)]
         for name in self._known - seen:
             self._open.setdefault(name, (self._frames, time))
