@@ -14,6 +14,7 @@ from quadgame.drivers.crazyflie import crtp
 from quadgame.errors import InputError
 from quadgame.games.api import Phase
 from quadgame.sim.rig import Rig
+from tests.campaign.faults import yawed
 from tests.flight.flights import BOTH_LANDED, Flight
 
 RAMMER = "{name: 'tests.campaign.planners:Rammer', aim: drone}"
@@ -173,6 +174,25 @@ def test_without_poses_it_lands_by_itself_on_the_spot():
     assert game.outcome() == {"blue": ["onboard landing"], "red": ["landed"]}
     game.run(3)
     assert math.dist(game.blue.position[:2], (-0.6, 0.6)) < 0.3 and not game.is_locked()
+
+
+def test_a_frozen_pose_from_a_mocap_that_rounds_does_not_send_it_away():
+    game, held = Game("emulator.noise=0.00003"), []
+    game.spoil(lambda pose: held[0] if held else tuple(round(value, 3) for value in pose))
+    game.play(3)
+    held.append(tuple(round(value, 3) for value in game.world.poses()["blue"]))
+    assert game.outcome() == {"blue": ["onboard landing"], "red": ["landed"]} and "markers" in game.fault
+    assert math.dist(game.blue.position[:2], held[0][:2]) < 0.3
+
+
+@pytest.mark.parametrize("firmware", ["2025.09", "2026.08"])
+def test_a_body_that_is_defined_backwards_comes_down_near_where_it_stood(firmware):
+    game = Game(f"emulator.crazyflie.firmware='{firmware}'")
+    game.spoil(lambda pose: yawed(pose, math.pi))
+    start = game.blue.position[:2]
+    game.arm().run(12)
+    assert "heading" in game.fault and game.blue.grounded and game.drone.firmware.motors[0] == 0
+    assert math.dist(game.blue.position[:2], start) < 0.8
 
 
 def test_the_link_lands_it_when_daemon_and_guardian_are_both_silent():

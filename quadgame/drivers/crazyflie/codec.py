@@ -8,13 +8,10 @@ from quadgame.drivers.crazyflie import crtp
 from quadgame.drivers.crazyflie.flight import Flight
 from quadgame.drivers.crazyflie.onboard import Flags, Onboard
 from quadgame.drivers.crazyflie.pace import Pace
+from quadgame.drivers.crazyflie.poses import PoseFeed
 from quadgame.drivers.crazyflie.readiness import Readiness
-from quadgame.drivers.emulation.airframe import quaternion
-from quadgame.drivers.estimate_error import EstimateError
-from quadgame.games.api import DroneSetpoint, Mode, RobotPhase
+from quadgame.games.api import Mode, RobotPhase
 
-_POSE_RATE_HZ = 100  # with 50 targets, two drones use 300 of a dongle's 500 packets a second
-_FRESH_S = 0.1  # an older pose is not compared with the drone's estimate
 _REPEAT_HZ, _REPEAT_S = 25, 2.0  # of an order to stop, which has no reply
 _TELEMETRY_EVERY_S = 0.5
 _READY = RobotStatus(RobotPhase.READY)
@@ -23,17 +20,17 @@ _READY = RobotStatus(RobotPhase.READY)
 class Crazyflie(Codec):
     def __init__(self, uri: str, speeds: Sequence[float], in_air: bool = False) -> None:
         """With `in_air`, for the guardian, it takes the drone to be flying, and never arms one."""
-        self._onboard, self._error = Onboard(), EstimateError()
+        self._onboard = Onboard()
+        self._poses = PoseFeed(self._onboard)
         self._uri, self._speeds = uri, speeds
         self._standby = self._taking_over = in_air
         self._readiness: Readiness | None = None
         self._flight: Flight | None = None
         self._link_fault = "its link process is starting; wait"
-        self._pose: tuple[float, ...] = ()  # x, y, z, yaw
-        self._seen_at = self._stopped_at = self._telemetry_at = -math.inf
+        self._stopped_at = self._telemetry_at = -math.inf
         self._estopped = False
         self._stop_orders: Sequence[bytes] = ()
-        self._pose_pace, self._stop_pace = Pace(_POSE_RATE_HZ), Pace(_REPEAT_HZ)
+        self._stop_pace = Pace(_REPEAT_HZ)
         self.status = RobotStatus(RobotPhase.NOT_READY, self._link_fault)
 
     def opened(self, now: float) -> None:
@@ -45,8 +42,8 @@ class Crazyflie(Codec):
     def receive(self, now: float, data: bytes) -> bytes:
         for packet in crtp.split(data):
             if packet.startswith(crtp.LOG_DATA):
-                if self._onboard.take_report(now, packet) and now - self._seen_at < _FRESH_S:
-                    self._error.compare(now, self._onboard.estimate, self._pose)
+                if self._onboard.take_report(now, packet):
+                    self._poses.compare(now)
                 if now >= self._telemetry_at:
                     self.telemetry, self._telemetry_at = self._telemetry(), now + _TELEMETRY_EVERY_S
             elif self._flight:
@@ -57,7 +54,9 @@ class Crazyflie(Codec):
 
     def command(self, now: float, command: Command) -> bytes:
         setpoint = command.drone
-        packets, mode = self._forward_pose(now, setpoint), setpoint.mode
+        packets, mode = [], setpoint.mode
+        if setpoint.pose and setpoint.measured:
+            packets = self._poses.packets(now, setpoint.pose, flying=self._flight is not None)
         if mode is Mode.ESTOP:
             if not self._estopped:
                 self._stop(now, crtp.EMERGENCY_STOP)
@@ -71,19 +70,19 @@ class Crazyflie(Codec):
                 )
                 self._stop(now, [crtp.MOTORS_OFF, crtp.END_OF_STREAM, *disarm])
         elif not self._flight and (self._taking_over or (mode is Mode.RUN and self.status is _READY)):
-            self._flight = Flight(now, self._onboard, self._error, in_air=self._taking_over)
+            self._flight = Flight(now, self._onboard, self._poses, in_air=self._taking_over)
             self._readiness = None  # each flight is prepared afresh
         self._taking_over, self._estopped = False, mode is Mode.ESTOP
 
         if self._flight:
-            packets += self._flight.packets(now, setpoint, self._seen_at)
+            packets += self._flight.packets(now, setpoint)
             self.status = self._flight.status
         else:
             packets += self._on_floor(now)
         return crtp.join(packets)
 
     def _telemetry(self) -> dict[str, float | str]:
-        onboard, error = self._onboard, self._error
+        onboard, error = self._onboard, self._poses.error
         values: dict[str, float | str] = {"onboard": onboard.state}
         if onboard.release:
             values["firmware"] = onboard.release
@@ -93,17 +92,6 @@ class Crazyflie(Codec):
             values["estimate_error_m"] = round(error.distance, 2)
             values["heading_error_deg"] = round(math.degrees(error.heading))
         return values
-
-    def _forward_pose(self, now: float, setpoint: DroneSetpoint) -> list[bytes]:
-        if not setpoint.pose or not setpoint.measured:
-            return []
-        x, y, z, roll, pitch, yaw = setpoint.pose
-        self._pose, self._seen_at = (x, y, z, yaw), now
-        if not self._pose_pace.allows(now):
-            return []
-        if self._onboard.takes_full_poses:
-            return [crtp.pose((x, y, z), quaternion(roll, pitch, yaw))]
-        return [crtp.position((x, y, z))]
 
     def _stop(self, now: float, orders: Sequence[bytes]) -> None:
         self._flight, self._stop_orders, self._stopped_at = None, orders, now
@@ -115,9 +103,9 @@ class Crazyflie(Codec):
             packets = list(self._stop_orders) if self._stop_pace.allows(now) else []
         elif not self._standby:
             self._readiness = self._readiness or Readiness(
-                now, self._onboard, self._error, self._speeds, self._uri
+                now, self._onboard, self._poses.error, self._speeds, self._uri
             )
-            packets = self._readiness.packets(now, self._pose if now - self._seen_at < _FRESH_S else None)
+            packets = self._readiness.packets(now, self._poses.latest(now))
             refusal = self._link_fault or self._readiness.refusal(now)
         self.status = RobotStatus(RobotPhase.NOT_READY, refusal) if refusal else _READY
         return packets

@@ -14,6 +14,7 @@ LOG_TABLE, LOG_CONTROL, LOG_DATA = (_header(5, channel) for channel in range(3))
 VERSION = _header(13, 1)
 POSITION, POSE = _header(6, 0), _header(6, 1) + b"\x08"
 TARGET, MOTORS_OFF = _header(7, 0) + b"\x07", _header(7, 0) + b"\x00"
+LEVEL = _header(7, 0) + b"\x02"
 END_OF_STREAM = _header(7, 1) + bytes(5)
 # Protocol 12 moved it from port 6 to port 9. A drone ignores a port that it lacks, so both are sent.
 EMERGENCY_STOP = (_header(9, 1) + b"\x03", _header(6, 1) + b"\x03")
@@ -33,8 +34,13 @@ def target(x: float, y: float, z: float, yaw: float) -> bytes:
     return TARGET + _FOUR.pack(x, y, z, math.degrees(math.remainder(yaw, math.tau)))
 
 
+def level(height: float) -> bytes:
+    """A target of no roll, pitch or yaw rate."""
+    return LEVEL + _FOUR.pack(0.0, 0.0, 0.0, height)
+
+
 def height_of(target: bytes) -> float:
-    return float(_FOUR.unpack_from(target, len(TARGET))[2])
+    return float(_FOUR.unpack_from(target, len(TARGET))[3 if target.startswith(LEVEL) else 2])
 
 
 def land(height: float, seconds: float) -> bytes:

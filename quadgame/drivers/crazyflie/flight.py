@@ -5,11 +5,11 @@ import math
 from quadgame.drivers.api import RobotStatus
 from quadgame.drivers.crazyflie import crtp
 from quadgame.drivers.crazyflie.exchange import Exchange
-from quadgame.drivers.crazyflie.landing import OnboardLanding
+from quadgame.drivers.crazyflie.landing import LevelDescent, OnboardLanding
 from quadgame.drivers.crazyflie.lead import Lead
 from quadgame.drivers.crazyflie.onboard import Flags, Onboard
 from quadgame.drivers.crazyflie.pace import Pace
-from quadgame.drivers.estimate_error import EstimateError
+from quadgame.drivers.crazyflie.poses import PoseFeed
 from quadgame.games.api import DroneSetpoint, Mode, RobotPhase
 
 BLIND_S = 0.5  # without poses; its estimate then begins to run away
@@ -21,16 +21,19 @@ _PAUSE_S = 0.05  # between two commands
 _REPORTS_DELETED_S = 1.0
 _FALL_S = 2.0  # a drone that has heard nothing for this long has stopped its motors
 _DISARMED_S = 0.5
+_WITHHELD_S = 0.045
+_FLOOR_HEIGHT, _TAKEOFF_HEIGHT = 0.1, 0.8  # m; at most
+_LIFT_OFF_S = 0.7  # from its first target
 _LOW_BATTERY_S = 1.0  # a hard manoeuvre pulls the voltage down for less
 _STOCK_LOW_VOLTS = 3.2
 _MOST_ERROR = (0.3, math.radians(35))  # m and rad, with room for the age of a report
 
 
 class Flight:
-    def __init__(self, now: float, onboard: Onboard, error: EstimateError, in_air: bool = False) -> None:
+    def __init__(self, now: float, onboard: Onboard, poses: PoseFeed, in_air: bool = False) -> None:
         """With `in_air`, it goes on with a flight that another process began."""
         self.status = _ACTIVE if in_air else _STARTING
-        self._onboard, self._error = onboard, error
+        self._onboard, self._poses = onboard, poses
         self._armed = self._taken_over = in_air
         self._lead, self._target_pace, self._arming_pace = (
             Lead(onboard.parameters, math.inf if in_air else onboard.estimate[2]),
@@ -38,8 +41,8 @@ class Flight:
             Pace(10),
         )
         self._began_at = self._able_at = self._charged_at = self._commanded_at = self._resumed_at = now
-        self._height = 0.0
-        self._landing: OnboardLanding | None = None
+        self._height, self._lifts_off_by = 0.0, now + _LIFT_OFF_S
+        self._landing: OnboardLanding | LevelDescent | None = None
         self._renewal: Exchange | None = None
 
     def landing_by_itself(self, now: float) -> bool:
@@ -49,8 +52,7 @@ class Flight:
         if self._renewal:
             self._renewal.take(packet)
 
-    def packets(self, now: float, setpoint: DroneSetpoint, seen_at: float) -> list[bytes]:
-        """`seen_at` is when it was last sent a measured pose."""
+    def packets(self, now: float, setpoint: DroneSetpoint) -> list[bytes]:
         if now - self._commanded_at > _PAUSE_S:  # the daemon stood still, so the radio is not to blame
             self._resumed_at = now
         self._commanded_at = now
@@ -62,34 +64,42 @@ class Flight:
             return self._landing.packets(now)
         if not self._armed:
             return self._arm(now, setpoint.mode)
-        if loss := self._loss(now, seen_at):
+        # A missing pose is first predicted for a while, so this one is withheld as false.
+        if (
+            setpoint.pose is None
+            and now - self._poses.seen_at < _WITHHELD_S
+            and self._height < _TAKEOFF_HEIGHT
+        ):
+            self.status, self._landing = _MISWIRED, LevelDescent(now, self._height)
+            return self._landing.packets(now)
+        if loss := self._loss(now, setpoint.mode):
             # It is sent no more targets: they would lift it again if it restarted on the floor.
             self.status = RobotStatus(RobotPhase.LOST, loss)
             self._landing = OnboardLanding(now, self._height or self._onboard.estimate[2])
             return self._landing.packets(now)
         self.status = self._health(now)
-        return self._follow(now, setpoint, seen_at) + self._renew_reports(now)
+        return self._follow(now, setpoint) + self._renew_reports(now)
 
     def _arm(self, now: float, mode: Mode) -> list[bytes]:
         flags = self._onboard.flags
         if mode is not Mode.RUN or self.status is _NOT_ARMED:
             return []
         if Flags.CAN_FLY in flags:
-            self._armed, self._able_at = True, now
+            self._armed, self._able_at, self._lifts_off_by = True, now, now + _LIFT_OFF_S
         elif now - self._began_at > _ARMING_S:
             self.status = _NOT_ARMED
         elif Flags.SELF_ARMING not in flags and self._arming_pace.allows(now):
             return [crtp.arm(True, self._onboard.protocol)]
         return []
 
-    def _follow(self, now: float, setpoint: DroneSetpoint, seen_at: float) -> list[bytes]:
-        if seen_at == -math.inf or not setpoint.target or not self._target_pace.allows(now):
+    def _follow(self, now: float, setpoint: DroneSetpoint) -> list[bytes]:
+        if self._poses.seen_at == -math.inf or not setpoint.target or not self._target_pace.allows(now):
             return []  # until the guardian has seen it, it keeps the daemon's last target
         return [crtp.target(*self._lead.target(now, setpoint.target, setpoint.velocity))]
 
-    def _loss(self, now: float, seen_at: float) -> str:
+    def _loss(self, now: float, mode: Mode) -> str:
         """Why it can follow targets no longer, if so."""
-        onboard, flags = self._onboard, self._onboard.flags
+        onboard, flags, poses = self._onboard, self._onboard.flags, self._poses
         if Flags.CAN_FLY in flags or onboard.reported_at < self._began_at:
             self._able_at = now
         if flags & (Flags.CRASHED | Flags.TUMBLED):
@@ -102,8 +112,10 @@ class Flight:
             return "it disarmed itself; cfclient's console says why"
         if self._silence(now) > _FALL_S:
             return f"it has not answered for {_FALL_S:g} s; check its battery and the radio link"
-        if now - max(seen_at, self._began_at) > BLIND_S:
-            return f"it had no pose for {BLIND_S} s, so it lands where it is"
+        # On the floor, a mocap that rounds may rightly repeat a pose.
+        on_floor = self._height < _FLOOR_HEIGHT and (mode is Mode.LAND or now < self._lifts_off_by)
+        if now - max(poses.seen_at if on_floor else poses.changed_at, self._began_at) > BLIND_S:
+            return f"it had no new pose for {BLIND_S} s, so it lands where it is; {_WHY_BLIND}"
         return ""
 
     def _health(self, now: float) -> RobotStatus:
@@ -116,7 +128,7 @@ class Flight:
             return _LOW_BATTERY
         if self._silence(now) > _STALL_S:
             return _STALLED
-        if not self._error.within(*_MOST_ERROR) and not self._taken_over:
+        if not self._poses.error.within(*_MOST_ERROR) and not self._taken_over:
             return _ASTRAY
         return _STARTING if self.status is _STARTING and Flags.FLYING not in onboard.flags else _ACTIVE
 
@@ -142,5 +154,7 @@ _ASTRAY = RobotStatus(
     "its onboard estimate has left the mocap's; the likely causes are a wrong heading or name of its "
     "rigid body, late or jumping poses, or a weak radio link",
 )
+_WHY_BLIND = "check its markers, and whether the poses come late"
+_MISWIRED = RobotStatus(RobotPhase.LOST, "its poses are not to be trusted, so it levels out and comes down")
 _NOT_ARMED = RobotStatus(RobotPhase.LOST, "it did not arm; check that its propellers turn freely")
 _DOWN = RobotStatus(RobotPhase.NOT_READY, "it has stopped its motors")

@@ -1,13 +1,15 @@
-"""The landing that a Crazyflie flies by itself when told to, and the failsafe that tells it to."""
+"""Two ways down for a Crazyflie that can follow no targets, and the link's failsafe, which uses one."""
 
 import math
 
 from quadgame.drivers.crazyflie import crtp
+from quadgame.drivers.crazyflie.pace import Pace
 
 SILENCE_S = 0.4  # without a target; at 0.5 s the drone stops holding its position, and at 2 s it falls
 
 _END_HEIGHT = -0.25  # m: its motors stop at the end, and without poses its height is only a guess
 _LEAST_S, _S_PER_M = 1.1, 1.3
+_SINK_SPEED, _HEIGHT_LAG_S = 0.7, 0.5
 _REPEAT_S, _REPEATS = 0.04, 20  # a repeat changes nothing while it lands, but would restart it afterwards
 
 
@@ -28,6 +30,22 @@ class OnboardLanding:
         return [self._land] if first else [self._land, crtp.END_OF_STREAM]
 
 
+class LevelDescent:
+    """Down with no position control, which would speed away a drone whose rigid body is wrongly defined."""
+
+    def __init__(self, now: float, height: float) -> None:
+        self._height, self._began_at, self._pace = height, now, Pace(50)
+        self._down_at = now + (height - _END_HEIGHT) / _SINK_SPEED + _HEIGHT_LAG_S
+        self.ends_at = self._down_at + 5 * _REPEAT_S
+
+    def packets(self, now: float) -> list[bytes]:
+        if now > self.ends_at or not self._pace.allows(now):
+            return []
+        if now > self._down_at:
+            return [crtp.MOTORS_OFF, crtp.END_OF_STREAM]
+        return [crtp.level(self._height - _SINK_SPEED * (now - self._began_at + _HEIGHT_LAG_S))]
+
+
 class Failsafe:
     """Runs in the link process, and lands a drone that neither the daemon nor the guardian sends targets."""
 
@@ -43,7 +61,7 @@ class Failsafe:
 
     def heard(self, now: float, message: bytes) -> None:
         for packet in crtp.split(message):
-            if packet.startswith(crtp.TARGET):
+            if packet.startswith((crtp.TARGET, crtp.LEVEL)):
                 self._target, self._target_at, self._landing = packet, now, None
             elif packet == crtp.END_OF_STREAM or packet in crtp.EMERGENCY_STOP:
                 self._target, self._target_at = b"", math.inf

@@ -14,7 +14,7 @@ _STALE_S = (
     0.15  # the driver repeats whatever matters, and a late target could lift a drone that was restarted
 )
 _STUCK_S = 1.5  # a working dongle brings an acknowledgement, or word of 100 lost packets, sooner
-_STREAMS = (crtp.POSITION, crtp.POSE, crtp.TARGET)  # only the newest of each is worth sending
+_STREAMS = (crtp.POSITION, crtp.POSE, crtp.TARGET, crtp.LEVEL)  # only the newest of each is worth sending
 
 
 class Outbox:

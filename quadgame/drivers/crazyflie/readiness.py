@@ -80,7 +80,7 @@ class Readiness:
         if self._reset_at < 0 or now - max(self._agreed_since, self._reset_at) < _AGREED_S:
             return (
                 "its onboard estimate does not agree with the mocap yet; leave it still. If this lasts, "
-                "check that its body is tracked, and that `body` and `uri` name the same drone"
+                "check that its body is tracked, and that the poses are less than 0.06 s old"
             )
         return ""
 

@@ -35,13 +35,14 @@ _COVARIANCE = 8  # and on: three slots, which all four axes share
 
 
 class Track:
-    def __init__(self) -> None:
+    def __init__(self, oldest_pose_s: float = math.inf) -> None:
+        self._oldest_pose_s = oldest_pose_s
         self.estimate = np.zeros(11)  # at the last pose; begins like half a state
         self.state = [0.0] * 7  # now: x, y, z, u, v, w, yaw, with yaw unwrapped
         self.pose: tuple[float, ...] | None = None  # for the drone: as measured, or predicted in a short gap
         self.motion = self.estimate  # `state` for kernels
         self.blind, self.blind_at = False, -math.inf
-        self.unsent = False  # a measurement has come since the last setpoint
+        self.unsent = False  # a timely measurement has come since the last setpoint
         self.still_since = math.inf
         self.has_attitude = True
         self.jumped_at = -math.inf  # when a believed pose last lay off the track
@@ -66,7 +67,7 @@ class Track:
         if excess > _JUMP:
             self.jumped_at = now
         self._recent.append(pose)
-        self.unsent = True
+        self.unsent = now - captured <= self._oldest_pose_s
         if self.pose is None or math.dist(self._rest, (x, y, z)) > _STILL_RADIUS:
             self._rest, self.still_since = (x, y, z), now
         self._captured, self._tilt = captured, (roll, pitch)

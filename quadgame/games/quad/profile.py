@@ -23,6 +23,7 @@ class DroneProfile(Profile):
     response_s: float = 0.5  # when its target speeds up or brakes, its velocity trails by so long
     climb_response_s: float = 0.5  # the same for its height
     lurch_s: float = 0.3  # a gap in its commands may carry it this much longer at its present speed
+    oldest_pose_s: float = math.inf  # an older one would upset its own filter, so it is not given as measured
     position_error: float = 0.0  # how much further it strays sideways from its target than a stiff loop does
     height_error: float = 0.015  # in a hover
     hover_drift: float = 0.02  # its vertical speed in a hover

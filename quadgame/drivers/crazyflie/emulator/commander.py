@@ -15,11 +15,13 @@ class _Landing(NamedTuple):
 class Commander:
     def __init__(self) -> None:
         self.target: Target | None = None  # None stops the motors
+        self.level = False  # only the height counts
         self.set_at = 0.0
         self.streaming = False  # a client's setpoints outrank the planner's until it ends its stream
         self.landing: _Landing | None = None
 
-    def stream(self, now: float, target: Target | None) -> None:
+    def stream(self, now: float, target: Target | None, level: bool = False) -> None:
+        self.level = level
         self.target, self.set_at, self.streaming, self.landing = target, now, True, None
 
     def land(self, now: float, start: Target, height: float, duration: float) -> bool:
@@ -41,4 +43,4 @@ class Commander:
                 done = share**4 * (35 - 84 * share + 70 * share**2 - 20 * share**3)
                 target = (x, y, z + (height - z) * done, yaw)
         if not self.streaming:
-            self.target, self.set_at = target, now
+            self.target, self.set_at, self.level = target, now, False

@@ -96,7 +96,7 @@ class EmulatedCrazyflie(EmulatedDrone):
         if firmware.motors is MOTORS_OFF:
             self._fail(self._why_off(state))
             self.spent = self.battery_low or state is State.LOCKED or state is State.CRASHED
-        elif not firmware.commander.streaming:
+        elif firmware.commander.level or not firmware.commander.streaming:
             self._fail("onboard landing")
         elif was_off and self.airframe.grounded:
             self.failure = ""

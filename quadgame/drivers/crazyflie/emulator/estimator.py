@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from quadgame.drivers.emulation.airframe import GRAVITY, Airframe
 
-_POSITION_BANDWIDTH = 8.0  # rad/s
+_POSITION_BANDWIDTH = 5.0  # rad/s, fitted to how the real firmware flies on false and late poses
 _ATTITUDE_BANDWIDTH = 7.0  # rad/s
 _LONGEST_INTERVAL_S = 0.04  # a measurement after a gap counts for no more than this
 # What is left after calibration, assumed: the filter has no states for them.

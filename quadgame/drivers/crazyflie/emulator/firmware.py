@@ -108,7 +108,8 @@ class Firmware:
         if now - self._supervised_at > supervisor.PERIOD_S - 1e-6:
             self._supervise(now)
         if watch.can_fly and commander.target:
-            self.motors = self._controller.step(commander.target, watch.state is supervisor.State.LEVEL_OUT)
+            level = commander.level or watch.state is supervisor.State.LEVEL_OUT
+            self.motors = self._controller.step(commander.target, level)
             watch.thrust_at = now
         elif self.motors is not controller.MOTORS_OFF:
             self.motors = controller.MOTORS_OFF
@@ -144,6 +145,8 @@ class Firmware:
             case 7, 0, 7:
                 x, y, z, yaw = _TARGET.unpack(data)
                 self.commander.stream(now, (x, y, z, math.radians(yaw)))
+            case 7, 0, 2:  # emulated only for no tilt and no turn
+                self.commander.stream(now, (0.0, 0.0, _TARGET.unpack(data)[3], 0.0), level=True)
             case (7, 0, 0) | (3, 0, _):  # port 3 is emulated only for the zero thrust that cflib closes with
                 self.commander.stream(now, None)
             case 7, 1, 0:
