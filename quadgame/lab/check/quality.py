@@ -16,7 +16,7 @@ def noise_of(places: Sequence[Sequence[float]]) -> float:
     if len(places) < 3:
         return 0.0
     bends = np.diff(np.array([place[:2] for place in places]), n=2, axis=0)
-    return float(np.percentile(abs(bends), 68) / np.sqrt(6))
+    return float(1.48 * np.median(abs(bends)) / np.sqrt(6))
 
 
 def quality_checks(config: Config, arrivals: Arrivals) -> Iterator[Check]:
