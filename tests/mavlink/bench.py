@@ -17,7 +17,7 @@ class Bench:
     def __init__(self, firmware, cells=4, system=1):
         self.frame = Airframe(1.0, -0.5, 2.5)
         self.drone = EMULATORS[firmware](self.frame, system, cells)
-        self.codec = MavlinkCodec(1, Battery(4, 3.5))
+        self.codec = MavlinkCodec(1, Battery(4, 3.5), 0.25)
         self.now, self.mode = 0.0, Mode.OFF
         self.target, self.velocity = [1.0, -0.5, 0.0, 2.5], [0.0] * 4
         self.see = lambda pose: pose

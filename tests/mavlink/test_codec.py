@@ -204,7 +204,7 @@ def test_a_voltage_must_stay_low_to_count():
 @pytest.mark.parametrize("hears", [True, False])
 def test_the_guardians_codec_lands_it_and_never_arms(firmware, hears):
     bench = Bench(firmware).fly()
-    bench.codec, bench.sent = MavlinkCodec(1, Battery(4, 3.5), in_flight=True), []
+    bench.codec, bench.sent = MavlinkCodec(1, Battery(4, 3.5), 0.25, in_flight=True), []
     if not hears:
         bench.down = nothing
     bench.velocity = [0.3, 0.0, 0.0, 0.0]

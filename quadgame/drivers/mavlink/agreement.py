@@ -3,18 +3,19 @@
 import math
 
 from quadgame.drivers.estimate_error import EstimateError
-from quadgame.drivers.mavlink.heading import HeadingCheck
+from quadgame.drivers.mavlink.miswiring import HeadingCheck, RunawayCheck
 from quadgame.drivers.mavlink.vehicle import Vehicle
-from quadgame.games.api import DroneSetpoint
+from quadgame.games.api import DroneSetpoint, Mode
 
 _ARMING_OFFSET, _ARMING_TURN = 0.08, math.radians(5)
 _FLYING_OFFSET, _STRAYED_S = 0.3, 0.2
 _REPORT_DELAY_S = 0.15
 
-WRONG_HEADING = (
-    "it leans one way while the mocap sees it lean another; check its rigid body's name and heading with "
-    "`quadgame check --identify`"
-)
+_ON_FLOOR, _RISEN = 0.06, 0.09  # m
+_RUNAWAY_S = 15.0  # after lift-off. A wrong loop has shown by then, and later a gust is more likely
+
+_REMEDY = "check its rigid body's name, heading and axes with `quadgame check --identify`"
+_WRONG_HEADING = f"it leans one way while the mocap sees it lean another; {_REMEDY}"
 STRAYED = (
     f"its estimate strayed over {_FLYING_OFFSET:g} m from the mocap's; the likely causes are vibration, "
     "late or jumping poses, or a wrong name or heading of its rigid body"
@@ -22,7 +23,8 @@ STRAYED = (
 
 
 class Agreement:
-    def __init__(self, vehicle: Vehicle) -> None:
+    def __init__(self, vehicle: Vehicle, position_error: float) -> None:
+        self._runaway, self._on_floor_at = RunawayCheck(position_error), -math.inf
         self.error, self.heading = EstimateError(), HeadingCheck()
         self._vehicle = vehicle
         self._strayed_at, self._attitude_at = math.inf, -math.inf
@@ -39,6 +41,21 @@ class Agreement:
             self._attitude_at = vehicle.attitude_at
             self.heading.compare(now, vehicle.tilt, pose[3:5])
 
+    def miswiring(self, now: float, setpoint: DroneSetpoint) -> str:
+        """In flight: what shows that its poses are not its own, or are turned."""
+        vehicle, pose = self._vehicle, setpoint.pose
+        if self.heading.wrong:
+            return _WRONG_HEADING
+        if pose is None or not setpoint.measured or setpoint.mode is not Mode.RUN:
+            return ""
+        if pose[2] < _ON_FLOOR:
+            self._on_floor_at = now
+            if vehicle.position[2] - pose[2] > _RISEN:
+                return f"it feels itself rise while the mocap sees it stand; {_REMEDY}"
+        if self._runaway.runs_away(now, pose, setpoint.target) and now - self._on_floor_at < _RUNAWAY_S:
+            return f"it sped away from its target, on late, jumping or turned poses; {_REMEDY}"
+        return ""
+
     def strayed_s(self, now: float) -> float:
         """For how long its estimate has been too far off to fly by."""
         return max(now - self._strayed_at - _STRAYED_S, 0.0)
@@ -46,7 +63,7 @@ class Agreement:
     def objection(self) -> str:
         """Why it may not be armed."""
         if self.heading.wrong:
-            return f"{WRONG_HEADING}. Then tilt it by hand, to show that they agree"
+            return f"{_WRONG_HEADING}. Then tilt it by hand, to show that they agree"
         if not self.error.distance <= _ARMING_OFFSET:
             return f"its estimate is over {_ARMING_OFFSET:g} m from the mocap's; wait, or restart it in place"
         if not self.error.heading <= _ARMING_TURN:

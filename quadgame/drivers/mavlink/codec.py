@@ -4,7 +4,7 @@ import math
 from enum import Enum, auto
 
 from quadgame.drivers.api import Codec, Command, RobotStatus
-from quadgame.drivers.mavlink.agreement import STRAYED, WRONG_HEADING, Agreement
+from quadgame.drivers.mavlink.agreement import STRAYED, Agreement
 from quadgame.drivers.mavlink.battery import Battery
 from quadgame.drivers.mavlink.channel import mavlink
 from quadgame.drivers.mavlink.firmware import ARDUCOPTER, GUIDED, LAND, OFFBOARD, RETURN
@@ -42,11 +42,11 @@ class Stage(Enum):
 class MavlinkCodec(Codec):
     """It sends only when it is given a command, so that its heartbeats stop if the control loop does."""
 
-    def __init__(self, system: int, battery: Battery, in_flight: bool = False) -> None:
+    def __init__(self, system: int, battery: Battery, position_error: float, in_flight: bool = False) -> None:
         """`in_flight` is for the guardian, which finds the drone armed and never arms one."""
         self.vehicle = Vehicle(system)
         self.status = RobotStatus(RobotPhase.ACTIVE) if in_flight else _not_ready("not connected")
-        self._battery, self._agreement = battery, Agreement(self.vehicle)
+        self._battery, self._agreement = battery, Agreement(self.vehicle, position_error)
         self._preflight = Preflight(self.vehicle, battery, self._agreement)
         self._may_arm = not in_flight
         self._stage, self._stage_since = Stage.FOLLOWING if in_flight else Stage.IDLE, -math.inf
@@ -123,8 +123,8 @@ class MavlinkCodec(Codec):
     def _must_land(self, now: float, setpoint: DroneSetpoint) -> bool:
         """Whether to hand over to its own landing, which comes straight down and cannot be steered."""
         landing, blind_s = setpoint.mode is Mode.LAND, now - self._seen_at
-        if self._agreement.heading.wrong:
-            self._fail(WRONG_HEADING)
+        if reason := self._agreement.miswiring(now, setpoint):
+            self._fail(reason)
             self._misled = True
             return True
         if strayed_s := self._agreement.strayed_s(now):

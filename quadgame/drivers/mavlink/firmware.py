@@ -82,6 +82,7 @@ PX4 = Firmware(
         one_of("EKF2_GPS_CTRL", [0], _FUSES, optional=True),
         one_of("EKF2_MAG_TYPE", [5], _FUSES, optional=True),
         between("EKF2_EVP_NOISE", 0.001, 0.02, 0.01, "so that it trusts the mocap, and holds its place"),
+        one_of("EKF2_BARO_CTRL", [1], "so that it can come down without poses"),
         # A rangefinder takes over as the height's reference after take-off, whatever EKF2_HGT_REF says.
         one_of("EKF2_RNG_CTRL", [0], _FUSES, optional=True),
         one_of("COM_OBL_RC_ACT", [4], _LANDS),

@@ -126,7 +126,8 @@ class MavlinkSettings(RobotSettings):
     def codec(self, envelope: Envelope, in_flight: bool = False) -> Codec:
         from quadgame.drivers.mavlink.codec import MavlinkCodec
 
-        return MavlinkCodec(self.system_id, Battery(self.cells, self.land_cell_volts), in_flight)
+        battery = Battery(self.cells, self.land_cell_volts)
+        return MavlinkCodec(self.system_id, battery, self.position_error, in_flight)
 
     def standby_codec(self, envelope: Envelope) -> Codec:
         return self.codec(envelope, in_flight=True)

@@ -8,7 +8,7 @@ from quadgame.drivers.emulation.airframe import Airframe
 # m/s^2 of sensor error that it has not learnt. It gives about twice the drift of ArduCopter's simulator.
 _BIAS = (0.024, -0.018, 0.01)
 _COASTING_S = 0.2
-_YAW_GAIN = 2.0  # 1/s
+_YAW_GAIN, _BAROMETER_GAIN = 2.0, 0.5  # 1/s
 
 
 class Estimator:
@@ -45,6 +45,8 @@ class Estimator:
         cos, sin = math.cos(self._yaw_error) - 1, math.sin(self._yaw_error)
         misread = along_x * cos - along_y * sin, along_x * sin + along_y * cos, 0.0
         coasting = now - self.fused_at > _COASTING_S
+        if coasting:  # the barometer keeps its rate of climb true
+            self._velocity_error[2] -= _BAROMETER_GAIN * self._velocity_error[2] * dt
         for axis in range(3):
             self._velocity_error[axis] += (misread[axis] + coasting * _BIAS[axis]) * dt
             self.error[axis] += self._velocity_error[axis] * dt

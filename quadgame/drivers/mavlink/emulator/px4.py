@@ -28,7 +28,7 @@ class EmulatedPx4(Autopilot):
         **{"COM_OBL_RC_ACT": 0, "COM_OF_LOSS_T": 1.0, "COM_DISARM_LAND": 2.0, "COM_DL_LOSS_T": 10},
         **{"NAV_DLL_ACT": 0, "NAV_RCL_ACT": 2, "COM_RC_IN_MODE": 3, "COM_LOW_BAT_ACT": 0, "GF_ACTION": 2},
         **{"COM_FLTT_LOW_ACT": 0, "COM_POS_LOW_ACT": 3, "COM_POS_LOW_EPH": -1.0, "COM_FLT_TIME_MAX": -1},
-        **{"MPC_LAND_SPEED": 0.7, "EKF2_EVP_NOISE": 0.1},
+        **{"MPC_LAND_SPEED": 0.7, "EKF2_EVP_NOISE": 0.1, "EKF2_BARO_CTRL": 1},
     }
     INDOORS: ClassVar[Mapping[str, float]] = {
         **{"EKF2_EV_CTRL": 11, "EKF2_HGT_REF": 3, "EKF2_GPS_CTRL": 0, "EKF2_MAG_TYPE": 5, "EKF2_RNG_CTRL": 0},
