@@ -1,4 +1,5 @@
-# Two quadrotors with ArduCopter or PX4, under Vicon. Copy it (quadgame init lab-mavlink), then follow docs/mavlink.md.
+# Two quadrotors with ArduCopter or PX4, under Vicon.
+# Copy it (quadgame init lab-mavlink), then follow docs/mavlink.md.
 # Every 192.0.2.x address is a placeholder. `quadgame run lab-mavlink --mock` opens none of them.
 game: quad
 mock: false
@@ -12,14 +13,13 @@ mocap:
     red: {position: [0, 0, -0.15], yaw_deg: 0}
 
 rules:
-  x_range: [-2.2, 2.2]         # m, of a drone's centre: leave a metre to the nets
-  y_range: [-2.2, 2.2]
+  x_range: [-2.0, 2.0]         # m, of a drone's centre: leave a metre to the nets
+  y_range: [-2.0, 2.0]
   z_range: [0.4, 1.6]
   obstacle: {centre: [0, 0], size: [0.1, 0.8, 0.5], side_clearance: 0.4, top_clearance: 0.3}
   costs: {near_range: 1.3, far_range: 1.6}   # the best range to the other drone, just outside the shield's
   flight:
     separation: 0.9            # m between the two centres
-    margin: 0.25               # m, at least each drone's position_error
     takeoff_height: 0.7
 
 players:

@@ -26,6 +26,9 @@ LINEUPS = (
     ("quad", "zmq", "qdrone1"),
     ("quad", "crazyflie", "crazyflie"),
     ("quad", "crazyflie", "qdrone2"),
+    ("quad", "mavlink", "mavlink"),
+    ("quad", "mavlink", "qdrone2"),
+    ("quad", "crazyflie", "mavlink"),
 )
 ROBOTS = {
     "qdrone1": {"listen": "127.0.0.1:0", "peer": "127.0.0.1"},
@@ -46,7 +49,7 @@ TABLES = {
 WIDE_ROOM = {  # for drones that stray further from their targets
     **{"x_range": (-2.0, 2.0), "y_range": (-2.0, 2.0), "z_range": (0.3, 1.4)},
     "obstacle": {"side_clearance": 0.4},
-    "flight": {"separation": 0.75, "margin": 0.25, "takeoff_height": 0.5},
+    "flight": {"separation": 0.75, "takeoff_height": 0.5},
 }
 IMPATIENT = {"hang_s": 0.2, "failures": 2, "starve_s": 1.3, "hold_s": 0.3}  # keeps episodes short
 

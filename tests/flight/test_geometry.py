@@ -86,7 +86,7 @@ def test_the_shield_leaves_a_safe_wish_alone_and_mends_a_broken_limit():
 @given(places, places)
 def test_a_landing_spot_is_free_floor(own, other):
     assume(math.dist(own[:2], other[:2]) > BOUNDS.separation)
-    x, y = free_floor(np.array(own), np.array([other, other]), BOUNDS.separation, BOUNDS)
+    x, y = free_floor(np.array(own), np.array([other, other]), BOUNDS.separation, 0.03, BOUNDS)
     assert max(abs(x), abs(y)) < 1.46 and footprint_gap(x, y, BOUNDS) > 0
     assert math.dist((x, y), other[:2]) >= BOUNDS.separation
     assert math.dist((x, y), own[:2]) < (0.15 if footprint_gap(*own[:2], BOUNDS) > 0.04 else 1.0)

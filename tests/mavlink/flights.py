@@ -9,11 +9,15 @@ BOTH_LANDED = {"blue": ["landed"], "red": ["landed"]}
 
 
 class Flight(Rig):
-    """Blue runs ArduCopter and red PX4, unless the emulator's options say otherwise."""
+    """Blue runs ArduCopter and red PX4, unless the emulator's options say otherwise.
 
-    def __init__(self, red=None, planner="hover", **emulator):
+    `above` gives the places at which play begins.
+    """
+
+    def __init__(self, red=None, planner="hover", above=None, **emulator):
         data = load_config("lab-mavlink").as_data() | {"emulator": {"rate_hz": 50, **emulator}}
         data["players"]["red"]["robot"] = red or data["players"]["red"]["robot"]
+        data["rules"]["flight"]["starts"] = above or {}
         for player in data["players"].values():
             player["planner"] = planner
         super().__init__(Config.model_validate(data), real=True)

@@ -52,7 +52,8 @@ class Agreement:
             self._on_floor_at = now
             if vehicle.position[2] - pose[2] > _RISEN:
                 return f"it feels itself rise while the mocap sees it stand; {_REMEDY}"
-        if self._runaway.runs_away(now, pose, setpoint.target) and now - self._on_floor_at < _RUNAWAY_S:
+        runs_away = self._runaway.runs_away(now, pose, setpoint.target, setpoint.velocity)
+        if runs_away and now - self._on_floor_at < _RUNAWAY_S:
             return f"it sped away from its target, on late, jumping or turned poses; {_REMEDY}"
         return ""
 

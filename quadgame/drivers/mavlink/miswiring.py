@@ -6,7 +6,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-_LEAST_LEAN = math.radians(1.2)
+_LEAST_LEAN = math.radians(2.5)  # twice the greatest that noise gave in PX4's simulator
 _MOST_TURN = math.radians(55)
 _LEVEL_S = 4.0  # a lean that lasts this long is only an offset between the two
 _SAMPLES = 3  # in a row
@@ -49,12 +49,16 @@ class RunawayCheck:
         self._last: tuple[float, complex] = (-math.inf, 0j)
         self._speeds = deque([0.0] * _SAMPLES, _SAMPLES)
 
-    def runs_away(self, now: float, position: Sequence[float], target: Sequence[float]) -> bool:
+    def runs_away(
+        self, now: float, position: Sequence[float], target: Sequence[float], moving: Sequence[float]
+    ) -> bool:
+        """`moving` is the target's velocity. To keep up with it, or to stay behind, is no runaway."""
         (then, before), place = self._last, complex(*position[:2])
         if now - then < _SPEED_S:
             return False
         error, velocity = place - complex(*target[:2]), (place - before) / (now - then)
         self._last = now, place
-        self._speeds.append((velocity * error.conjugate()).real / max(abs(error), 1e-9))
+        away = error.conjugate() / max(abs(error), 1e-9)
+        self._speeds.append(min((velocity * away).real, ((velocity - complex(*moving[:2])) * away).real))
         quickens = all(0 < slow * _GAIN < fast < 2 * slow for slow, fast in itertools.pairwise(self._speeds))
         return quickens and abs(error) > self._least_error and self._speeds[-1] > self._least_speed

@@ -208,7 +208,7 @@ class QuadArena:
         Reference(self._rules, drone_profile(None)).advance((0.0, 0.0, 0.0), 0.0, 0.01, track.estimate, sweep)
         free_sweep(track.estimate, self._bounds, sweep)
         extend_sweep(track.estimate, 0.0, sweep)
-        free_floor(np.zeros(3), sweep, 1.0, self._bounds)
+        free_floor(np.zeros(3), sweep, 1.0, 0.0, self._bounds)
         footprint_gap(0.0, 0.0, self._bounds)
         gap_to(0, 0.0, 0.0, self._bounds)
         in_box(0.0, 0.0, 0.0, self._bounds)

@@ -26,7 +26,8 @@ _BELOW_FLOOR = 0.05  # m under where it stood, since a floor never reads quite l
 class Approach:
     """Leads a reference to free floor and down, and changes the shield's limits to let it."""
 
-    def __init__(self, reference: Reference) -> None:
+    def __init__(self, reference: Reference, position_error: float) -> None:
+        self._position_error = position_error
         self._reference, self._bounds = reference, reference.bounds
         self._spot, self._chosen_at = (0.0, 0.0), -math.inf
         self._hurried = self._descending = False
@@ -68,7 +69,9 @@ class Approach:
     def look_for_floor(self, now: float, other_sweep: Array, wide: bool) -> None:
         if now - self._chosen_at > _REPLAN_S:
             berth = max(_WIDE_BERTH * wide, self._bounds.separation)
-            self._spot = free_floor(self._reference.stopping_point(), other_sweep, berth, self._bounds)
+            # A drone that wanders must still come down where it may be armed again.
+            room = _ROOM + (0.0 if self._hurried else self._position_error)
+            self._spot = free_floor(self._reference.stopping_point(), other_sweep, berth, room, self._bounds)
             self._chosen_at = now
 
     def arrived(self) -> bool:
@@ -111,9 +114,10 @@ def _reachable(x: float, y: float, own: Array, other: Array, bounds: Bounds) -> 
 
 
 @kernel
-def free_floor(own: Array, other: Array, berth: float, bounds: Bounds) -> tuple[float, float]:
+def free_floor(own: Array, other: Array, berth: float, room: float, bounds: Bounds) -> tuple[float, float]:
     """The nearest reachable spot off the obstacles, `berth` from the other's sweep if worth the way.
 
+    It lies `room` inside the shield's limits.
     Spots are tried in square rings around the drone, so the search ends early however large the room is.
     """
     low, high = bounds.field[LOW], bounds.field[HIGH]
@@ -123,13 +127,13 @@ def free_floor(own: Array, other: Array, berth: float, bounds: Bounds) -> tuple[
             break
         for column in range(-ring, ring + 1):
             for row in range(-ring, ring + 1, 1 if abs(column) == ring else 2 * ring):
-                x = min(max(own[X] + column * _GRID, low[X] + _ROOM), high[X] - _ROOM)
-                y = min(max(own[Y] + row * _GRID, low[Y] + _ROOM), high[Y] - _ROOM)
+                x = min(max(own[X] + column * _GRID, low[X] + room), high[X] - room)
+                y = min(max(own[Y] + row * _GRID, low[Y] + room), high[Y] - room)
                 cost = math.sqrt((x - own[X]) ** 2 + (y - own[Y]) ** 2)
                 cost += _CROWDING_WEIGHT * max(0.0, berth - _range_to(other, x, y))
                 if (
                     cost < least_cost
-                    and box_gap(x, y, bounds) > _ROOM
+                    and box_gap(x, y, bounds) > room
                     and _reachable(x, y, own, other, bounds)
                 ):
                     best, least_cost = (x, y), cost

@@ -63,7 +63,7 @@ class Pilot:
         self.stage = Stage.DOWN
         self.in_trouble = False  # it may not follow its reference
         self._flight, self._drone, self._self_flying = rules.flight, drone, not drone.needs_poses
-        self._approach = Approach(self.reference)
+        self._approach = Approach(self.reference, drone.position_error)
         self._symptoms = Symptoms(side, rules, drone, self.track, self.reference)
         self._stage_since = self._steered_at = self._seen_at = 0.0
         self._lowest, self._lowest_at = math.inf, 0.0
