@@ -136,8 +136,9 @@ def main():
     parser.add_argument("--at-once", type=int, default=4, help="flights side by side")
     parser.add_argument("--kinds", nargs="+", choices=MODULES, default=list(MODULES))
     parser.add_argument("--mocap", choices=("vicon", "vicon_udp", "natnet"), default="vicon")
+    parser.add_argument("--config", default="quad", help="a configuration with two drones")
     arguments, rng = parser.parse_args(), random.Random(0)
-    config = load_config("quad").as_data() | {"mocap": {"driver": arguments.mocap}}
+    config = load_config(arguments.config).as_data() | {"mocap": {"driver": arguments.mocap}}
     os.environ["BROWSER"] = "true"  # the viewer opens no window
     cases = list(itertools.product(arguments.kinds, SIGNALS))
     with harness.scratch() as root:

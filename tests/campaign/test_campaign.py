@@ -30,3 +30,8 @@ def test_it_fails_without_the_shield():
     status, summary = campaign("--episodes", "2", "--first", "70", "--step", "70", "--no-shield")
     assert status == 1
     assert {outcome["lineup"][0] for outcome in summary["failures"]} == {"quad", "hockey"}
+
+
+def test_a_slice_with_mavlink_drones_does_no_harm():
+    status, summary = campaign("--robot", "mavlink", "--episodes", "5", "--step", "19")
+    assert (status, summary["episodes"], summary["failures"]) == (0, 5, [])
