@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-TAKEOFF_SPEED = 0.3  # m/s
+TAKEOFF_SPEED = 0.2  # m/s; slow, so that a wrong name or heading shows while it is low
 
 _EASING_RATE = 3.0  # 1/s, over the last centimetres of the climb
 _LONGEST_STEP_S = 0.05

@@ -51,7 +51,7 @@ _PROFILE = DroneProfile(
     takeoff_timeout_s=12.0,
     landing_speed=0.3,
     failsafe_s=BLIND_S + 5.0,
-    no_climb_remedy="check its battery, and that each propeller is on the right motor",
+    no_climb_remedy="check its battery and its propellers, and whether the poses come late",
     swing_cause="a worn battery",
 )
 
