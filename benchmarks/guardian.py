@@ -32,6 +32,8 @@ MODULES = {  # what the command line of each kind of process holds
     "bridge": "mocap.bridge",
     "reader": "mocap.reader",
     "viewer": "viewer.",
+    "link": "links.process_main",  # only with --config lab-crazyflie, as is the next
+    "link-spare": "links.process_main",
 }
 SIGNALS = {"killed": signal.SIGKILL, "frozen": signal.SIGSTOP}
 LIFT_OFF_S, LATEST_S = 7.5, 16.0  # after arming
@@ -85,7 +87,8 @@ def fly(folder, config, kind, number, moment):
             return None
         processes = {pid: command_line(pid) for pid in family(daemon.process.pid)}
         struck_at = time.monotonic()
-        os.kill(next(pid for pid, line in processes.items() if MODULES[kind] in line), number)
+        matches = [pid for pid, line in processes.items() if MODULES[kind] in line]
+        os.kill(matches[kind == "link"], number)  # the link's spare is the parent of its carrier
         if kind != "daemon":
             time.sleep(RECOVERY_S)
             daemon.process.terminate()
@@ -134,7 +137,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--flights", type=int, default=10, help="for each kind of process and each signal")
     parser.add_argument("--at-once", type=int, default=4, help="flights side by side")
-    parser.add_argument("--kinds", nargs="+", choices=MODULES, default=list(MODULES))
+    parser.add_argument("--kinds", nargs="+", choices=MODULES, default=list(MODULES)[:-2])
     parser.add_argument("--mocap", choices=("vicon", "vicon_udp", "natnet"), default="vicon")
     parser.add_argument("--config", default="quad", help="a configuration with two drones")
     arguments, rng = parser.parse_args(), random.Random(0)

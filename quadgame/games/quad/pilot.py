@@ -55,7 +55,7 @@ class Pilot:
 
     def __init__(self, side: str, rules: QuadRules, drone: DroneProfile) -> None:
         self.side = side
-        self.track = Track()
+        self.track = Track(drone.oldest_pose_s)
         self.stand = Stand()
         self.reference = Reference(rules, drone)
         self.follower = ActionFollower(rules.blue, self.reference)
