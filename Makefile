@@ -1,6 +1,5 @@
 # Every target sets up what it needs, from python3 alone.
 BIN := .venv/bin
-DEMO_LOG := logs/demo-$(shell date +%Y%m%d-%H%M%S).qglog
 DEMO_SECONDS ?= 30
 # Those that take ten minutes or more are left out: hockey_soak and reload_soak.
 BENCHMARKS ?= quad_latency hockey_latency floods bridges quad_planners hockey_planners networks commands \
@@ -9,8 +8,7 @@ BENCHMARKS ?= quad_latency hockey_latency floods bridges quad_planners hockey_pl
 .PHONY: demo test lint bench
 
 demo: .venv/installed
-	$(BIN)/quadgame run quad --mock --duration $(DEMO_SECONDS) --log $(DEMO_LOG)
-	$(BIN)/quadgame replay $(DEMO_LOG)
+	@$(BIN)/quadgame demo --seconds $(DEMO_SECONDS)
 
 test: .venv/installed-test
 	$(MAKE) --no-print-directory -j3 lint warm-quad warm-hockey

@@ -17,6 +17,7 @@ from quadgame.errors import InputError
 
 # name: (module, help). A module has `add_arguments(parser)` and `run(arguments) -> exit status`.
 COMMANDS = {
+    "demo": ("demo", "watch two emulated drones play, and learn who won"),
     "run": ("run", "run the daemon"),
     "status": ("control", "show what the daemon is doing"),
     "arm": ("control", "start a game, if every check passes"),
@@ -33,7 +34,7 @@ COMMANDS = {
     "replay": ("replay", "run a log through the core and planners again"),
     "view": ("view", "watch the running daemon, or a log, in a browser"),
     "report": ("report", "turn a log into one HTML file"),
-    "export": ("export", "turn a log into CSV or MCAP"),
+    "export": ("export", "turn a log into CSV, MCAP or a video"),
     "bridge": ("bridge", "publish a mocap source or a recording as pose messages"),
     "calibrate": ("calibrate", "fit lag and physics to a log or a recording"),
     "calibrate-camera": ("calibrate_camera", "show a camera its table, puck and mallets"),

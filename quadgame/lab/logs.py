@@ -1,6 +1,7 @@
 """What a session log says about the game that was played."""
 
 import json
+import math
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +23,19 @@ class Step(NamedTuple):
     time: float
     state: Array  # as the side's planner saw it
     executed: Action | None  # what led to it; None after a start, a hold or a change of planner
+
+
+class TimeRange(NamedTuple):
+    """In seconds from a log's first record, as on the viewer's timeline."""
+
+    start: float = 0.0
+    end: float = math.inf
+
+    def of(self, blocks: Iterator[Columns]) -> Iterator[Columns]:
+        """The rows that lie within it."""
+        for block in blocks:
+            if (inside := (block["time"] >= self.start) & (block["time"] <= self.end)).any():
+                yield block if inside.all() else {name: column[inside] for name, column in block.items()}
 
 
 class Log(NamedTuple):
@@ -57,6 +71,10 @@ def read_blocks(reader: LogReader, table: Tabulator) -> Iterator[Columns]:
         yield from table.rest()
     except (ValueError, TypeError, struct.error):
         reader.damage = WRONG_SHAPE
+
+
+def joined(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def flaw_of(reader: LogReader) -> str:

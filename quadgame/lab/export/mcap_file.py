@@ -14,6 +14,7 @@ from quadgame.daemon.log_format import LogReader
 from quadgame.errors import InputError
 from quadgame.lab.frames.cells import WHOLE, cells
 from quadgame.lab.frames.table import Columns, Mark, Tabulator
+from quadgame.lab.logs import TimeRange
 
 _POSES_HZ = 20
 _LEVELS = {"fault": 4, "warning": 3}  # of foxglove.Log; all else is 2, INFO
@@ -35,9 +36,13 @@ _LOG = _object(
 
 
 def write_mcap(
-    file: BinaryIO, reader: LogReader, config: Config, table: Tabulator, blocks: Iterator[Columns]
-) -> int:
-    """Returns the number of frames."""
+    file: BinaryIO,
+    reader: LogReader,
+    config: Config,
+    table: Tabulator,
+    blocks: Iterator[Columns],
+    wanted: TimeRange,
+) -> None:
     writer = Writer(file, compression=CompressionType.LZ4)
     writer.start(library="quadgame")
     writer.add_metadata("quadgame", {"config": json.dumps(config.as_data())})
@@ -45,9 +50,9 @@ def write_mcap(
         _channel(writer, "/poses", "foxglove.PosesInFrame", _POSES),
         _channel(writer, "/events", "foxglove.Log", _LOG),
     )
-    encode, count = msgspec.json.Encoder().encode, 0
-    for block in blocks:
-        if not count:
+    encode = msgspec.json.Encoder().encode
+    for number, block in enumerate(blocks):
+        if not number:
             frames = _channel(writer, "/frames", f"quadgame.{config.game}", _frame_schema(block, table))
             fields = [(name, Any, None) for name in block]
             message = msgspec.defstruct("Frame", fields, omit_defaults=True, gc=False)
@@ -58,12 +63,11 @@ def write_mcap(
         for index in np.flatnonzero(np.diff(np.floor(block["time"] * _POSES_HZ), prepend=-1)).tolist():
             time = times[index]
             writer.add_message(poses, time, encode(_poses(time, config.bodies, block, index)), time)
-        count += len(times)
     for mark in table.marks:
-        time = _epoch(reader, table) + round(mark.time * 1e9)
-        writer.add_message(events, time, encode(_event(time, mark)), time)
+        if wanted.start <= mark.time <= wanted.end:
+            time = _epoch(reader, table) + round(mark.time * 1e9)
+            writer.add_message(events, time, encode(_event(time, mark)), time)
     writer.finish()  # type: ignore[no-untyped-call]
-    return count
 
 
 def _channel(writer: Writer, topic: str, name: str, schema: dict[str, Any]) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from quadgame.games.api import SIDES, Array, Rules
 from quadgame.games.hockey.rules import HockeyRules
+from quadgame.lab.figures import add_legend, line_style
 from quadgame.lab.intervals import Estimate, rate, share
 from quadgame.lab.results import PlannerGames, ScoredGame
 
@@ -53,16 +54,19 @@ def estimates(played: PlannerGames) -> dict[str, Estimate]:
 
 def draw(planners: list[PlannerGames], figure: "Figure") -> None:
     """Plots each planner's goals for and against. Its opponent is left out, as it would repeat the lines."""
-    axes = figure.subplots()
+    scored, conceded = figure.subplots(1, 2, sharey=True)
     shown: dict[object, PlannerGames] = {}
     for each in planners:
         shown.setdefault((frozenset((each.planner, each.opponent)), each.setup), each)
-    for played in shown.values():
-        (line,) = axes.plot(*_running_total(played.games), label=f"for {played.title}")
-        conceded = _running_total([(game, _OTHER[side]) for game, side in played.games])
-        axes.plot(*conceded, "--", color=line.get_color(), label=f"against {played.title}")
-    axes.set(xlabel="minutes played", ylabel="goals")
-    axes.legend()
+    lines = {}
+    for number, played in enumerate(shown.values()):
+        (lines[played.title],) = scored.plot(*_running_total(played.games), **line_style(number))
+        theirs = [(game, _OTHER[side]) for game, side in played.games]
+        conceded.plot(*_running_total(theirs), **line_style(number))
+    scored.set(xlabel="minutes played", ylabel="goals", title="Scored")
+    conceded.set(xlabel="minutes played", title="Conceded")
+    scored.locator_params("y", integer=True)
+    add_legend(figure, lines, 3.0)
 
 
 def _running_total(games: list[tuple[ScoredGame, str]]) -> tuple[list[float], list[float]]:

@@ -20,7 +20,8 @@ from quadgame.daemon.log_format import decode_records
 from quadgame.daemon.operator.client import Call, NoDaemonError
 from quadgame.daemon.operator.status_text import next_step
 from quadgame.lab.frames.table import Columns, Tabulator
-from quadgame.lab.viewer.tape import Tape, joined
+from quadgame.lab.logs import joined
+from quadgame.lab.viewer.tape import Tape
 from quadgame.sim.hand_socket import POINT
 
 _BLOCK_ROWS = 500

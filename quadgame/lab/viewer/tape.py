@@ -12,6 +12,7 @@ from quadgame.config.schema import Config
 from quadgame.daemon.core import events
 from quadgame.games.api import RobotPhase
 from quadgame.lab.frames.table import MODES, PHASES, SOURCES, Columns, Mark
+from quadgame.lab.logs import joined
 from quadgame.plugins import find_game
 
 _UNSHOWN = ("capture_time", "game", "_planner", "_qx", "_qy", "_qz", "_qw", "_vx", "_vy", "_plan_ms")
@@ -131,10 +132,6 @@ def _for_page(mark: Mark) -> dict[str, Any]:
         case dict(score):
             fields["score"] = score
     return fields
-
-
-def joined(parts: list[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def with_properties(settings: Any) -> Any:

@@ -69,7 +69,9 @@ function showStatus(tape, then, time, following) {
   const status = ABOUT.live ? present ?? statusAt(tape, Infinity, tape.recent) : then;
   const byGuardian = isTakenOver(tape, ABOUT.live ? Infinity : time);
   let [state, [words, color], hint] = [status.state, headline(status, byGuardian), present ? advice(present) : ""];
-  if (!tape.connected) {
+  if (ABOUT.live && !present && status.state === "stopped" && resultOf(status)) {
+    [state, hint] = ["not live", `The ${tape.connected ? "daemon" : "viewer"} has ended.`];
+  } else if (!tape.connected) {
     hint = [words && `${words}.`, "Run `quadgame view` again, and open its new address."].filter(Boolean).join(" ");
     [words, color] = [`The viewer has ended, so ${ABOUT.live ? "this picture is not live" : "no more can be loaded"}.`, COLOR.warning];
     if (ABOUT.live) state = "not live";

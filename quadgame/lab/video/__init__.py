@@ -1,0 +1,1 @@
+"""Pictures of a game, and videos of a log, drawn with no browser and no display."""
