@@ -280,12 +280,15 @@ class Game:
     trials: str = ""  # a module with `START_KEY`, `draw_start(rules, rng)` and `too_long(rules, seconds)`
     calibrate: str = ""  # a function of (session, findings, puck_radius); see lab/calibrate/fit.py
     environment: str = ""  # a Gymnasium environment's class
+    picture: str = ""  # a class that draws the field in videos; see lab/video/picture.py
     viewer_script: Path | None = None  # JavaScript that defines `GAME`, which draws the field
     trainers: Mapping[str, Trainer] = field(default_factory=dict)  # by kind
 
     def part(
         self,
-        name: Literal["arena", "world", "columns", "find_cost", "match", "compare", "trials", "calibrate"],
+        name: Literal[
+            "arena", "world", "columns", "find_cost", "match", "compare", "trials", "calibrate", "picture"
+        ],
     ) -> Any:
         if not (reference := getattr(self, name)):
             raise InputError(f"the game {self.name} has no `{name}`, which this needs; add it to its Game")

@@ -65,7 +65,7 @@ def test_every_record_and_output_is_read(old, name):
 def test_export_and_report_hold_every_frame(old, name, tmp_path):
     rows = export(LogReader(old(name)), tmp_path / "out.csv", force=False)
     with (tmp_path / "out.csv").open() as file:
-        assert [row["timer"] for row in csv.DictReader(file)].count("0") == TICKS[name]
+        assert [row["timer"] for row in csv.DictReader(file)].count("0") == TICKS[name] == rows
     assert export(LogReader(old(name)), tmp_path / "out.mcap", force=False) == rows
     source = Recorded(old(name), Overrides())
     assert write_report(source, tmp_path / "out.html", force=False) == rows and not source.tape.flaw

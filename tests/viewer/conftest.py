@@ -10,6 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 from quadgame.config.loading import Overrides, load_config
 from quadgame.daemon.core.events import Correction
 from quadgame.games.api import Phase
+from quadgame.lab.viewer.recorded import Recorded
+from quadgame.lab.viewer.report import write_report
 from quadgame.planners.player import PlannerSpec
 from quadgame.sim.rig_log import logged_rig
 from tests.running import PATIENCE_S
@@ -34,18 +36,62 @@ def hockey_log(tmp_path_factory):
     return path
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="session")
+def quad_log(tmp_path_factory):
+    """Late plans, then a frozen pose, then no poses at all, and red's link breaks during the landing."""
+    path = tmp_path_factory.mktemp("viewer") / "quad.qglog"
+    boxes = "rules.obstacle=[{}, {centre: [1.2, 1.2], size: [0.1, 0.1, 2]}]"
+    config = load_config("quad", Overrides({"blue": "greedy", "red": "star_minimax"}, [boxes]))
+    with logged_rig(config, path) as rig:
+        rig.start()
+        rig.run(3.0)
+        rig.plan_seconds["blue"] = 0.15
+        rig.run(0.6)
+        rig.plan_seconds["blue"] = 0.0005
+        rig.run(1.0)
+        frozen = rig.world.poses()["blue"]
+        rig.tamper = lambda frame: [frame._replace(poses={**frame.poses, "blue": frozen})]
+        rig.run(0.08)
+        rig.tamper = lambda frame: [frame]
+        rig.run(1.0)
+        rig.tamper = lambda frame: []
+        assert rig.run_until(lambda: rig.phase is Phase.LANDING, 2)
+        rig.robots["red"].closed("reset by peer")
+        rig.run(2.0)
+    return path
+
+
+@pytest.fixture(scope="module")
+def browser():
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs `chromium` on PATH")
     expect.set_options(timeout=1000 * PATIENCE_S)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page, errors = browser.new_page(viewport={"width": 1100, "height": 620}, has_touch=True), []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        browser.close()
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    page, errors = browser.new_page(viewport={"width": 1100, "height": 620}, has_touch=True), []
+    page.set_default_timeout(1000 * PATIENCE_S)
+    page.on("pageerror", lambda error: errors.append(error))
+    yield page
+    page.close()
     assert not errors
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    """Opens the report of a log."""
+
+    def open_report(log, planners=None, assignments=()):
+        write_report(
+            Recorded(log, Overrides(planners or {}, assignments)), tmp_path / "game.html", force=True
+        )
+        page.goto((tmp_path / "game.html").as_uri())
+        expect(page.locator("#clock")).to_contain_text("frame")
+
+    return open_report
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +102,7 @@ def no_desktop(monkeypatch):
 
 @pytest.fixture
 def view(folder):
-    """Starts `quadgame view ARGUMENTS...`, and returns its address."""
+    """Starts `quadgame view ARGUMENTS...`, and returns its address. `.processes` lists those started."""
     viewers = []
 
     def start(*arguments):
@@ -64,6 +110,7 @@ def view(folder):
         viewers.append(subprocess.Popen(command, stdout=subprocess.PIPE))
         return json.loads(viewers[-1].stdout.readline())["url"]
 
+    start.processes = viewers
     yield start
     for viewer in viewers:
         viewer.kill()

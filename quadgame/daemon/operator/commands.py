@@ -51,7 +51,7 @@ class OperatorCommands:
             elif command == "arm":
                 refused = await self._arming.arm()
             elif command == "start":  # the viewer's; only the daemon can be sure that nothing real moves
-                refused = self._start_emulated()
+                refused = self.start_emulated()
             elif command == "reload":
                 reply["messages"] = await self._reload()
             elif score := re.fullmatch(r"score (blue|red) ([+-]?[0-9]{1,3})", command):
@@ -90,7 +90,7 @@ class OperatorCommands:
             "guardian": guardian if self._config.watchdog.guardian else "off",
         }
 
-    def _start_emulated(self) -> list[str]:
+    def start_emulated(self) -> list[str]:
         """Arms emulated robots as soon as the checks pass. Returns the reasons for a refusal."""
         if not self._config.mock:
             return ["real robots are armed only from the terminal, with `quadgame arm`"]

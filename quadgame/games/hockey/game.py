@@ -77,6 +77,7 @@ GAME = Game(
     compare="quadgame.lab.hockey.compare",
     calibrate="quadgame.lab.calibrate.fit:fit_hockey",
     environment="quadgame.lab.hockey.environment:HockeyEnv",
+    picture="quadgame.lab.hockey.picture:TablePicture",
     viewer_script=Path(__file__).parents[2] / "lab/viewer/page/hockey.js",
     trainers={
         "dynamics": Trainer("quadgame.lab.hockey.train.dynamics", "a model of the table, for learned_mpc"),
