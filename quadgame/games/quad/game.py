@@ -64,6 +64,7 @@ GAME = Game(
     compare="quadgame.lab.quad.compare",
     calibrate="quadgame.lab.calibrate.fit:fit_quad",
     environment="quadgame.lab.quad.environment:QuadEnv",
+    picture="quadgame.lab.quad.picture:FieldPicture",
     viewer_script=Path(__file__).parents[2] / "lab/viewer/page/quad.js",
     trainers={
         "lspe": Trainer("quadgame.lab.quad.train.lspe", "a value function for the planners lspe and rollout"),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
@@ -28,7 +28,7 @@ class Sheet:
 
     def __init__(self, aspect: float, pixels_high: int) -> None:
         self.width, self._zoom = aspect * HEIGHT, pixels_high / HEIGHT
-        self._renderer = RendererAgg(2 * round(aspect * pixels_high / 2), pixels_high, 72 * self._zoom)  # type: ignore[no-untyped-call]
+        self._renderer: Any = RendererAgg(2 * round(aspect * pixels_high / 2), pixels_high, 72 * self._zoom)  # type: ignore[no-untyped-call]
         self.use_units()
         self.box((-1, self.width + 2), (-1, HEIGHT + 1), fill="page")
         self.keep_background()
@@ -61,7 +61,7 @@ class Sheet:
 
     def rgba(self) -> NDArray[np.uint8]:
         """The sheet's own pixels, which the next drawing changes."""
-        return np.asarray(self._renderer.buffer_rgba())  # type: ignore[no-untyped-call]
+        return np.asarray(self._renderer.buffer_rgba())
 
     def line(
         self,

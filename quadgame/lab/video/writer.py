@@ -130,7 +130,7 @@ def _encode(pictures: Iterator[Rgba], file: BinaryIO, suffix: str) -> int:
                 indices = np.asarray(
                     Image.fromarray(rgba).convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE)
                 )
-                frame = av.VideoFrame.from_ndarray((indices, _palette()), "pal8")  # type: ignore[arg-type]
+                frame = av.VideoFrame.from_ndarray((indices, _palette()), "pal8")
             else:
                 frame = av.VideoFrame.from_ndarray(rgba, "rgba")
             container.mux(stream.encode(frame))
