@@ -158,7 +158,7 @@ class Session:
     async def _run_until_shutdown(self) -> None:
         """Does the periodic work, until a shutdown has been asked for and nothing is armed."""
         control, reported_at, now = self._control, 0.0, time.monotonic()
-        while not self._arming.shutting_down or control.is_needed:
+        while not self._arming.shutting_down or control.is_needed or self._workers.scoring:
             await asyncio.sleep(_HOUSEKEEPING_S)
             before, now = now, time.monotonic()
             self._guardian.heartbeat(

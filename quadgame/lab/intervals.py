@@ -39,6 +39,15 @@ def mean(samples: ArrayLike) -> Estimate:
     return Estimate(float(values.mean()), *ends.tolist())
 
 
+def median(samples: ArrayLike) -> Estimate:
+    """The interval lies between two of the samples, and needs six of them."""
+    values = np.asarray(samples, dtype=float)
+    if not len(values):
+        return Estimate(None)
+    low, high = scipy.stats.quantile_test(values).confidence_interval(0.95)
+    return Estimate(float(np.median(values)), *([] if math.isnan(low + high) else [float(low), float(high)]))
+
+
 def paired_difference(samples: ArrayLike, baseline: ArrayLike) -> Estimate:
     return mean(np.subtract(samples, baseline))
 

@@ -16,6 +16,7 @@ from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.dispatcher import Dispatcher, make_codecs
 from quadgame.daemon.core.events import (
     Ask,
+    AskCosts,
     Dismiss,
     Event,
     Order,
@@ -27,6 +28,7 @@ from quadgame.daemon.core.events import (
     WorkerFailed,
     WorkerReady,
 )
+from quadgame.daemon.processes.cost_main import Scorer
 from quadgame.drivers.api import Command
 from quadgame.drivers.emulation.api import Device
 from quadgame.drivers.links.api import Failsafe, Link, LinkListener
@@ -101,6 +103,8 @@ class Rig(Dispatcher):
         self._latency = config.world_settings.latency_ms / 1000
         self._captured: deque[Frame] = deque()  # frames that have not arrived yet
         self._specs = dict(config.planners)
+        if config.rules.own_cost():
+            self._scorer = Scorer(find_game(config.game), config.rules, config.folder)
         self._workers: dict[int, Player] = {}
         self._worker_ids, self._order = itertools.count(1), itertools.count()
         self._queue: list[tuple[float, int, Event]] = []
@@ -204,6 +208,8 @@ class Rig(Dispatcher):
     def _run_worker(self, call: WorkerCall) -> None:
         if isinstance(call, Ask):
             self._ask(call)
+        elif isinstance(call, AskCosts):
+            self._post(self._scorer.score([call])[0])
         elif isinstance(call, Dismiss):
             del self._workers[call.worker]
             if call.broken:

@@ -51,4 +51,4 @@ def save_game(config: Config, path: Path, seconds: float, seed: int) -> SavedGam
         held = rig.core.supervisor.cause if rig.phase is Phase.HOLDING else None
         rig.order("stop")
         rig.run_until(lambda: rig.phase not in ARMED, 60.0)
-    return SavedGame(printable(path), played, rig.core.arena.score(), rig.core.supervisor.fault or held)
+    return SavedGame(printable(path), played, rig.core.score(), rig.core.supervisor.fault or held)

@@ -7,7 +7,9 @@ from dataclasses import asdict
 from typing import Any
 
 from quadgame.config.schema import Config
+from quadgame.daemon.core.cost_totals import CostTotals
 from quadgame.daemon.core.events import (
+    AskCosts,
     Begin,
     CallHook,
     Correction,
@@ -25,10 +27,12 @@ from quadgame.daemon.core.events import (
     RobotChanged,
     ScoreChanged,
     StateChanged,
+    StepCosts,
     TakeOver,
     Telemetry,
     Timer,
     Trouble,
+    Won,
     WorkerFailed,
     WorkerReady,
 )
@@ -38,7 +42,7 @@ from quadgame.daemon.core.pose_gate import PoseGate
 from quadgame.daemon.core.supervisor import CONSEQUENCES, Supervisor, Trigger
 from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
-from quadgame.games.api import ARMED, Action, Alarm, Arena, Hazard, Mode, Phase, RobotPhase
+from quadgame.games.api import ARMED, SIDES, Action, Alarm, Arena, Hazard, Mode, Phase, RobotPhase
 from quadgame.plugins import find_game
 
 SILENCE_S = 0.03  # without a frame, before the timer keeps packets flowing ...
@@ -68,6 +72,8 @@ class Core:
         self.recent_frames: deque[tuple[float, Frame]] = deque(maxlen=_LEAD_IN_FRAMES)  # while disarmed
         self._before_frames: deque[HandoverState] = deque(maxlen=_LEAD_IN_FRAMES)  # one for each
         self._config, self._game, self._waits_for_plan = config, game, game.waits_for_plan
+        self._bodies, self._own_cost = config.believable_bodies, config.rules.own_cost()
+        self._costs = CostTotals(self._own_cost or "", 0.0)
         self._start_game(_NO_SNAPSHOT)
         self._frame_number, self._synthetic = 0, False
         self._keep_alive_at = 0.0
@@ -82,6 +88,7 @@ class Core:
             WorkerFailed: self._on_worker_failed,
             RobotChanged: self._on_robot_changed,
             Telemetry: lambda now, report: self.slots[report.side].telemetry.update(report.values),
+            StepCosts: lambda now, step: self._outputs.extend(self._costs.add(step)),
             Begin: self._on_begin,
             Order: self._on_order,
             Correction: self._on_correction,
@@ -119,7 +126,7 @@ class Core:
 
     def status(self) -> dict[str, Any]:
         players: dict[str, dict[str, Any]] = {side: {"planner": None} for side in self._config.players}
-        for side, score in (self._inherited_score or self.arena.score()).items():
+        for side, score in (self._inherited_score or self.score()).items():
             players.setdefault(side, {"planner": None}).update(score)
         for side, slot in self.slots.items():
             players[side] |= {"planner": slot.planner, "robot": slot.robot, **asdict(slot.tally)}
@@ -138,20 +145,25 @@ class Core:
         }
 
     def snapshot(self) -> HandoverState:
-        score = self.arena.score() if self.supervisor.phase in ARMED else {}
+        score = self.score() if self.supervisor.phase in ARMED else {}
         return HandoverState(self.clock.snapshot(), self.gate.snapshot(), self.arena.snapshot(), score)
 
     def begin(self) -> Begin:
         """The event that arms. It hands the game the clock and the gate that passed the preflight checks."""
         return Begin(tuple(self.recent_frames), self._before_frames[0])
 
+    def score(self) -> dict[str, dict[str, float]]:
+        score = self.arena.score()
+        return {side: self._costs.figures(side) | score[side] for side in score} if self._own_cost else score
+
     def _start_game(self, snapshot: HandoverState) -> None:
         self.arena: Arena = self._game.part("arena")(self._config.rules, self._config.lineup)
-        self.clock, self.gate = FrameClock(*snapshot.clock), PoseGate(self._game.bodies, snapshot.gate)
+        self.clock, self.gate = FrameClock(*snapshot.clock), PoseGate(self._bodies, snapshot.gate)
         self.arena.carry_over(snapshot.arena)
         self._period, self._captured_at = 0.0, -math.inf  # the mean time between frames, and the last one
         self._silent_at = -math.inf  # from then on, the timer ticks with no poses
         self._goals: dict[str, float] = {}  # by side, as last reported
+        self._has_goals = any("goals" in figures for figures in self.arena.score().values())
 
     def _on_frame(self, now: float, frame: Frame) -> None:
         self._answer_pending_frames(now)
@@ -195,16 +207,17 @@ class Core:
             self._tick(now)
 
     def _tick(self, now: float) -> None:
-        if self.supervisor.phase is Phase.PLAYING:
+        if self._has_goals and self.supervisor.phase is Phase.PLAYING:
             self._note_score(corrected=False)
         if self.supervisor.phase in ARMED:
             self._supervise(now)
+        step_begins = False
         if self.supervisor.phase is Phase.PLAYING:
-            if self.arena.plan_due(now):
-                for slot in self.slots.values():
+            step_begins = self.arena.plan_due(now)
+            for slot in self.slots.values():
+                if slot.is_due(now, step_begins):
                     self._ask(now, slot)
-            elif self._waits_for_plan:  # nothing is seen, and the last frame's plan is out of date
-                for slot in self.slots.values():
+                elif self._waits_for_plan:  # nothing is seen, and the last frame's plan is out of date
                     if slot.due == math.inf:  # an awaited plan is counted already
                         slot.begin_decision()
                     self._decide(now, slot, None)
@@ -213,6 +226,8 @@ class Core:
                 slot.owes_answer = True
             else:
                 self._answer(now, slot)
+        if step_begins and self._own_cost:  # after the commands, which are sent first
+            self._outputs.append(AskCosts(now, {side: self.arena.state(side).tolist() for side in SIDES}))
 
     def _answer_all(self, now: float) -> None:
         for slot in self.slots.values():
@@ -238,6 +253,8 @@ class Core:
         if self.clock.overdue:
             self._fire(now, Trigger.FAULT, self.clock.doubt)
         for alarm in self.arena.alarms(now):
+            if alarm.hazard is Hazard.GAME_WON:
+                self._outputs.append(Won(alarm.role, alarm.cause))
             self._fire(now, CONSEQUENCES[alarm.hazard], self._cause(now, alarm))
         if supervisor.phase is Phase.PLAYING:
             for slot in self.slots.values():
@@ -364,6 +381,7 @@ class Core:
             self._outputs.append(Refusal(reasons))
             return
         self._start_game(HandoverState(*begin.snapshot or _NO_SNAPSHOT))
+        self._costs = CostTotals(self._own_cost or "", now)
         for slot in self.slots.values():
             slot.tally = Tally()
             self.arena.robot_changed(now, slot.side, slot.robot)
@@ -375,7 +393,7 @@ class Core:
 
     def _on_take_over(self, now: float, takeover: TakeOver) -> None:
         snapshot = HandoverState(*takeover.snapshot)  # a log holds plain tuples
-        self.clock, self.gate = FrameClock(*snapshot.clock), PoseGate(self._game.bodies, snapshot.gate)
+        self.clock, self.gate = FrameClock(*snapshot.clock), PoseGate(self._bodies, snapshot.gate)
         self.arena.restore(snapshot.arena)
         self._inherited_score = snapshot.score
         self._fire(now, Trigger.TAKE_OVER, takeover.cause)

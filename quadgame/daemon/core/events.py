@@ -53,6 +53,15 @@ class Telemetry(NamedTuple):
     values: dict[str, Any]  # not checked, so that no driver can make a log unreadable
 
 
+class StepCosts(NamedTuple):
+    """What the user's cost function made of one `AskCosts`."""
+
+    asked_at: float
+    costs: dict[str, float]  # by side; empty if the function failed
+    error: str
+    digest: str  # of the function's source files
+
+
 class HandoverState(NamedTuple):
     """What a core believes of the poses and the score, as plain data for the guardian's core."""
 
@@ -101,6 +110,7 @@ Event = (
     | WorkerFailed
     | RobotChanged
     | Telemetry
+    | StepCosts
     | Begin
     | Order
     | Correction
@@ -118,6 +128,13 @@ class Ask(NamedTuple):
     executed: Action | None
     dt: float
     until: float  # when its budget ends
+
+
+class AskCosts(NamedTuple):
+    """Have the user's cost function score a step, in its own process."""
+
+    asked_at: float
+    states: dict[str, list[float]]  # by side, as its planner would see it
 
 
 class CallHook(NamedTuple):
@@ -178,6 +195,21 @@ class ScoreChanged(NamedTuple):
     corrected: bool  # rather than scored in play
 
 
+class CostScored(NamedTuple):
+    """A step's cost by the user's function. The mean is NaN from the first step that it failed to score."""
+
+    side: str
+    cost: float
+    mean_cost: float  # of the game so far
+
+
+class Won(NamedTuple):
+    """The game has a winner, and ends."""
+
+    side: str
+    cause: str
+
+
 class Swap(NamedTuple):
     """Another worker plans for this side from now on."""
 
@@ -205,8 +237,8 @@ class PlanDropped(NamedTuple):
     side: str
 
 
-WorkerCall = Ask | CallHook | Dismiss
-Outcome = StateChanged | Fault | ScoreChanged | Swap | Rejected | LatePlan | PlanDropped
+WorkerCall = Ask | AskCosts | CallHook | Dismiss
+Outcome = StateChanged | Fault | ScoreChanged | CostScored | Won | Swap | Rejected | LatePlan | PlanDropped
 Output = Command | WorkerCall | Notice | Refusal | Outcome
 
 

@@ -11,6 +11,8 @@ from quadgame.games.api import Arena, RobotPhase
 PLAN_SHARE = 0.8  # of the deadline; the rest is the margin for sending the fallback
 BUDGET_SHARE = 0.6  # of the deadline, for an anytime planner's search
 
+_SLACK_S = 0.004  # a frame this early still begins a decision, so that jitter does not cost a whole frame
+
 
 @dataclass
 class Tally:
@@ -36,11 +38,23 @@ class PlayerSlot:
         self.shielded = False  # in the present decision
         self.owes_answer = False  # the last frame waits for the plan
         self._deadline, self._watchdog = deadline, watchdog
+        self._period: float | None = None  # from the planner's `rate_hz`
+        self._next_period: float | None = None  # the successor's
+        self._decide_at = 0.0
         self._failures: deque[float] = deque(maxlen=watchdog.failures)
         self._last_failure = ""
         self._missed_a_step = False
         self._has_had_worker = self._is_restart = False
         self.served_at = 0.0  # when the last usable plan came
+
+    def is_due(self, now: float, step_begins: bool) -> bool:
+        """Whether this tick begins a decision: at the planner's own rate, or else with a step of the game."""
+        if self._period is None:
+            return step_begins
+        if (overdue := now + _SLACK_S - self._decide_at) < 0:
+            return False
+        self._decide_at += (math.floor(overdue / self._period) + 1) * self._period
+        return True
 
     def begin_decision(self) -> None:
         self.tally.decisions += 1
@@ -62,16 +76,19 @@ class PlayerSlot:
         return [LatePlan(self.side), Notice("warning", text)]
 
     def ask(self, now: float, worker: int, arena: Arena) -> Ask:
-        side, asked_at, deadline = self.side, self.asked_at, self._deadline
+        side, asked_at, deadline = self.side, self.asked_at, min(self._deadline, self._period or math.inf)
         self.asked_at, self.due = now, now + PLAN_SHARE * deadline
         self.hung_at = now + deadline + self._watchdog.hang_s
-        executed, dt = (None, 0.0) if asked_at is None else (arena.executed(side), now - asked_at)
+        last_step = arena.executed(side)
+        executed, dt = (None, 0.0) if asked_at is None else (last_step, now - asked_at)
         return Ask(side, worker, arena.state(side).tolist(), executed, dt, now + BUDGET_SHARE * deadline)
 
     def add_worker(self, ready: WorkerReady) -> list[Output]:
         outputs = self._dismiss(self.successor)
         self.successor, self.planner = ready.worker, ready.planner["name"]
         self._is_restart = ready.restart
+        rate_hz = ready.planner.get("rate_hz")
+        self._next_period = 1 / rate_hz if rate_hz else None
         return [*outputs, Notice("info", f"{self.side}'s planner {self.planner} is ready"), *self.hand_over()]
 
     def hand_over(self) -> list[Output]:
@@ -82,7 +99,7 @@ class PlayerSlot:
             reloaded = self.worker is not None and not self._is_restart
             outputs.append(Swap(self.side, self.successor, reloaded))
         self.worker, self.successor, self._has_had_worker = self.successor, None, True
-        self.hung_at, self.asked_at = math.inf, None
+        self.hung_at, self.asked_at, self._period = math.inf, None, self._next_period
         return outputs
 
     def replace_worker(self, now: float, cause: str) -> list[Output]:
@@ -96,6 +113,7 @@ class PlayerSlot:
     def enter_phase(self, now: float) -> list[Output]:
         """Stops waiting for a plan, and forgets past failures."""
         self.due, self.asked_at, self.source = math.inf, None, "fallback"
+        self._decide_at = now
         self._failures.clear()
         self._last_failure, self.served_at, self._missed_a_step = "", now, False
         return self.hand_over()

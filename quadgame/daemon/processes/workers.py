@@ -10,8 +10,18 @@ from typing import Any
 import structlog
 
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import Ask, Dismiss, Event, Plan, WorkerCall, WorkerFailed, WorkerReady
+from quadgame.daemon.core.events import (
+    Ask,
+    AskCosts,
+    Dismiss,
+    Event,
+    Plan,
+    WorkerCall,
+    WorkerFailed,
+    WorkerReady,
+)
 from quadgame.daemon.processes.children import Child, python_module
+from quadgame.daemon.processes.costs import CostProcess
 from quadgame.daemon.processes.saves import Saves
 from quadgame.errors import InputError
 from quadgame.planners.player import PlannerSpec
@@ -33,13 +43,15 @@ class Workers:
         self._replacing: dict[str, asyncio.Task[None]] = {}
         self._saves = Saves(config.deadline_ms / 1000 + config.watchdog.hang_s, config.watchdog.save_s)
         self._savers: set[int] = set()  # the workers whose planner has a `save`
+        self._costs = CostProcess(config, lambda event: self.feed(event))
         self._ids = itertools.count(1)
         self._seeds = random.Random(config.seed)
 
     async def preload(self, planners: Mapping[str, PlannerSpec]) -> list[WorkerReady]:
         """Load and warm all of `planners`, or raise InputError and keep none."""
         loading = [self._load(side, spec.model_dump(mode="json")) for side, spec in planners.items()]
-        results = await asyncio.gather(*loading, return_exceptions=True)
+        costs = [self._costs.load()] if self._config.rules.own_cost() and not self._current else []
+        results = await asyncio.gather(*loading, *costs, return_exceptions=True)
         loaded = [result for result in results if isinstance(result, WorkerReady)]
         if errors := [str(result) for result in results if isinstance(result, BaseException)]:
             for ready in loaded:
@@ -54,6 +66,11 @@ class Workers:
     @property
     def replacing(self) -> bool:
         return bool(self._replacing)
+
+    @property
+    def scoring(self) -> bool:
+        """Whether some step still waits for the user's cost function."""
+        return self._costs.busy
 
     @property
     def save_errors(self) -> list[str]:
@@ -85,6 +102,8 @@ class Workers:
     def carry_out(self, call: WorkerCall) -> None:
         if isinstance(call, Dismiss):
             self._dismiss(call)
+        elif isinstance(call, AskCosts):
+            self._costs.ask(call)
         elif child := self._children.get(call.worker):
             if isinstance(call, Ask):
                 child.send(("plan", *call[2:]))
@@ -97,6 +116,7 @@ class Workers:
         for replacement in self._replacing.values():
             replacement.cancel()
         self.feed = lambda event: None
+        await self._costs.close()
         await self._saves.wait()
         working = {ready.worker for ready in self._current.values()}
         for worker, child in self._children.items():

@@ -44,7 +44,7 @@ GAME = Game(
     example_state=paper_start,
     action_names=("+u", "-u", "+v", "-v", "+w", "-w", "+yaw", "-yaw", "hover"),
     target_columns=("_x", "_y", "_z", "_yaw"),
-    action_columns=("",),
+    action_columns=("", "_u", "_v", "_w", "_yaw_rate"),
     planners={
         "lspe": "quadgame.planners.quad.lspe:Lspe",
         "star_minimax": "quadgame.planners.quad.star_minimax:StarMinimax",
@@ -54,6 +54,7 @@ GAME = Game(
     },
     world="quadgame.sim.flight_room:FlightRoomSettings",
     columns="quadgame.lab.quad.columns:CostColumns",
+    find_cost="quadgame.planners.quad.own_cost:find_cost",
     match="quadgame.lab.quad.match",
     match_games=100,
     match_flags={

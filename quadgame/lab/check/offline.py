@@ -6,6 +6,7 @@ from pathlib import Path
 
 from quadgame.config.schema import Config
 from quadgame.daemon.core.safe_limits import unsafe_settings
+from quadgame.daemon.processes.cost_main import Scorer
 from quadgame.errors import InputError, suggest
 from quadgame.planners.player import Player, describe_failure
 from quadgame.plugins import find_game
@@ -22,6 +23,11 @@ def check_parts(config: Config) -> list[str]:
                 problems.append(
                     f"players.{side}.planner: {spec.name} fails to load: {describe_failure(error)}"
                 )
+    if config.rules.own_cost():
+        try:
+            Scorer(find_game(config.game), config.rules, config.folder)
+        except InputError as error:
+            problems.append(str(error))
     for side, robot in config.robots.items():
         try:
             robot.codec(config.rules.envelope(side))

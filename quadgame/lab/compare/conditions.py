@@ -14,6 +14,7 @@ Setup = dict[str, Any]  # by the configuration's dotted key
 Files = dict[str, str]  # a planner's code and models: a digest for each name
 
 VERSION = "quadgame's version"  # which stands for the code of the built-in planners
+COST_CODE = "the cost function's code"
 
 _DIGEST_LENGTH = 12
 

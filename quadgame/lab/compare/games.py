@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from quadgame.config.schema import Config
-from quadgame.daemon.core.events import WorkerReady
+from quadgame.daemon.core.events import StepCosts, WorkerReady
 from quadgame.daemon.core.supervisor import Trigger
 from quadgame.daemon.log_format import LogReader
 from quadgame.games.api import ARMED, SIDES, Phase
-from quadgame.lab.compare.conditions import Files, Setup, files_of, logged_version, setup_of
+from quadgame.lab.compare.conditions import COST_CODE, Files, Setup, files_of, logged_version, setup_of
 from quadgame.lab.frames.table import Columns, Mark
 from quadgame.lab.logs import Log, read_log
 from quadgame.lab.match.runner import label_of
@@ -120,6 +120,8 @@ def _played(
             causes.append(f"the code or model of {tenure.side}'s planner was changed in play")
     if trial and course.timed_s < trial.seconds - _TIME_SLACK_S and not score.is_won(rules, figures):
         causes.append(f"ended after {course.timed_s:.1f} of {trial.seconds:g} s: {course.ending}")
+    if digests := [mark.event.digest for mark in marks if type(mark.event) is StepCosts]:
+        setup = setup | {COST_CODE: digests[0]}
     curves = {side: frames[f"{side}_{score.CURVE}"][playing] for side in SIDES}
     abort = causes[0] if causes else ""
     return Played(

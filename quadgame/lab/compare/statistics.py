@@ -54,11 +54,19 @@ def report(games: list[Played]) -> Results:
         _counts(played) | score.estimates(played) | {name: played.mean(name).as_share() for name in SHARES}
         for played in planners
     ]
-    shown = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    shown = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
+    unused = {name for name in shown if all(row.get(name) is None for row in rows)}
     tables = [
         ResultTable.of(
             f"Games: {len(games) - len(aborted)} complete, {len(aborted)} aborted; 95% intervals in brackets",
-            [{name: "either" if row[name] is None else row[name] for name in shown} for row in rows],
+            [
+                {
+                    name: "either" if row[name] is None else row[name]
+                    for name in shown
+                    if name in row.keys() - unused
+                }
+                for row in rows
+            ],
             _FORMATS | score.FIGURES,
         ),
         *groups.tables(),

@@ -19,7 +19,7 @@ from quadgame.daemon.core.events import Plan, Record, StateChanged, WorkerReady
 from quadgame.daemon.core.supervisor import Trigger
 from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
-from quadgame.games.api import SIDES, Array, Mode, Phase
+from quadgame.games.api import SIDES, Action, Array, Mode, Phase
 from quadgame.plugins import find_game
 
 BLOCK_ROWS = 2000
@@ -41,7 +41,7 @@ class Mark(NamedTuple):
     """Something that happened."""
 
     time: float  # s from the first record
-    kind: str  # state, fault, warning, info, goal, correction, planner, reload or takeover
+    kind: str  # state, fault, warning, info, goal, correction, win, planner, reload or takeover
     text: str  # for people
     side: str = ""
     event: Any = None  # for programs: the event or output of daemon/core/events.py that it stands for
@@ -89,6 +89,8 @@ class Tabulator:
             self._reserve(side, "planner", "late_plan", "plan_dropped")
             self.texts |= {f"{side}_planner": self.planners, f"{side}_mode": MODES, f"{side}_source": SOURCES}
         self._names += [*(f"{role}_rejected" for role in self._poses), *(f"{side}_points" for side in SIDES)]
+        costs = ("cost", "mean_cost") if config.rules.own_cost() else ()
+        self._costs = {side: self._reserve(side, *costs) for side in SIDES}
         self._slot = {name: slot for slot, name in enumerate(self._names)}
         self._pack_row = struct.Struct(f"{len(self._names)}d").pack
         zeroed = {*self.texts, "game", *(f"{side}_points" for side in SIDES)}
@@ -160,6 +162,7 @@ class Tabulator:
                     self._blank[_GAME] += 1
                     for side in SIDES:
                         self._blank[self._slot[f"{side}_points"]] = 0.0
+                        self._blank[self._costs[side]] = [math.nan] * len(self._blank[self._costs[side]])
                 self._blank[_STATE] = self._row[_STATE] = PHASES.index(state)
                 self._mark("state", output.notice.text, "", output)
                 self._told.append(output.notice)
@@ -173,6 +176,12 @@ class Tabulator:
                     self._mark("correction", f"{side}'s score {change:+d}", side, output)
                 else:
                     self._mark("goal", f"{side} scores", side, output)
+            case events.Won(side, cause):
+                slot = self._slot[f"{side}_points"]
+                self._blank[slot] = self._row[slot] = max(self._blank[slot], 1.0)
+                self._mark("win", cause, side, output)
+            case events.CostScored(side, cost, mean_cost) if self._config.rules.own_cost():
+                self._blank[self._costs[side]] = self._row[self._costs[side]] = [cost, mean_cost]
             case events.Swap(side, _, reloaded) if side in self._ready:  # a live viewer may have missed it
                 self.set_planner(
                     side, "reload" if reloaded else "planner", str(self._ready[side].planner["name"])
@@ -215,16 +224,22 @@ class Tabulator:
 
     def _take_plan(self, plan: Plan) -> None:
         row, side, action = self._row, plan.side, plan.action
-        numbers = action[:2] if isinstance(action, tuple) else (action,)
-        row[self._plans[side]] = [1000 * plan.seconds, *numbers]
+        row[self._plans[side]] = [1000 * plan.seconds, *self._cells(action)]
         row[self._slot[f"{side}_plan_dropped"]] = math.nan  # that was the plan which this one replaces
         if self._replayed and isinstance(other := next(self._replayed), int | tuple):
-            row[self._others[side]] = other[:2] if isinstance(other, tuple) else (other,)
+            row[self._others[side]] = self._cells(other)
         if self._paths and plan.diagnostics and b"path" in plan.diagnostics:
             slots = self._paths[side]
             with contextlib.suppress(ValueError):  # diagnostics are free-form; this `path` is something else
                 points = msgspec.msgpack.decode(plan.diagnostics, type=_Path).path[:WAYPOINTS]
                 row[slots.start : slots.start + 2 * len(points)] = sum(points, ())
+
+    def _cells(self, action: Action) -> tuple[float, ...]:
+        """A value for each action column. Where a game has named actions, the first column is theirs."""
+        count = len(self._game.action_columns)
+        if not isinstance(action, tuple):
+            return (action, *(math.nan,) * (count - 1))
+        return ((math.nan, *action) if self._game.action_names else action)[:count]
 
     def _cut(self) -> Columns:
         rows, self._packed = self._packed, []

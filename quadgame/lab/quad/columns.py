@@ -1,4 +1,7 @@
-"""Each drone's cost, term by term, at the measured poses."""
+"""Each drone's cost, term by term at the measured poses, and who has won.
+
+A user's cost function is never run here. The table has its values already, from the log.
+"""
 
 from typing import cast
 
@@ -29,7 +32,8 @@ def _fill_terms(states: Array, constants: Constants, terms: Array) -> None:
 
 class CostColumns:
     def __init__(self, config: Config) -> None:
-        self._constants = {side: pack(cast(QuadRules, config.rules).seen_by(side)) for side in SIDES}
+        self._rules = cast(QuadRules, config.rules)
+        self._constants = {side: pack(self._rules.seen_by(side)) for side in SIDES}
         self._totals: dict[tuple[str, float], Array] = {}  # by side and game, over the blocks so far
 
     def __call__(self, columns: Columns) -> Columns:
@@ -51,6 +55,11 @@ class CostColumns:
             frames = np.where(frames > 0, frames, np.nan)
             figures = {"cost": cost, "mean_cost": costs / frames, "tail_share": tails / frames}
             figures |= zip(_TERMS, terms, strict=True)
+            if self._rules.costs.function:
+                figures = {name: column for name, column in figures.items() if not name.endswith("cost")}
+            if self._rules.capture:
+                won = columns[f"{side}_points"]
+                figures |= {"won": won, "captured": won * self._constants[side].captures[OWN]}
             added |= {f"{side}_{name}": column for name, column in figures.items()}
         return added
 
