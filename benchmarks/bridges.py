@@ -16,7 +16,7 @@ import zmq
 
 from quadgame.plugins import SOURCES
 
-ROWS = ["direct", "vicon", "vicon_udp", "natnet", "file", "zmq"]
+ROWS = ["direct", "vicon", "vicon_udp", "natnet", "qualisys", "vrpn", "ros2", "file", "zmq"]
 SECONDS = 3.0
 WARM_UP_FRAMES = 100
 ATTITUDE = (0.1, -0.1, 0.7, 0.7)
@@ -55,11 +55,11 @@ def arrivals(socket, until):
 
 
 def streamed(socket, emulator, rate_hz, count):
-    """The first body's x says which frame it is, as one client gives no frame numbers."""
+    """The bodies' x says which frame it is, as one client gives no frame numbers."""
     bodies, sent, received = crowd(count), [], []
     due, first = time.perf_counter(), None
     while first is None or len(sent) < first + SECONDS * rate_hz:
-        bodies["body0"] = (1.0 + len(sent), 1.0, 1.0, *ATTITUDE)
+        bodies = dict.fromkeys(bodies, (1.0 + len(sent), 1.0, 1.0, *ATTITUDE))
         sent.append(time.perf_counter())
         emulator.publish(len(sent), len(sent) / rate_hz, bodies)
         due += 1 / rate_hz
@@ -70,7 +70,7 @@ def streamed(socket, emulator, rate_hz, count):
             raise SystemExit("a bridge published nothing in 30 s")
     received += arrivals(socket, due + 0.5)
     numbered = [
-        (round(msgpack.unpackb(data)["bodies"]["body0"][0]) - 1, arrival) for arrival, data in received
+        (round(msgpack.unpackb(data)["bodies"].popitem()[1][0]) - 1, arrival) for arrival, data in received
     ]
     return [arrival - sent[number] for number, arrival in numbered if number >= first]
 
@@ -93,7 +93,9 @@ def delays_ms(row, rate_hz, count):
             driver = "zmq" if row == "direct" else row
             settings = SOURCES.load(driver)(driver=driver).mocked(folder)
             if settings.driver != driver:
-                raise SystemExit("install the clients first: pip install motioncapture natnet")
+                raise SystemExit(
+                    "install the clients first: pip install motioncapture natnet qtm-rt cyclonedds"
+                )
         with (
             contextlib.closing(settings.emulator(folder)) as emulator,
             subscribed(settings, folder) as socket,

@@ -64,7 +64,9 @@ class RunningBridge:
         deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:
             self.number += 1
-            emulator.publish(self.number, self.number / 100, bodies)
+            noise = self.number % 2 * 1e-9  # to VRPN, a pose that is repeated is not seen
+            poses = {name: (pose[0] + noise, *pose[1:]) for name, pose in bodies.items()}
+            emulator.publish(self.number, self.number / 100, poses)
             time.sleep(0.01)
             while message := self.receive(0):
                 if until(message):

@@ -46,7 +46,7 @@ def sees(*names):
     return lambda message: set(message["bodies"]) == set(names)
 
 
-@pytest.mark.parametrize("driver", ["vicon", "vicon_udp", "natnet"])
+@pytest.mark.parametrize("driver", ["vicon", "vicon_udp", "natnet", "qualisys", "vrpn", "ros2"])
 def test_poses_cross_the_wire_and_come_back_after_a_restart(folder, driver):
     configured = SOURCES.load(driver)(driver=driver, origin=(9, 9, 9), axes=("y", "z", "x"), units="cm")
     settings = configured.mocked(folder)
@@ -251,7 +251,13 @@ def test_bad_input_is_named(monkeypatch, capsys, recording, arguments, cause):
 
 @pytest.mark.parametrize(
     ("driver", "key"),
-    [("zmq", "connect"), ("vicon", "connect"), ("natnet", "connect"), ("vicon_udp", "listen")],
+    [
+        ("zmq", "connect"),
+        ("vicon", "connect"),
+        ("natnet", "connect"),
+        ("vrpn", "connect"),
+        ("vicon_udp", "listen"),
+    ],
 )
 def test_the_commands_source_is_the_drivers_address(driver, key):
     assert getattr(source_from(driver, "tcp://127.0.0.1:9", []), key).endswith("127.0.0.1:9")
@@ -260,6 +266,6 @@ def test_the_commands_source_is_the_drivers_address(driver, key):
 def test_settings_load_without_heavy_packages():
     code = (
         "import sys; from quadgame.plugins import SOURCES; list(map(SOURCES.load, SOURCES.built_in));"
-        "assert not {'numpy', 'natnet', 'motioncapture'} & set(sys.modules)"
+        "assert not {'numpy', 'natnet', 'motioncapture', 'qtm_rt', 'cyclonedds'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -11,9 +11,11 @@ import pytest
 from natnet.packet_buffer import PacketBuffer
 
 from quadgame.drivers.mocap import network
+from quadgame.drivers.mocap.emulators import vrpn_server
 from quadgame.drivers.mocap.emulators.motive import MotiveServer
 from quadgame.drivers.mocap.emulators.object_stream import datagrams
-from quadgame.drivers.mocap.sources import natnet_client
+from quadgame.drivers.mocap.frame_builder import FrameBuilder
+from quadgame.drivers.mocap.sources import natnet_client, vrpn
 from quadgame.drivers.mocap.sources.optitrack import NatNetSettings
 from quadgame.drivers.mocap.sources.vicon import ViconSettings
 from quadgame.drivers.mocap.sources.vicon_udp import ITEM, FrameAssembler
@@ -101,12 +103,15 @@ def test_vicon_dssdk_gives_capture_times_and_ends_on_silence(monkeypatch):
     assert not client.connected
 
 
-@pytest.mark.parametrize(("driver", "package"), [("vicon", "motioncapture"), ("natnet", "natnet")])
+@pytest.mark.parametrize(
+    ("driver", "package"),
+    [("vicon", "motioncapture"), ("natnet", "natnet"), ("qualisys", "qtm_rt"), ("ros2", "cyclonedds")],
+)
 def test_a_missing_package_is_named_and_mock_mode_does_without(monkeypatch, tmp_path, driver, package):
     for name in (package, "vicon_dssdk"):
         monkeypatch.setitem(sys.modules, name, None)
     settings = SOURCES.load(driver)(driver=driver)
-    with pytest.raises(InputError, match=f"pip install {package}"):
+    with pytest.raises(InputError, match=f"pip install {package.replace('_', '-')}"):
         settings.bridge_command(tmp_path, tmp_path)
     assert settings.mocked(tmp_path).bridge_command(tmp_path, tmp_path) is None
 
@@ -223,3 +228,80 @@ def test_natnet_reports_latency_and_is_y_up():
     server.close()
     assert (capture.number, capture.time, capture.latency) == (8, 0.08, 0.005)
     assert Transform(settings)(capture.bodies)["blue"][:3] == (-3, -1, 2)
+
+
+def sized(*numbers, body=b""):
+    return (
+        struct.pack(
+            f"<{len(numbers)}I",
+            *numbers,
+        )
+        + struct.pack("<I", len(body))
+        + body
+    )
+
+
+@pytest.mark.parametrize("new_sections", [0, 2])
+def test_natnet_4_5_is_read_in_its_own_layout_and_in_the_one_that_was_asked_for(new_sections):
+    blue = sized(1, body=b"blue\0" + struct.pack("<I", 7) + bytes(60))
+    models = struct.pack("<I", 3) + sized(9, body=b"\xff" * 21) + sized(3, body=b"\xff" * 700) + blue
+    data = (
+        struct.pack("<I", 300)
+        + 2 * sized(0)
+        + sized(1, body=struct.pack("<I8fH", 7, 1, 2, 3, 0, 0, 0, 1, 0, 1))
+    )
+    data += 5 * sized(0) + new_sections * sized(1, body=b"\xff" * 30)
+    data += struct.pack("<IId3Q", 0, 0, 2.5, 2**40, 2**40, 2**40 + 6) + bytes(14)
+    capture = natnet_client.Decoder().add([server_info((4, 5)), packet(5, models), packet(7, data)])
+    assert capture[:4] == (300, 2.5, [("blue", (1, 2, 3, 0, 0, 0, 1))], 0.006)
+    assert natnet_client._requests(greeted=False)[0][4 + 265 : 4 + 269] == bytes([4, 2, 0, 0])
+
+
+def test_a_force_plate_or_an_unknown_description_loses_no_name_in_natnet_3():
+    def body(name, identity):
+        return struct.pack("<I", 1) + name + struct.pack("<xIi3fI", identity, -1, 0, 0, 0, 0)
+
+    plate = (
+        struct.pack("<II", 3, 1) + b"serial\0" + struct.pack("<161f3I", *[1e9] * 161, 0, 0, 2) + b"Fx\0Fy\0"
+    )
+    models = (
+        struct.pack("<I", 4) + body(b"blue", 7) + plate + body(b"red", 8) + struct.pack("<I", 99) + bytes(9)
+    )
+    poses = b"".join(struct.pack("<I8fH", identity, 1, 2, 3, 0, 0, 0, 1, 0, 1) for identity in (7, 8))
+    data = struct.pack("<4I", 300, 0, 0, 2) + poses + bytes(16 + 46)
+    capture = natnet_client.Decoder().add([server_info((3, 1)), packet(5, models), packet(7, data)])
+    assert [name for name, _ in capture.bodies] == ["blue", "red"]
+
+
+def test_bodies_that_come_one_by_one_make_one_frame_and_the_newest_wins():
+    frames = FrameBuilder()
+    for name in ("blue", "red"):
+        frames.add(0.0, name, 5.0, (1, 1, 1))
+    assert len(frames.take(0.0).bodies) == 2
+    frames.add(0.01, "blue", 5.01, (2, 1, 1))
+    assert frames.take(0.01) is None  # red is expected
+    assert frames.take(frames.due)[1:3] == (5.01, [("blue", (2, 1, 1))])
+    frames.add(0.013, "red", 5.01, (2, 1, 1))
+    assert 5.01 < frames.take(frames.due).time < 5.0101  # or the daemon would take it for a repeat
+    for stamp in (5.02, 5.03, 5.03, 5.04):  # a backlog, with one message twice
+        for name in ("blue", "red"):
+            frames.add(0.5, name, stamp, (stamp, 1, 1))
+    assert frames.take(0.5)[:3] == (6, 5.04, [("blue", (5.04, 1, 1)), ("red", (5.04, 1, 1))])
+
+
+def test_a_vrpn_stream_reads_the_same_however_it_is_cut():
+    stream = (
+        vrpn.COOKIE
+        + vrpn_server._description(-2, 4, vrpn.POSE_TYPE)
+        + vrpn_server._description(-1, 2, "blue")
+    )
+    stream += vrpn_server._message(1.5, 2, 9, b"other") + vrpn_server._message(
+        1.5, 2, 4, vrpn.POSE.pack(0, 0, *range(7))
+    )
+    for cut in range(len(stream)):
+        decoder = vrpn.Decoder()
+        decoder.add(0.0, stream[:cut])
+        decoder.add(0.0, stream[cut:])
+        assert decoder.frames.take(0.0).bodies == [("blue", tuple(range(7)))]
+    with pytest.raises(ConnectionError, match="no VRPN"):
+        vrpn.Decoder().add(0.0, b"HTTP/1.1 400 Bad Request\r\n\r\n")

@@ -1,4 +1,4 @@
-"""Addresses and datagram sockets, as the sources share them."""
+"""Addresses and sockets, as the sources share them."""
 
 import re
 import select
@@ -10,6 +10,7 @@ from pydantic import AfterValidator
 
 ADDRESS = re.compile(r"(?:(?:tcp|udp)://)?([\w.-]+)(?::(\d{1,5}))?", re.ASCII)
 MAX_DATAGRAM_BYTES = 65535
+MAX_READ_BYTES = 1 << 17
 MAX_DRAIN = 4096  # datagrams at a time, so that a flood cannot keep the reader in here
 
 
@@ -72,3 +73,20 @@ def receive(sockets: list[socket.socket], timeout_s: float, peer: str | None) ->
             if peer in (None, sender):
                 datagrams.append(data)
     return datagrams
+
+
+def connect(address: str, timeout_s: float) -> socket.socket:
+    """A non-blocking TCP connection with no send delay. Raises OSError."""
+    connection = socket.create_connection(split(address), timeout_s)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection.setblocking(False)
+    return connection
+
+
+def receive_stream(connection: socket.socket, timeout_s: float) -> bytes:
+    """Wait for bytes, then take all that wait. Raises ConnectionError once the peer has closed."""
+    if not select.select([connection], [], [], timeout_s)[0]:
+        return b""
+    if not (data := connection.recv(MAX_READ_BYTES)):
+        raise ConnectionError("it closed the connection")
+    return data

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from quadgame.drivers.mocap.frame_builder import SAME_FRAME_S, body_of
 from quadgame.errors import InputError
 
 _TF = "tf2_msgs/msg/TFMessage"
@@ -23,8 +24,6 @@ _NUMBERS = {
     kind: attrgetter(*(f"{point}.{axis}" for axis in "xyz"), *(f"{turn}.{axis}" for axis in "xyzw" if turn))
     for kind, (point, turn) in _PARTS.items()
 }
-_SUFFIXES = ("pose", "pose_stamped", "odom", "odometry", "point", "transform")  # of a topic; no body's name
-_SAME_FRAME_NS = 2_000_000  # bridges stamp the bodies of one frame a little apart
 
 
 def is_bag(path: Path) -> bool:
@@ -52,11 +51,9 @@ def read_bag(path: Path, body: str) -> tuple[NDArray[np.float64], dict[str, NDAr
             left_out.add(f"{topic} {child}")
             continue
         if (topic, child) not in names:
-            name = (
-                child or next((part for part in topic.split("/")[::-1] if part not in _SUFFIXES), "") or body
-            )
+            name = child or body_of(topic) or body
             names[topic, child] = f"{topic} {child}".strip() if name in names.values() else name
-        if not frames or names[topic, child] in frames[-1][1] or stamp - frames[-1][0] > _SAME_FRAME_NS:
+        if not frames or names[topic, child] in frames[-1][1] or stamp - frames[-1][0] > SAME_FRAME_S * 1e9:
             if frames and stamp == frames[-1][0]:
                 continue  # a message that was sent twice
             frames.append((stamp, {}))

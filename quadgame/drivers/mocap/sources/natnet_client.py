@@ -10,7 +10,7 @@ import struct
 import time
 from typing import Any
 
-from natnet import Asset, DataDescriptions, Device, ForcePlate, NatNetError, ServerInfo, Skeleton, Version
+from natnet import Device, ForcePlate, NatNetError, ServerInfo, Skeleton, Version, data_descriptions
 from natnet.packet_buffer import PacketBuffer
 
 from quadgame.drivers.mocap import network
@@ -24,6 +24,17 @@ TIMES = struct.Struct("<IId3Q")  # timecode; s; exposed, received and sent in ti
 TRACKING_VALID = 1
 POSITION_BYTES, LABELLED_MARKER_BYTES = 12, 26
 REQUEST_PERIOD_S = 0.5
+WANTED_VERSION = (4, 2, 0, 0)  # a newer Motive then sends this layout
+SUFFIX_BYTES = 54  # from the timecode to the end of a frame, since 4.1
+RIGID_BODY, FORCE_PLATE = 1, 3  # kinds of description
+FORCE_PLATE_FLOATS = 2 + 3 + 12 * 12 + 4 * 3  # size, origin, calibration, corners; the package has 3 corners
+_DESCRIPTIONS = {
+    0: data_descriptions.MarkerSetDescription,
+    RIGID_BODY: data_descriptions.RigidBodyDescription,
+    2: data_descriptions.SkeletonDescription,
+    4: data_descriptions.DeviceDescription,
+    5: data_descriptions.CameraDescription,
+}
 
 
 class _Buffer(PacketBuffer):  # type: ignore[misc]
@@ -38,6 +49,11 @@ class _Buffer(PacketBuffer):  # type: ignore[misc]
     def read_float32_array(self, count: int) -> tuple[float, ...]:
         return self.read(f"{count}f")  # the package would first build a format of `count` letters
 
+    def read_string(self, max_length: int | None = None, static_length: bool = False) -> str:
+        if self.pointer >= len(self.data):  # the package would go on for as long as a damaged count says
+            raise ValueError("the packet is cut short")
+        return str(super().read_string(max_length, static_length))
+
 
 class Decoder:
     """What Motive has said so far. I/O-free."""
@@ -45,7 +61,7 @@ class Decoder:
     def __init__(self) -> None:
         self.version: Version | None = None
         self.group: tuple[str, int] | None = None  # where Motive multicasts, if it does
-        self._since_4_1 = False
+        self._since_4_1 = self._newer_than_wanted = False
         self._clock_hz = 0
         self._models = b""
         self._names: dict[int, str] | None = None
@@ -59,9 +75,7 @@ class Decoder:
             if SERVER_INFO in newest:
                 self._read_server_info(newest[SERVER_INFO])
             if self.version is not None and newest.get(MODELS, self._models) != self._models:
-                models = DataDescriptions.read_from_buffer(_Buffer(newest[MODELS]), self.version)
-                self._names = {body.id_num: body.name for body in models.rigid_bodies}
-                self._models = newest[MODELS]
+                self._names, self._models = self._read_names(_Buffer(newest[MODELS])), newest[MODELS]
             if FRAME in newest and self._names is not None:
                 return self._read_frame(newest[FRAME], self._names)
         except (struct.error, ValueError, NatNetError) as error:
@@ -74,8 +88,32 @@ class Decoder:
         if version.major < 3:
             raise ConnectionError(f"this Motive speaks NatNet {version}: 3.0 (Motive 2.0) or later is needed")
         self._since_4_1 = version >= Version(4, 1)
+        self._newer_than_wanted = (version.major, version.minor) > WANTED_VERSION[:2]
         self._clock_hz, port, multicast, group = CONNECTION.unpack_from(data, buffer.pointer)
         self.version, self.group = version, (socket.inet_ntoa(group), port) if multicast else None
+
+    def _read_names(self, buffer: _Buffer) -> dict[int, str]:
+        """The rigid bodies' names by id. Since 4.1, other descriptions are skipped by their size."""
+        names = {}
+        for _ in range(buffer.read("I")[0]):
+            (kind,) = buffer.read("I")
+            size = buffer.read("I")[0] if self._since_4_1 else 0
+            start = buffer.pointer
+            if kind == RIGID_BODY:
+                name = buffer.read_string()
+                names[buffer.read("I")[0]] = name
+            buffer.pointer = start + size
+            if self._since_4_1:
+                continue
+            if kind == FORCE_PLATE:
+                buffer.read("I"), buffer.read_string(), buffer.read(f"{FORCE_PLATE_FLOATS}f2I")
+                for _ in range(buffer.read("I")[0]):
+                    buffer.read_string()
+            elif kind in _DESCRIPTIONS:
+                _DESCRIPTIONS[kind].read_from_buffer(buffer, self.version)
+            else:
+                break  # its length is unknown, but the names so far are right
+        return names
 
     def _read_frame(self, data: bytes, names: dict[int, str]) -> Capture:
         """Steps over the markers: `DataFrame` makes an object of each, which takes longer than the rest."""
@@ -90,15 +128,29 @@ class Decoder:
             for body in BODY.iter_unpack(_take(buffer, self._count(buffer) * BODY.size))
             if body[0] in names
         ]
-        self._pass_over(buffer, (Skeleton, Asset) if self._since_4_1 else (Skeleton,))
-        _take(buffer, self._count(buffer) * LABELLED_MARKER_BYTES)
-        self._pass_over(buffer, (ForcePlate, Device))
+        if self._since_4_1:
+            self._skip_sections(buffer)
+        else:
+            self._pass_over(buffer, (Skeleton,))
+            _take(buffer, self._count(buffer) * LABELLED_MARKER_BYTES)
+            self._pass_over(buffer, (ForcePlate, Device))
         *_, captured, exposed, _, sent = TIMES.unpack_from(data, buffer.pointer)
         latency = (sent - exposed) / self._clock_hz if exposed and self._clock_hz else 0.0
         return Capture(number, captured, bodies, latency)
 
     def _count(self, buffer: _Buffer) -> int:
         return int(buffer.read("II" if self._since_4_1 else "I")[0])  # the section's size came with 4.1
+
+    def _skip_sections(self, buffer: _Buffer) -> None:
+        """Skips skeletons, assets, labelled markers, force plates and devices, and what later versions add.
+
+        Motive may announce a later version and still send the layout that was asked for, so sections beyond
+        those five are counted by the bytes that are left.
+        """
+        for _ in range(5):
+            _take(buffer, buffer.read("II")[1])
+        while self._newer_than_wanted and len(buffer.data) - buffer.pointer >= SUFFIX_BYTES + 8:
+            _take(buffer, buffer.read("II")[1])
 
     def _pass_over(self, buffer: _Buffer, sections: tuple[Any, ...]) -> None:
         for section in sections:
@@ -149,7 +201,8 @@ def stream(address: str, multicast: bool) -> Captures:
 def _requests(greeted: bool) -> list[bytes]:
     """The models are asked for again and again, as bodies can be added or renamed at any time."""
     if not greeted:
-        return [HEADER.pack(CONNECT, 5) + b"Ping\0"]
+        greeting = b"Ping".ljust(265, b"\0") + bytes(WANTED_VERSION) + bytes(2)
+        return [HEADER.pack(CONNECT, len(greeting)) + greeting]
     return [HEADER.pack(kind, 1) + b"\0" for kind in (KEEP_ALIVE, REQUEST_MODELS)]
 
 

@@ -6,7 +6,7 @@ import math
 import socket
 import time
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from quadgame.drivers.mocap import network
 from quadgame.drivers.mocap.api import SILENCE_S, Capture, Captures, Emulator, MocapSettings, installed
@@ -19,6 +19,11 @@ class ViconSettings(MocapSettings):
     connect: Annotated[str, network.usual_port(801)] = "127.0.0.1:801"
     client: Literal["vicon_dssdk", "motioncapture"] | None = None  # None takes the first that is installed
     units: Unit | None = "mm"
+
+    remedies: ClassVar = {
+        "body": "check its markers, and that it is enabled under that name. The client `motioncapture` "
+        "sees a subject only if its root segment has the subject's name: rename that, or use `vicon_dssdk`"
+    }
 
     def prepared(self, base: Path) -> Self:
         for client in [self.client] if self.client else ["vicon_dssdk", "motioncapture"]:
