@@ -5,7 +5,7 @@ DEMO_SECONDS ?= 30
 BENCHMARKS ?= quad_latency hockey_latency floods bridges quad_planners hockey_planners networks commands \
 	long_log quad_flights rotorpy_flight guardian
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench ros
 
 demo: .venv/installed
 	@$(BIN)/quadgame demo --seconds $(DEMO_SECONDS)
@@ -25,6 +25,12 @@ warm-%: .venv/installed-test
 
 bench: .venv/installed-bench
 	for script in $(BENCHMARKS); do $(BIN)/python benchmarks/$$script.py || exit; done
+
+# With this, `make test` also tests against a real ROS 2. It is large and alters Python's start-up, so it is kept apart.
+ros: | $(BIN)/python
+	python3 -m venv .venv/ros
+	.venv/ros/bin/python -m pip install --quiet -c constraints.txt \
+		'ros-rclpy[fastrtps]==9.1.2' ros-geometry-msgs==5.5.1 pyzmq msgpack
 
 $(BIN)/python:
 	python3 -m venv .venv

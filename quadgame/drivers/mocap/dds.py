@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cyclonedds import core, domain, idl, qos, sub, topic
 from cyclonedds.idl import types
@@ -72,9 +72,15 @@ class TransformStamped(idl.IdlStruct, typename="geometry_msgs::msg::dds_::Transf
     transform: Transform
 
 
+if TYPE_CHECKING:
+    Transforms = list[TransformStamped]
+else:
+    Transforms = types.sequence[TransformStamped]
+
+
 @dataclass
 class TFMessage(idl.IdlStruct, typename="tf2_msgs::msg::dds_::TFMessage_"):
-    transforms: types.sequence[TransformStamped]
+    transforms: Transforms
 
 
 @cache
