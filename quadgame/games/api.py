@@ -56,6 +56,7 @@ class RobotPhase(StrEnum):
     LOW_ON_BATTERY = auto()  # still follows targets, but must land now
     BLOCKED = auto()  # stopped by its own guard; the game holds until `resume`
     LOST = auto()  # out of our control for the rest of this game
+    MISWIRED = auto()  # lost, since the poses that it is sent are turned, or are another robot's
 
 
 class Hazard(StrEnum):

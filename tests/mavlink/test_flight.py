@@ -65,6 +65,7 @@ def test_the_guardian_lands_both():
 
 
 MISWIRINGS = {
+    "crossed": lambda poses: {"blue": poses["red"], "red": poses["blue"]},
     "x and y": lambda poses: {role: (y, x, *rest) for role, (x, y, *rest) in poses.items()},
     "sideways": lambda poses: poses | {"blue": yawed(poses["blue"], math.pi / 2)},
     "backwards": lambda poses: poses | {"blue": yawed(poses["blue"], math.pi)},

@@ -55,6 +55,7 @@ _PERIOD_GAIN = 0.1  # of the running mean
 _NO_FRAMES_S = 0.1  # of silence, before lost tracking is put down to that
 _LEAD_IN_FRAMES = 32  # enough for a new game's estimator to settle
 _NO_SNAPSHOT = HandoverState((), {}, {})
+_ENDS_GAME = (RobotPhase.LOST, RobotPhase.MISWIRED, RobotPhase.NOT_READY, RobotPhase.LOW_ON_BATTERY)
 
 ORDERS = {name: Trigger[name.upper()] for name in ("pause", "resume", "stop", "estop", "reset")}
 
@@ -371,7 +372,7 @@ class Core:
         text = f"{slot.side}'s robot is {slot.robot.replace('_', ' ')}{reason}"
         self._outputs.append(Notice("info", text))
         landed = self.supervisor.phase is Phase.LANDING and slot.robot is RobotPhase.NOT_READY
-        if slot.robot in (RobotPhase.LOST, RobotPhase.NOT_READY, RobotPhase.LOW_ON_BATTERY) and not landed:
+        if slot.robot in _ENDS_GAME and not landed:
             self._fire(now, Trigger.FAULT, text)
         elif slot.robot is RobotPhase.BLOCKED:
             self._fire(now, Trigger.HOLD, text)

@@ -55,7 +55,6 @@ class MavlinkCodec(Codec):
         self._link_problem = ""
         self._streamed_at = self._ordered_at = self._beat_at = self._resumed_at = -math.inf
         self._commanded_at = self._seen_at = self._armed_at = -math.inf  # the last is when it was told to arm
-        self._misled = False  # its poses would drive it away, so it gets no more in this flight
         self._velocity: tuple[float, ...] = ()
 
     def opened(self, now: float) -> None:
@@ -95,7 +94,7 @@ class MavlinkCodec(Codec):
         stage, vehicle, mode = self._stage, self.vehicle, setpoint.mode
         over = mode is Mode.OFF or mode is Mode.ESTOP
         if stage is Stage.IDLE:
-            self._trouble, self._misled = None, False
+            self._trouble = None
             return Stage.ARMING if mode is Mode.RUN and self.status.phase is RobotPhase.READY else stage
         if stage is Stage.DOWN:
             return Stage.IDLE if over and self._may_arm else stage
@@ -124,8 +123,7 @@ class MavlinkCodec(Codec):
         """Whether to hand over to its own landing, which comes straight down and cannot be steered."""
         landing, blind_s = setpoint.mode is Mode.LAND, now - self._seen_at
         if reason := self._agreement.miswiring(now, setpoint):
-            self._fail(reason)
-            self._misled = True
+            self._trouble = RobotStatus(RobotPhase.MISWIRED, reason)
             return True
         if strayed_s := self._agreement.strayed_s(now):
             self._fail(STRAYED)
@@ -176,7 +174,7 @@ class MavlinkCodec(Codec):
         vehicle, pose, velocity = self.vehicle, setpoint.pose, setpoint.velocity
         elapsed, before = now - self._streamed_at, self._velocity or velocity
         self._streamed_at, self._velocity = now, velocity
-        if pose and setpoint.measured and not self._misled:
+        if pose and setpoint.measured:
             vehicle.send_pose(now, (*pose[:2], 0.0, *pose[3:]) if self._preflight.hides_height(now) else pose)
         # PX4 needs targets before it can be armed. On ArduCopter, one would cancel the take-off.
         starting = self._stage in (Stage.ARMING, Stage.TAKING_OFF) and vehicle.firmware is not ARDUCOPTER
@@ -222,7 +220,7 @@ class MavlinkCodec(Codec):
         return "its link stalled; check the Wi-Fi or radio, and its power"
 
     def _fail(self, reason: str) -> None:
-        if not self._trouble or self._trouble.phase is not RobotPhase.LOST:
+        if not self._trouble or self._trouble.phase is RobotPhase.LOW_ON_BATTERY:
             self._trouble = RobotStatus(RobotPhase.LOST, reason)
 
 

@@ -81,6 +81,9 @@ class Pilot:
 
     def robot_changed(self, phase: RobotPhase) -> None:
         self.robot = phase
+        if phase is RobotPhase.MISWIRED:  # if the names are crossed, the other drone flies away too
+            for pilot in (self, self.other):
+                pilot._miswired = pilot.stage is not Stage.DOWN and not pilot._self_flying
         if phase is RobotPhase.NOT_READY and self.stage is Stage.DOWN:
             self.stand.forget_turns()
 
@@ -123,7 +126,7 @@ class Pilot:
     def alarm(self, now: float) -> Alarm | None:
         """What is wrong with the drone, if anything. It also sets `in_trouble`, which hastens landing."""
         alarm = self._diagnose(now)
-        self.in_trouble |= alarm is not None or self.robot is RobotPhase.LOST
+        self.in_trouble |= alarm is not None or self.robot in (RobotPhase.LOST, RobotPhase.MISWIRED)
         return alarm
 
     def setpoint(self, now: float) -> DroneSetpoint:
