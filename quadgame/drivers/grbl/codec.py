@@ -19,7 +19,8 @@ from quadgame.games.api import MalletSetpoint, Mode, RobotPhase
 ASK_STATUS, RESET, HAL_STOP = b"?", b"\x18", b"\x19"
 
 BANNER_S = 2.5  # an Arduino's bootloader takes up to 2 s
-RESET_AGAIN_S = 0.25  # a soft reset greets at once; if it does not, its one byte may have been lost
+# A soft reset greets at once. If it does not, its one byte may have been lost, so it is repeated.
+RESET_AGAIN_S, RESET_REPEATS = 0.12, 2
 HOMING_S = 180.0  # GRBL is silent while it homes, and raises its own alarm if it finds no switch
 POLL_S, QUICK_POLL_S = 0.2, 0.02
 STUCK_S = 0.05  # at rest with a line unanswered; a sound board takes one in a millisecond
@@ -68,9 +69,9 @@ class GrblCodec(Codec):
         self._resting_since = math.inf  # while it settles, with no answer since
         self._checked = False  # its settings were read, and nothing has gone wrong since
         self._armed = self._homed = self._located = False  # located: the mocap agreed after homing
-        self._resets_left = 0  # to stop it, unless it greets first
+        self._resets_left = 0  # still to be sent, unless its banner comes first
         self._problem = _WAITING  # why it cannot be armed
-        self._guard = ""  # why it has stopped itself
+        self._guard = ""  # the door or the feed hold, if one of them has stopped it
         self._fault = ""  # what ended this game
         self._poll_at = math.inf
         self._update_status()
@@ -91,7 +92,7 @@ class GrblCodec(Codec):
         self._lines, self._problem = replies.Lines(), _WAITING
         self._await_banner(now)  # opening resets most boards; `poll` resets the others
         if self._inherited:
-            self._resets_left, self._poll_at = 2, now
+            self._resets_left, self._poll_at = 1 + RESET_REPEATS, now
         self._update_status()
 
     def closed(self, now: float, reason: str) -> None:
@@ -162,7 +163,7 @@ class GrblCodec(Codec):
         # Only a reset ends homing. For an e-stop it also stops the steps at once and empties both buffers.
         moving = self._step in (Step.STREAMING, Step.SETTLING)
         if (self._step is Step.HOMING and mode is not Mode.RUN) or (moving and mode is Mode.ESTOP):
-            return self._reset(now, repeats=1)
+            return self._reset(now, repeats=RESET_REPEATS)
         if self._step is Step.STREAMING and mode in (Mode.OFF, Mode.HALT):
             return self._settle(now)
         return b""
@@ -321,7 +322,7 @@ class GrblCodec(Codec):
         self._problem, self._guard = reason, ""
         self._checked = self._armed = self._homed = self._located = False
         if may_move:
-            return self._reset(now, repeats=1)
+            return self._reset(now, repeats=RESET_REPEATS)
         self._await_banner(now)
         return b""
 

@@ -48,7 +48,7 @@ class Board(Settings):
         return FIRMWARES[self.firmware]._replace(**sizes)
 
     def build(self, mount: Mount, envelope: Envelope) -> tuple[Mount, dict[int, float]]:
-        """The machine's true mount, and its `$` settings."""
+        """Returns the machine's true mount, and `$` settings that suit the envelope."""
         settings = {number: float(value) for number, value in _USUAL.items()}
         settings[STATUS_FIELDS] = self.figures.status_fields
         speeds = mount.per_motor(envelope.speed, self.corexy)

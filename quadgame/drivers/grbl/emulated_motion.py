@@ -74,7 +74,7 @@ class Motion:
         self.end = target
 
     def advance(self, duration: float) -> Point:
-        """Returns how far the motors turned."""
+        """Runs the segments for this long, and returns how far each motor turned."""
         x_mm = y_mm = 0.0
         while duration > 0:
             while self.blocks and len(self._segments) < self._most_segments:
@@ -94,7 +94,7 @@ class Motion:
         return x_mm, y_mm
 
     def _corner_speed(self, before: Point, after: Point) -> float:
-        """That of the arc which misses the corner by the junction deviation."""
+        """The top speed through a corner: that on an arc which misses it by the junction deviation."""
         turn = after[0] - before[0], after[1] - before[1]
         if (size := math.hypot(*turn)) < 1e-4:
             return math.inf
@@ -103,7 +103,7 @@ class Motion:
         return math.sqrt(acceleration * self._deviation * sine / (1 - sine))
 
     def _exit_speed(self) -> float:
-        """The most with which the first block may end, if the last is to end at rest."""
+        """The top speed at the end of the first block, from which the machine can stop within the queue."""
         speed = 0.0
         for block in list(self.blocks)[:0:-1]:
             speed = min(block.entry_speed, math.sqrt(speed * speed + 2 * block.acceleration * block.length))
@@ -137,5 +137,5 @@ class Motion:
 
 
 def _along(limits: Point, direction: Point) -> float:
-    """The most in that direction with which no axis is over its limit."""
+    """The greatest speed or acceleration in this direction that keeps each axis within its limit."""
     return min(limits[0] / (abs(direction[0]) + _TINY), limits[1] / (abs(direction[1]) + _TINY))

@@ -265,7 +265,7 @@ class EmulatedGrbl(EmulatedGantry):
         return ""
 
     def _inward(self, axis: int) -> int:
-        """The sign of the coordinates. The switches are at zero."""
+        """The sign of the coordinates within the travel, since the homing switches are at zero."""
         return 1 if int(self._settings[HOMING_DIRECTIONS]) >> axis & 1 else -1
 
     def _arrive(self) -> None:

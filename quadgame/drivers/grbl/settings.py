@@ -72,7 +72,7 @@ class GrblSettings(GantrySettings):
         return GrblCodec(Machine(envelope, self.mount(envelope)), stream, self.timeout_s, inherited)
 
     def mount(self, envelope: Envelope) -> Mount:
-        """By default X points away from the robot's goal. With no `origin_mm`, only the axes count."""
+        """By default X points away from the robot's goal, and the reach is centred in the travel."""
         axes = self.axes or (("x", "y") if defends_low_end(envelope) else ("-x", "-y"))
         centred_on = "" if self.origin_mm else "the middle of its travel, usually [-$130/2, -$131/2]"
         return Mount(axes, self.origin_mm or (0.0, 0.0), centred_on)

@@ -27,7 +27,7 @@ from quadgame.games.hockey.signals import HAND, HIDDEN
 _UNSEEN = (math.nan, math.nan)
 _HAND_S = 1.0  # for which a hand that has moved counts as still there
 _HAND_CAUSE = "the camera sees a hand, or something else, move within a robot's reach"
-_CONFUSED = "the puck keeps jumping between places; remove any second puck, and mask reflections"
+_CONFUSED = "the puck keeps jumping between places; remove any second puck or reflection"
 _FRESH_S = 0.1  # an older pose does not count as tracked
 _PARKING_SLACK_S = 1.0
 
