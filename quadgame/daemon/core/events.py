@@ -68,7 +68,7 @@ class HandoverState(NamedTuple):
     clock: Sequence[Any]
     gate: Mapping[str, Sequence[Any]]  # by role
     arena: Mapping[str, Sequence[float]]
-    score: Mapping[str, Mapping[str, float]] = {}  # by side, while armed
+    score: Mapping[str, Mapping[str, int | float]] = {}  # by side, while armed; a count stays an int
 
 
 class Begin(NamedTuple):
