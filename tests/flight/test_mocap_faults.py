@@ -293,3 +293,20 @@ def test_a_drone_comes_down_steadily_on_poses_that_are_nearly_too_old():
     flight.tamper = delayed
     assert not flight.run_until(lambda: flight.fault and abs(flight.blue.velocity[2]) > 0.45, 8)
     assert flight.outcome() == BOTH_LANDED
+
+
+def test_a_rounded_pose_that_freezes_in_the_climb_does_not_send_the_drone_to_the_ceiling():
+    flight, frozen = Flight(noise=0.00003), []
+    flight.spoil(lambda pose: frozen[0] if frozen else tuple(round(value, 3) for value in pose))
+    flight.arm().run_until(lambda: flight.blue.position[2] > 0.28, 30)
+    frozen.append(flight.core.gate.snapshot()["blue"][1])
+    assert flight.seconds_to_fault() < 0.5
+    assert "blue is not tracked" in flight.fault
+    assert not flight.run_until(lambda: flight.blue.position[2] > 0.6, 5)
+
+
+def test_a_drone_that_is_stopped_while_it_rises_is_not_disarmed_on_its_way_down():
+    flight = Flight("zmq", "zmq").arm()
+    flight.run_until(lambda: flight.blue.position[2] > 0.06, 10)
+    flight.order("stop")
+    assert flight.outcome() == BOTH_LANDED

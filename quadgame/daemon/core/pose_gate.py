@@ -8,6 +8,7 @@ A rigid body has its believed track and at most one rival: a run of poses that b
 3. What is left extends the rival. So a swap or a flip stays false, however long it lasts.
 """
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -192,7 +193,9 @@ def _frozen(trace: _Trace, pose: Pose, armed: bool) -> bool:
     rise = pose[2] - trace.pose[2]
     if not rise:
         if pose == trace.pose:
-            speed = math.hypot(*trace.velocity()[: 2 if pose[2] < _NEAR_FLOOR else 3])
+            axes, recent = 2 if pose[2] < _NEAR_FLOOR else 3, itertools.islice(trace.motions(), 3)
+            # The least of three, since one step in the pose is no motion.
+            speed = min((math.hypot(*velocity[:axes]) for _, _, velocity in recent), default=0.0)
             return trace.zigzags >= _ZIGZAGS or (armed and speed > _MOVING)
         trace.zigzags = 0  # the height alone repeats, so it is rounded more coarsely than its noise
     if trace.zigzags < _ZIGZAGS:

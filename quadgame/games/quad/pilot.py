@@ -27,6 +27,7 @@ _UNSEEN_TIMEOUT_S = 2.0
 _DESCENT_TIMEOUT_S = 8.0  # without getting lower
 _AT_HEIGHT = 0.085  # m from its reference, besides the drone's own error
 _STEADY_SPEED, _STEADY_S = 0.1, 1.0  # m/s and s of hover that end a take-off
+_FROZEN_S, _FROZEN_ERROR = 0.15, 0.05  # no drone hangs still for this long, this many m from its reference
 _DRIFT_S = 1.0  # how far ahead the other drone allows for one that is out of control
 _LONGEST_STEP_S = 0.05  # after a stall the reference goes on from where it was, rather than catching up
 _NO_TARGET = DroneSetpoint(Mode.HALT, (), (), None)
@@ -67,11 +68,16 @@ class Pilot:
         self._symptoms = Symptoms(side, rules, drone, self.track, self.reference)
         self._stage_since = self._steered_at = self._seen_at = 0.0
         self._lowest, self._lowest_at = math.inf, 0.0
-        self._steady_s = 0.0
+        self._steady_s = self._moved_at = 0.0
+        self._last_pose: Pose | None = None
         self._adopting = False  # the reference starts at the first pose
         self._miswired = self._other_stood = False
 
     def see(self, now: float, captured: float, pose: Pose | None) -> None:
+        if pose != self._last_pose and pose is not None:
+            self._last_pose, self._moved_at = pose, now
+        elif pose is not None and now - self._moved_at > _FROZEN_S and self._must_be_moving(pose):
+            pose = None  # the gate cannot tell a rounded pose that is frozen from one that is at rest
         self.track.see(now, captured, pose)
         if self.stage is Stage.DOWN and self.track.pose is not None:
             self.stand.see(now, self.track.state[YAW])
@@ -163,6 +169,12 @@ class Pilot:
         reference.place(state[X], state[Y], state[Z], state[YAW])
         free_sweep(self.track.motion, reference.bounds, reference.sweep)
 
+    def _must_be_moving(self, pose: Pose) -> bool:
+        """Whether it is in the air, flies by our poses, and is so far from its reference that it pushes."""
+        if self._self_flying or self.stage is Stage.DOWN or pose[Z] - self.stand.floor < _TOUCHDOWN_HEIGHT:
+            return False
+        return math.dist(pose[:3], self.reference.values[:3]) > _FROZEN_ERROR + self._drone.position_error
+
     def _await_first_pose(self, now: float) -> DroneSetpoint:
         """The guardian has no target for a drone that it has not seen."""
         if self._self_flying and now - self._seen_at > _UNSEEN_TIMEOUT_S:
@@ -194,7 +206,8 @@ class Pilot:
         if self.robot is RobotPhase.BLOCKED:
             return Alarm(Hazard.NOT_FOLLOWING, f"{self.side}'s link stalled; check its Wi-Fi or radio")
         if stage is Stage.STUCK:
-            return Alarm(Hazard.NOT_FOLLOWING, f"{self.side} does not come down; catch it, or `estop`")
+            remedy = "check its link and what lies under it. Catch it, or `estop`"
+            return Alarm(Hazard.NOT_FOLLOWING, f"{self.side} does not come down; {remedy}")
         if self.in_trouble:
             return None
         if alarm := self._symptoms.straying(now, wanted, self._lifting_off()) or self._wrong_body_rises():
@@ -291,6 +304,8 @@ class Pilot:
         self._enter(now, Stage.DESCENDING)
 
     def _watch_descent(self, now: float, height: float) -> None:
+        if height >= _TOUCHDOWN_HEIGHT:  # it may have been rising when its landing began
+            self._lowest = max(self._lowest, _TOUCHDOWN_HEIGHT)
         if height < self._lowest - _PROGRESS or (height < _TOUCHDOWN_HEIGHT <= self._lowest):
             self._lowest, self._lowest_at = height, now
         if height < _TOUCHDOWN_HEIGHT and now - self._lowest_at > self._drone.settle_s:
