@@ -298,7 +298,7 @@ def test_a_drone_comes_down_steadily_on_poses_that_are_nearly_too_old():
 def test_a_rounded_pose_that_freezes_in_the_climb_does_not_send_the_drone_to_the_ceiling():
     flight, frozen = Flight(noise=0.00003), []
     flight.spoil(lambda pose: frozen[0] if frozen else tuple(round(value, 3) for value in pose))
-    flight.arm().run_until(lambda: flight.blue.position[2] > 0.28, 30)
+    flight.arm().run_until(lambda: flight.blue.position[2] > 0.33, 30)
     frozen.append(flight.core.gate.snapshot()["blue"][1])
     assert flight.seconds_to_fault() < 0.5
     assert "blue is not tracked" in flight.fault
