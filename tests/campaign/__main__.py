@@ -17,7 +17,7 @@ from quadgame.games.hockey import gantry
 from quadgame.games.hockey.layout import TURN
 from quadgame.games.quad import reference
 from tests.campaign.episode import FAULTS, Episode
-from tests.campaign.session import EPISODES, LINEUPS, ROBOTS, Session, lineup_of
+from tests.campaign.session import EPISODES, LINEUPS, ROBOTS, Session, is_fast, lineup_of
 
 
 def main():
@@ -51,6 +51,7 @@ def parse_arguments():
     parser.add_argument(
         "--faults", nargs="+", default=(), metavar="A,B", help="in place of any: one of each list, in turn"
     )
+    parser.add_argument("--fast", action="store_true", help="only episodes in rooms for 1.5 m/s")
     parser.add_argument("--verbose", action="store_true", help="print every episode, not only failures")
     parser.add_argument("--no-shield", action="store_true", help="show that the campaign can fail")
     return parser.parse_args()
@@ -61,6 +62,8 @@ def choose_episodes(options):
 
     def wanted(number):
         game, *drivers = lineup_of(number)
+        if options.fast and not is_fast(number):
+            return False
         return options.game in (None, game) and (not options.robot or options.robot in drivers)
 
     candidates = range(options.first, sys.maxsize, options.step)

@@ -7,12 +7,14 @@ from quadgame.config.loading import load_config
 from quadgame.config.schema import Config
 from quadgame.games.api import ARMED, Phase
 from quadgame.sim.rig import Rig
+from tests.campaign.fast_room import fast_rules
 from tests.campaign.faults import allow_offset, with_poses
 from tests.campaign.log import Log
 from tests.campaign.referee import FlightReferee, TableReferee
 
 EPISODES = 100
 
+FAST_LINEUPS = (("quad", "zmq", "zmq"), ("quad", "qdrone2", "qdrone2"))
 LINEUPS = (
     ("quad", "qdrone2", "qdrone2"),
     ("hockey", "zmq", "zmq"),
@@ -29,6 +31,7 @@ LINEUPS = (
     ("quad", "mavlink", "mavlink"),
     ("quad", "mavlink", "qdrone2"),
     ("quad", "crazyflie", "mavlink"),
+    *FAST_LINEUPS,
 )
 ROBOTS = {
     "qdrone1": {"listen": "127.0.0.1:0", "peer": "127.0.0.1"},
@@ -79,12 +82,21 @@ def lineup_of(episode):
     return LINEUPS[episode // EPISODES % len(LINEUPS)]
 
 
+def is_fast(episode):
+    return episode // EPISODES % len(LINEUPS) >= len(LINEUPS) - len(FAST_LINEUPS)
+
+
 class Session(Rig):
     def __init__(self, number):
         self.random = random.Random(f"session {number}")
         self.lineup = game, blue, red = lineup_of(number * EPISODES)
         rules, emulator = self._room() if game == "quad" else (TABLES[blue], {})
-        config = configure(game, blue, red, rules, emulator | {"seed": number}, watchdog=IMPATIENT)
+        planner = None
+        if is_fast(number * EPISODES):
+            rules, emulator = fast_rules(self.random, (blue, red)), emulator | {"starts": {}}
+            continuous = {"continuous": True, "rate_hz": self.random.choice([4, 20, 50])}
+            planner = {"name": PLANNERS[game]} | self.random.choice([{}, continuous, continuous])
+        config = configure(game, blue, red, rules, emulator | {"seed": number}, planner, watchdog=IMPATIENT)
         super().__init__(config, number, real=True)
         if game == "quad":
             self._install_mocap()

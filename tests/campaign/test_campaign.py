@@ -35,3 +35,8 @@ def test_it_fails_without_the_shield():
 def test_a_slice_with_mavlink_drones_does_no_harm():
     status, summary = campaign("--robot", "mavlink", "--episodes", "5", "--step", "19")
     assert (status, summary["episodes"], summary["failures"]) == (0, 5, [])
+
+
+def test_fast_rooms_do_no_harm():
+    status, summary = campaign("--fast", "--episodes", "18", "--first", "4", "--step", "11")
+    assert (status, summary["episodes"], summary["failures"]) == (0, 18, [])

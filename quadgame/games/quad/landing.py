@@ -19,6 +19,7 @@ _ARRIVED = 0.05  # m
 _REPLAN_S = 0.2
 _WIDE_BERTH = 1.2  # m from a drone in trouble
 _ESCAPE_SPEED, _ESCAPE_ACCELERATION = 0.9, 2.5  # sideways
+_FAST_ESCAPE_ACCELERATION = 1.0
 _DESCENT_ACCELERATION = 0.4
 _BELOW_FLOOR = 0.05  # m under where it stood, since a floor never reads quite level
 
@@ -37,9 +38,14 @@ class Approach:
         """Raise the sideways limits, since the game's own are too gentle to avoid a drone in trouble."""
         if not self._hurried:
             bounds, self._hurried, self._chosen_at = self._bounds, True, -math.inf
+            # A drone that is fast already could not follow harder braking, and needs its room to brake.
+            gentle = bounds.speed[:Z].max() <= _ESCAPE_SPEED
             bounds.speed[:Z] = bounds.speed[:Z].clip(min=_ESCAPE_SPEED)
-            bounds.acceleration[:Z] = bounds.acceleration[:Z].clip(min=_ESCAPE_ACCELERATION)
-            bounds.lurch = 0.0
+            bounds.acceleration[:Z] = bounds.acceleration[:Z].clip(
+                min=_ESCAPE_ACCELERATION if gentle else _FAST_ESCAPE_ACCELERATION
+            )
+            if gentle:
+                bounds.lurch = 0.0
 
     def sink(self, over_obstacle: bool) -> None:
         """Drop the limits of height.

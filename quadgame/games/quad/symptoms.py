@@ -59,6 +59,8 @@ class Symptoms:
             causes = "a wrong name or heading of its rigid body, or late or jumping poses"
             if not lifting_off:
                 causes = "late or jumping poses, its link, a draught, or a wrong heading of its rigid body"
+            if errors[2] > limits[2]:  # a drone that lands by itself stays above a reference that dives
+                causes = f"a low battery, {causes}"
             symptom = f"does not follow its commands; the likely causes are {causes}"
             return self._alarm(now, Hazard.NOT_FOLLOWING, symptom)
         return None

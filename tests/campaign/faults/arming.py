@@ -109,7 +109,7 @@ def stop_during_start(episode):
     """A `zmq` drone is armed while it hovers over the obstacle, under its own pilot."""
     rig = episode.rig
     for side in self_flying_sides(rig)[:1]:
-        x, y = rig.config.rules.obstacle.centre
+        x, y = rig.config.rules.obstacles[0].centre
         place = x, y + episode.random.uniform(-0.3, 0.3), 0.8
         if math.dist(place[:2], rig.world.airframes[OTHER[side]].position[:2]) > 0.7:  # as its pilot would
             hover(rig.world.devices[side], rig.now, place)

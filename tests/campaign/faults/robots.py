@@ -56,10 +56,9 @@ def draining_battery(episode):
 def drone_over_obstacle(episode):
     """The side of such a drone, or else any."""
     rig = episode.rig
-    x_low, x_high, y_low, y_high, _ = rig.config.rules.obstacle.keep_out
     for side in rig.config.lineup.driven:
         x, y, _ = rig.world.airframes[side].position
-        if x_low < x < x_high and y_low < y < y_high:
+        if any(box[0] < x < box[1] and box[2] < y < box[3] for box in rig.config.rules.keep_outs()):
             return side
     return episode.driven_side()
 
