@@ -12,6 +12,7 @@ _FLYING_OFFSET, _STRAYED_S = 0.3, 0.2
 _REPORT_DELAY_S = 0.15
 
 _ON_FLOOR, _RISEN = 0.06, 0.09  # m
+_RISEN_S = 0.25  # as it jumps off the floor, ArduCopter's estimate leads the mocap for less
 _RUNAWAY_S = 15.0  # after lift-off. A wrong loop has shown by then, and later a gust is more likely
 
 _REMEDY = "check its rigid body's name, heading and axes with `quadgame check --identify`"
@@ -25,6 +26,7 @@ STRAYED = (
 class Agreement:
     def __init__(self, vehicle: Vehicle, position_error: float) -> None:
         self._runaway, self._on_floor_at = RunawayCheck(position_error), -math.inf
+        self._level_at = math.inf  # when its estimate last did not rise alone
         self.error, self.heading = EstimateError(), HeadingCheck()
         self._vehicle = vehicle
         self._strayed_at, self._attitude_at = math.inf, -math.inf
@@ -50,8 +52,12 @@ class Agreement:
             return ""
         if pose[2] < _ON_FLOOR:
             self._on_floor_at = now
-            if vehicle.position[2] - pose[2] > _RISEN:
+            if vehicle.position[2] - pose[2] < _RISEN:
+                self._level_at = now
+            elif now - self._level_at > _RISEN_S:
                 return f"it feels itself rise while the mocap sees it stand; {_REMEDY}"
+        else:
+            self._level_at = now
         runs_away = self._runaway.runs_away(now, pose, setpoint.target, setpoint.velocity)
         if runs_away and now - self._on_floor_at < _RUNAWAY_S:
             return f"it sped away from its target, on late, jumping or turned poses; {_REMEDY}"
