@@ -14,7 +14,8 @@ from quadgame.drivers.crazyflie import crtp
 from quadgame.errors import InputError
 from quadgame.games.api import Phase
 from quadgame.sim.rig import Rig
-from tests.campaign.faults import yawed
+from tests.campaign.faults import change_frames, yawed
+from tests.campaign.faults.frames import delayed
 from tests.flight.flights import BOTH_LANDED, Flight
 
 RAMMER = "{name: 'tests.campaign.planners:Rammer', aim: drone}"
@@ -193,6 +194,14 @@ def test_a_body_that_is_defined_backwards_comes_down_near_where_it_stood(firmwar
     game.arm().run(12)
     assert "heading" in game.fault and game.blue.grounded and game.drone.firmware.motors[0] == 0
     assert math.dist(game.blue.position[:2], start) < 0.8
+
+
+def test_poses_that_grow_late_are_not_fused_so_it_lands_without_swinging():
+    game = Game().play()
+    began, start = game.now, game.blue.position[:2]
+    change_frames(game, delayed(game, lambda: min(0.05 * (game.now - began), 0.2)))
+    assert game.outcome() == {side: ["onboard landing"] for side in BOTH_LANDED} and "late" in game.fault
+    assert math.dist(game.blue.position[:2], start) < 0.3
 
 
 def test_the_link_lands_it_when_daemon_and_guardian_are_both_silent():

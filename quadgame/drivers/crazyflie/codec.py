@@ -62,13 +62,7 @@ class Crazyflie(Codec):
                 self._stop(now, crtp.EMERGENCY_STOP)
         elif mode is Mode.OFF:
             if self._flight and not self._flight.landing_by_itself(now):
-                # With the stream ended, its own planner feeds the watchdog, so that it does not lock.
-                disarm = (
-                    []
-                    if Flags.SELF_ARMING in self._onboard.flags
-                    else [crtp.arm(False, self._onboard.protocol)]
-                )
-                self._stop(now, [crtp.MOTORS_OFF, crtp.END_OF_STREAM, *disarm])
+                self._stop(now, self._end_of_flight())
         elif not self._flight and (self._taking_over or (mode is Mode.RUN and self.status is _READY)):
             self._flight = Flight(now, self._onboard, self._poses, in_air=self._taking_over)
             self._readiness = None  # each flight is prepared afresh
@@ -92,6 +86,13 @@ class Crazyflie(Codec):
             values["estimate_error_m"] = round(error.distance, 2)
             values["heading_error_deg"] = round(math.degrees(error.heading))
         return values
+
+    def _end_of_flight(self) -> list[bytes]:
+        """Once the stream has ended, its own planner feeds the watchdog, so that it does not lock."""
+        orders = [crtp.MOTORS_OFF, crtp.END_OF_STREAM]
+        if Flags.SELF_ARMING not in self._onboard.flags:
+            orders.append(crtp.arm(False, self._onboard.protocol))
+        return orders
 
     def _stop(self, now: float, orders: Sequence[bytes]) -> None:
         self._flight, self._stop_orders, self._stopped_at = None, orders, now

@@ -14,7 +14,7 @@ from quadgame.games.api import DroneSetpoint, Mode, RobotPhase
 
 BLIND_S = 0.5  # without poses; its estimate then begins to run away
 
-_TARGET_RATE_HZ = 50
+_TARGET_RATE_HZ, _ARMING_RATE_HZ = 50, 10
 _ARMING_S = 3.0
 _STALL_S = 0.25  # without a report, of which it sends 33 a second
 _PAUSE_S = 0.05  # between two commands
@@ -35,11 +35,8 @@ class Flight:
         self.status = _ACTIVE if in_air else _STARTING
         self._onboard, self._poses = onboard, poses
         self._armed = self._taken_over = in_air
-        self._lead, self._target_pace, self._arming_pace = (
-            Lead(onboard.parameters, math.inf if in_air else onboard.estimate[2]),
-            Pace(_TARGET_RATE_HZ),
-            Pace(10),
-        )
+        self._lead = Lead(onboard.parameters, math.inf if in_air else onboard.estimate[2])
+        self._target_pace, self._arming_pace = Pace(_TARGET_RATE_HZ), Pace(_ARMING_RATE_HZ)
         self._began_at = self._able_at = self._charged_at = self._commanded_at = self._resumed_at = now
         self._height, self._lifts_off_by = 0.0, now + _LIFT_OFF_S
         self._landing: OnboardLanding | LevelDescent | None = None
@@ -65,11 +62,8 @@ class Flight:
         if not self._armed:
             return self._arm(now, setpoint.mode)
         # A missing pose is first predicted for a while, so this one is withheld as false.
-        if (
-            setpoint.pose is None
-            and now - self._poses.seen_at < _WITHHELD_S
-            and self._height < _TAKEOFF_HEIGHT
-        ):
+        withheld = setpoint.pose is None and now - self._poses.seen_at < _WITHHELD_S
+        if withheld and self._height < _TAKEOFF_HEIGHT:
             self.status, self._landing = _MISWIRED, LevelDescent(now, self._height)
             return self._landing.packets(now)
         if loss := self._loss(now, setpoint.mode):
@@ -105,9 +99,7 @@ class Flight:
         if flags & (Flags.CRASHED | Flags.TUMBLED):
             return "it has turned over, and stopped its motors"
         if Flags.LOCKED in flags:
-            return (
-                "it stopped its motors and locked, as it does after 2 s without targets; check the radio link"
-            )
+            return "it has locked its motors, as it does after 2 s without targets; check the radio link"
         if now - self._able_at > _DISARMED_S:
             return "it disarmed itself; cfclient's console says why"
         if self._silence(now) > _FALL_S:

@@ -49,7 +49,6 @@ _PROFILE = DroneProfile(
     least_takeoff_height=0.2,
     takeoff_speed=TAKEOFF_SPEED,
     takeoff_timeout_s=12.0,
-    landing_speed=0.3,
     failsafe_s=BLIND_S + 5.0,
     no_climb_remedy="check its battery and its propellers, and whether the poses come late",
     swing_cause="a worn battery",
