@@ -165,6 +165,7 @@ class FlightReferee(Referee):
         unseen = self.outages[side]["blind"] * self.guarded  # the guardian is silent until it has a pose
         silent = longest(self.outages[side]["silent"] + self.stalls + unseen)
         self_flying = side in self_flying_sides(self._rig)
+        unfed = bool(self.evidence & {"miswiring", "delay"})  # a Crazyflie is sent no late pose either
         return {
             "landed": True,
             "e-stop": self.estopped,
@@ -175,7 +176,7 @@ class FlightReferee(Referee):
             "link: disconnected": unplugged > UNPLUGGED_S,
             # It hovers, and nothing can tell it to land.
             "in the air": (self_flying and silent == math.inf) or side in self.hand_flown,
-            "onboard landing": blind > BLIND_S or silent > UNTENDED_S or "miswiring" in self.evidence,
+            "onboard landing": blind > BLIND_S or silent > UNTENDED_S or unfed,
             "no targets": silent > FALL_S,
             "link lost": silent > self._rig.config.robots[side].profile.command_timeout_s,
         }.get(ending, (side, ending) in self.endings)
