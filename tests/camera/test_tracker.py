@@ -99,6 +99,15 @@ def test_no_marking_hand_or_mallet_passes_for_the_puck_and_the_hand_is_noticed(s
     assert math.dist(intruders[-1], (-0.2, -0.2)) < 0.08
 
 
+def test_a_blue_sleeve_is_not_taken_for_the_blue_mallet_that_its_hand_covers():
+    scene, calibration = calibrated(1006)
+    tracker = Tracker(calibration)
+    for frame, y in enumerate(np.arange(-0.1, 0.0, 0.01)):
+        picture = scene.shoot(frame, {"blue": (-0.36, y + 0.03, 0, 0)}, (-0.35, y, 0, 0)).picture
+        found = tracker.track(picture, frame).get("blue")
+        assert not found or math.dist(found[:2], (-0.36, y + 0.03)) < 0.02
+
+
 @pytest.mark.parametrize("look", [{}, {"surface": 30, "colour": (250,) * 3}])
 def test_coloured_and_retroreflective_pucks_are_found_half_covered(look):
     picture = drawing((0.25, 0.1), **look)

@@ -154,7 +154,10 @@ class Tracker:
         if body.may_smear and not as_smear and found.outline and min(found.outline, found.filling) < _WHOLE:
             smear = find_near(view, body.target, found.u, found.v, True)  # the circle may be one end of it
             found = smear._replace(filling=found.filling) if smear.outline else found
-        on_table = body.x_range[0] < found.x < body.x_range[1] and abs(found.y) < self._side
+        if not body.may_smear and found.filling > found.outline + 0.3:
+            return None  # the colour goes on past most of the outline: it is the end of a sleeve
+        side = self._side - 0.5 * body.target.radius  # nothing stands in a wall
+        on_table = body.x_range[0] < found.x < body.x_range[1] and abs(found.y) < side
         return found if found.outline and on_table else None
 
     @staticmethod
