@@ -12,7 +12,14 @@ from quadgame.daemon.core.events import Event, Output
 from quadgame.daemon.log_format import pack_record
 from quadgame.errors import InputError
 
-_NOTABLE_OUTPUTS = (events.StateChanged, events.Fault, events.ScoreChanged, events.Swap, events.Notice)
+_NOTABLE_OUTPUTS = {
+    events.StateChanged,
+    events.Fault,
+    events.ScoreChanged,
+    events.Won,
+    events.Swap,
+    events.Notice,
+}
 _HISTORY_RECORDS = 500
 
 

@@ -15,7 +15,7 @@ from quadgame.lab.viewer import report
 from quadgame.lab.viewer.recorded import Recorded
 from quadgame.planners.player import PlannerSpec
 from quadgame.sim.rig_log import logged_rig
-from tests.running import quadgame
+from tests.running import quadgame, wait_for
 
 RAISES = """
 class Raises:
@@ -31,7 +31,7 @@ class Raises:
 
 def seek(page, time):
     page.evaluate("time => seek(time)", time)
-    page.wait_for_function("!drawing && rowsAtCursor()")
+    wait_for(lambda: page.evaluate("!drawing && Boolean(rowsAtCursor())"))
 
 
 def card(page, side):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from quadgame.games.api import Array, Rules
+from quadgame.lab.figures import add_legend, as_label, line_style
 from quadgame.lab.intervals import Estimate, median, share
 from quadgame.lab.results import PlannerGames
 
@@ -48,22 +49,32 @@ def estimates(played: PlannerGames) -> dict[str, Estimate]:
 
 
 def draw(planners: list[PlannerGames], figure: "Figure") -> None:
-    """Plots the stage cost up to the end of the shortest game, and a histogram of the games' mean costs."""
-    over_time, by_game = figure.subplots(1, 2)
+    """Plots the stage cost up to the end of the shortest game, and below it each planner's games in a row."""
     planners = [played for played in planners if np.isfinite(played.values("mean_cost")).all()]
     if not planners:  # a user's cost function failed
         return
+    heights = (2.6, 0.7 + 0.42 * len(planners))  # inches
+    over_time, by_game = (part.subplots() for part in figure.subfigures(2, 1, height_ratios=heights))
     seconds = min(game.seconds for played in planners for game, _ in played.games)
     times = np.linspace(0, seconds, CURVE_POINTS + 1)[1:]
-    edges = np.histogram_bin_edges(np.concatenate([played.values("mean_cost") for played in planners]), 40)
-    for played in planners:
+    banded, lines = len(planners) <= 2, {}  # more bands would hide each other
+    for row, played in enumerate(planners):
         curves = [_resampled(game.curves[side], times / game.seconds) for game, side in played.games]
-        over_time.plot(times, np.mean(curves, axis=0), label=played.title)
-        over_time.fill_between(times, *np.quantile(curves, [0.1, 0.9], axis=0), alpha=0.2)
-        by_game.hist(played.values("mean_cost"), edges.tolist(), alpha=0.6)
-    over_time.set(xlabel="time (s)", ylabel="stage cost", title="Mean, and the middle 80% of games")
-    by_game.set(xlabel="a game's mean cost", ylabel="games")
-    over_time.legend()
+        style, costs = line_style(row), played.values("mean_cost")
+        (lines[played.title],) = over_time.plot(times, np.mean(curves, axis=0), **style)
+        if banded:
+            low, high = np.quantile(curves, [0.1, 0.9], axis=0)
+            over_time.fill_between(times, low, high, color=style["color"], alpha=0.15, linewidth=0)
+        spread = 0.4 * ((np.arange(len(costs)) * 0.618 + 0.5) % 1 - 0.5)  # so that equal games stay apart
+        by_game.scatter(costs, row + spread, s=10, color=style["color"], alpha=0.6, linewidths=0)
+        mean, low, high = played.mean("mean_cost")
+        by_game.plot([low, high], [row, row], "k-", [mean], [row], "kD", markersize=4)
+    title = "Stage cost: the mean" + ", and the middle 80% of games" * banded
+    over_time.set(xlabel="time (s)", ylabel="cost (lower is better)", title=title, xlim=(0, seconds))
+    by_game.set_yticks(range(len(planners)), [as_label(played.title, 36) for played in planners])
+    title = "Each game, and the mean with its 95% interval"
+    by_game.set(xlabel="mean cost", ylim=(len(planners) - 0.5, -0.5), title=title)
+    add_legend(figure, lines, sum(heights))
 
 
 def _resampled(costs: Array, shares: Array) -> Array:

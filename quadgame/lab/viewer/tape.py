@@ -19,7 +19,13 @@ _UNSHOWN = ("capture_time", "game", "_planner", "_qx", "_qy", "_qz", "_qw", "_vx
 _STEP = 2.0**-12  # a quarter of a millimetre, or millisecond: finer is noise, which does not compress
 _TIMING_STEP = 2.0**-6  # for columns in ms or mm
 _PEAK_ROWS = 50
-_TROUBLED = (RobotPhase.LOST, RobotPhase.MISWIRED, RobotPhase.BLOCKED, RobotPhase.LOW_ON_BATTERY)
+_TROUBLED = (
+    RobotPhase.LOST,
+    RobotPhase.MISWIRED,
+    RobotPhase.MISWIRED,
+    RobotPhase.BLOCKED,
+    RobotPhase.LOW_ON_BATTERY,
+)
 
 
 class Block(NamedTuple):
@@ -125,6 +131,8 @@ def _for_page(mark: Mark) -> dict[str, Any]:
             fields |= {"state": state, "trigger": trigger, "cause": cause}
         case events.ScoreChanged(side, goals):
             fields["score"] = {side: {"goals": goals}}
+        case events.Won(side):
+            fields["score"] = {side: {"won": 1}}
         case events.TakeOver(_, snapshot):
             fields["score"] = events.HandoverState(*snapshot).score
         case events.RobotChanged(side, phase):

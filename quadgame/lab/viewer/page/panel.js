@@ -2,7 +2,7 @@
 
 const LISTED_EVENTS = 2000; // the newest, besides every fault
 const UNLISTED = ["planner", "info", "score", "replayed", "robot"];
-const WORRYING = /^(fallback|pose rejected|not tracked|lost|blocked|low on battery|none sent|estop)/;
+const WORRYING = /^(fallback|pose rejected|not tracked|lost|miswired|blocked|low on battery|none sent|estop)/;
 
 function cardFigures(rows, side, status) {
   const [command, { row, trouble }] = [commandOf(rows, side), sighting(rows, side)];

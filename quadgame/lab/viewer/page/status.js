@@ -47,7 +47,9 @@ function resultOf(status) {
 
 function headline(status, byGuardian) {
   if (status.fault) {
-    const lost = SIDES.filter((side) => status.players[side]?.robot === "lost").map((side) => `${side}'s robot is lost`);
+    const lost = SIDES.map((side) => [side, status.players[side]?.robot])
+      .filter(([, robot]) => ["lost", "miswired"].includes(robot))
+      .map(([side, robot]) => `${side}'s robot is ${robot}`);
     const parts = [status.fault, ...lost.filter((text) => !status.fault.includes(text)), byGuardian && "the guardian has taken over"];
     return [`Fault: ${parts.filter(Boolean).join("; ")}`, COLOR.fault];
   }
