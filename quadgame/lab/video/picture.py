@@ -29,7 +29,9 @@ class Picture:
         for role in self._roles:
             pose = (*poses.get(role, ()), *[math.nan] * 5)
             names = ("x", "y", "z", "yaw", "rejected")
-            rows |= {f"{role}_{name}": np.array([value]) for name, value in zip(names, pose, strict=False)}
+            rows |= {
+                f"{role}_{name}": np.array([value], float) for name, value in zip(names, pose, strict=False)
+            }
         self._sheet.clear()
         self._field.draw(Moment(0.0, rows))
         return self._sheet.rgba()[..., :3].copy()

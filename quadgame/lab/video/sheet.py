@@ -108,7 +108,7 @@ class Sheet:
         room: float = math.inf,
     ) -> None:
         """`at` is the middle of the line's height. Words that are wider than `room` are set smaller."""
-        font = FontProperties(_FONT, weight="bold" if bold else "normal", size=size)
+        font = FontProperties(family=_FONT, weight="bold" if bold else "normal", size=size)
         wide = self._renderer.get_text_width_height_descent(words, font, False)[0]
         shrink = min(room * self._zoom / max(wide, 1), 1)
         font.set_size(shrink * size)

@@ -125,7 +125,8 @@ def _encode(pictures: Iterator[Rgba], file: BinaryIO, suffix: str) -> int:
         stream: Any = container.add_stream(kind.codec, kind.rate, kind.options)
         for count, rgba in enumerate(pictures, 1):
             if count == 1:
-                stream.height, stream.width, stream.pix_fmt = *rgba.shape[:2], kind.pixels
+                codec = stream.codec_context
+                codec.height, codec.width, codec.pix_fmt = *rgba.shape[:2], kind.pixels
             if kind.pixels == "pal8":
                 indices = np.asarray(
                     Image.fromarray(rgba).convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE)
