@@ -127,6 +127,9 @@ class Sheet {
 
   text(words, pixel, color = COLOR.faint, align = "center", size = 12) {
     Object.assign(this.pen, { fillStyle: color, textAlign: align, textBaseline: "middle", font: `${size}px system-ui, sans-serif` });
+    Object.assign(this.pen, { strokeStyle: faded(COLOR.page, 0.7), lineWidth: 3 }); // so that it reads over anything
+    this.pen.setLineDash([]);
+    this.pen.strokeText(words, ...pixel);
     this.pen.fillText(words, ...pixel);
   }
 

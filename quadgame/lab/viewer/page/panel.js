@@ -57,7 +57,7 @@ function listEvents(tape, seek) {
   const list = byId("events");
   for (const mark of tape.marks.filter((one) => !listed.has(one))) {
     listed.add(mark);
-    const inLanding = mark.kind === "robot" && tape.lastMark(mark.time, (one) => one.state)?.state === "landing";
+    const inLanding = mark.robot === "not_ready" && tape.lastMark(mark.time, (one) => one.state)?.state === "landing";
     if (UNLISTED.includes(mark.kind) && !inLanding) continue; // at other times, a robot's trouble is a fault
     const [item, button] = ["li", "button"].map((tag) => document.createElement(tag));
     const lead = { fault: "fault: ", reload: `${mark.side} reloads ` }[mark.kind] ?? "";

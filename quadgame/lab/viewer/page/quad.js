@@ -103,7 +103,7 @@ const GAME = {
       if (!tall) sheet.line([0, 1].map((end) => [end, box[4]]), { stroke: faded(COLOR.warning, 0.6), dash: [5, 6] });
     });
     sheet.line([[0, 0], [1, 0]], { stroke: COLOR.faint, width: 2 });
-    for (const z of [0, zs[0], (zs[0] + zs[1]) / 2, zs[1]]) sheet.text(z.toFixed(1), [right + 35, sheet.pixel([0, z])[1]], COLOR.faint, "right", 11);
+    for (const z of [0, zs[0], Math.round(5 * (zs[0] + zs[1])) / 10, zs[1]]) sheet.text(z.toFixed(1), [right + 35, sheet.pixel([0, z])[1]], COLOR.faint, "right", 11);
     sheet.text("z, m", [right + 40, top - 9], COLOR.faint, "left", 11);
     SIDES.forEach((side, order) => {
       const [middle, { row, trouble }] = [0.22 + 0.56 * order, sighting(rows, side)];

@@ -88,7 +88,7 @@ function showStatus(tape, then, time, following) {
   showScore(following && present ? present : then);
   byId("start").hidden = !(present && canStart(present));
   byId("past").hidden = !ABOUT.live || following;
-  say(byId("past"), `The picture is not live: it shows ${clockText(time, 1)}, ${then.state}. Press End to return.`);
+  say(byId("past"), `The picture is not live: it shows ${clockText(time, 1)}, ${then.state}. Click here, or press End.`);
   if (AT_REST.includes(present?.state) && byId("alert").dataset.order === "stop") say(byId("alert"), "");
 }
 
