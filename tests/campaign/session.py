@@ -45,9 +45,9 @@ ROBOTS = {
 PLANNERS = {"quad": "tests.campaign.planners:Rammer", "hockey": "tests.campaign.planners:Slammer"}
 TABLES = {
     "zmq": {},
-    "grbl": {"lag_s": 0.064},
+    "grbl": {"lag_s": 0.07},
     "evo": {"length": 0.895, "width": 0.435, "reach_x": (-0.389, -0.081), "reach_y": 0.157}
-    | {"speed": (0.64, 0.64), "acceleration": 5.5, "lag_s": 0.035},
+    | {"speed": (0.64, 0.64), "acceleration": 5.5, "lag_s": 0.045},
 }
 WIDE_ROOM = {  # for drones that stray further from their targets
     **{"x_range": (-2.0, 2.0), "y_range": (-2.0, 2.0), "z_range": (0.3, 1.4)},
@@ -91,6 +91,8 @@ class Session(Rig):
         self.random = random.Random(f"session {number}")
         self.lineup = game, blue, red = lineup_of(number * EPISODES)
         rules, emulator = self._room() if game == "quad" else (TABLES[blue], {})
+        if blue == "grbl" and number // len(LINEUPS) % 2:  # every other session
+            emulator = {"grbl": {"firmware": "grblhal"}}
         planner = None
         if is_fast(number * EPISODES):
             rules, emulator = fast_rules(self.random, (blue, red)), emulator | {"starts": {}}
