@@ -54,7 +54,8 @@ def draw(planners: list[PlannerGames], figure: "Figure") -> None:
     if not planners:  # a user's cost function failed
         return
     heights = (2.6, 0.7 + 0.42 * len(planners))  # inches
-    over_time, by_game = (part.subplots() for part in figure.subfigures(2, 1, height_ratios=heights))
+    parts = figure.subfigures(2, 1, squeeze=False, height_ratios=heights)
+    over_time, by_game = (part.subplots() for part in parts.flat)
     seconds = min(game.seconds for played in planners for game, _ in played.games)
     times = np.linspace(0, seconds, CURVE_POINTS + 1)[1:]
     banded, lines = len(planners) <= 2, {}  # more bands would hide each other
