@@ -9,8 +9,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from quadgame.drivers.emulation.airframe import quaternion
+from quadgame.games.quad.dynamics import box_gap
 from quadgame.games.quad.estimator import Track
-from quadgame.games.quad.landing import footprint_gap, free_floor
+from quadgame.games.quad.landing import free_floor
 from quadgame.games.quad.profile import drone_profile
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import QuadRules
@@ -52,7 +53,7 @@ def test_a_gap_is_bridged_for_a_quarter_of_a_second():
 @given(places, places, st.integers(0, 1000))
 def test_no_wishes_take_two_references_past_a_limit(blue, red, seed):
     assume(math.dist(blue[:2], red[:2]) > 0.75)
-    assume(all(footprint_gap(x, y, BOUNDS) > 0 or z > 0.72 for x, y, z in (blue, red)))
+    assume(all(box_gap(x, y, BOUNDS) > 0 or z > 0.72 for x, y, z in (blue, red)))
     rng, pair = np.random.default_rng(seed), (Reference(RULES, DRONE), Reference(RULES, DRONE))
     for reference, place in zip(pair, (blue, red), strict=True):
         reference.place(*place, 0.0)
@@ -66,7 +67,7 @@ def test_no_wishes_take_two_references_past_a_limit(blue, red, seed):
                 own.advance(tuple(wanted.tolist()), 0.0, 0.05, before, other.sweep)
                 x, y, z, u, v, w, _ = own.values
                 assert max(abs(x), abs(y)) <= 1.4601 and 0.2149 <= z <= 0.9851
-                assert footprint_gap(x, y, BOUNDS) > -1e-4 or z > 0.7149
+                assert box_gap(x, y, BOUNDS) > -1e-4 or z > 0.7149
                 assert math.dist((x, y), other.values[:2]) > 0.7399
                 assert max(abs(u), abs(v), 2 * abs(w)) <= 0.2001
                 assert max(abs(own.array - before)[3:6] / RULES.blue.acceleration) <= 0.0501
@@ -87,6 +88,6 @@ def test_the_shield_leaves_a_safe_wish_alone_and_mends_a_broken_limit():
 def test_a_landing_spot_is_free_floor(own, other):
     assume(math.dist(own[:2], other[:2]) > BOUNDS.separation)
     x, y = free_floor(np.array(own), np.array([other, other]), BOUNDS.separation, 0.03, BOUNDS)
-    assert max(abs(x), abs(y)) < 1.46 and footprint_gap(x, y, BOUNDS) > 0
+    assert max(abs(x), abs(y)) < 1.46 and box_gap(x, y, BOUNDS) > 0
     assert math.dist((x, y), other[:2]) >= BOUNDS.separation
-    assert math.dist((x, y), own[:2]) < (0.15 if footprint_gap(*own[:2], BOUNDS) > 0.04 else 1.0)
+    assert math.dist((x, y), own[:2]) < (0.15 if box_gap(*own[:2], BOUNDS) > 0.04 else 1.0)

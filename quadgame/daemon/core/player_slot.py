@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from quadgame.config.schema import Watchdog
 from quadgame.daemon.core.events import Ask, Dismiss, LatePlan, Notice, Output, Swap, WorkerReady
 from quadgame.games.api import Arena, RobotPhase
+from quadgame.games.schedule import next_step_at
 
 PLAN_SHARE = 0.8  # of the deadline; the rest is the margin for sending the fallback
 BUDGET_SHARE = 0.6  # of the deadline, for an anytime planner's search
-
-_SLACK_S = 0.004  # a frame this early still begins a decision, so that jitter does not cost a whole frame
 
 
 @dataclass
@@ -51,9 +50,9 @@ class PlayerSlot:
         """Whether this tick begins a decision: at the planner's own rate, or else with a step of the game."""
         if self._period is None:
             return step_begins
-        if (overdue := now + _SLACK_S - self._decide_at) < 0:
+        if (following := next_step_at(now, self._decide_at, self._period)) is None:
             return False
-        self._decide_at += (math.floor(overdue / self._period) + 1) * self._period
+        self._decide_at = following
         return True
 
     def begin_decision(self) -> None:

@@ -20,9 +20,9 @@ from quadgame.games.api import (
 from quadgame.games.quad.capture import CaptureWatch
 from quadgame.games.quad.constants import pack
 from quadgame.games.quad.cost import on_tail, stage_cost
-from quadgame.games.quad.dynamics import gap_to, in_box
+from quadgame.games.quad.dynamics import box_gap, gap_to, in_box
 from quadgame.games.quad.estimator import Track
-from quadgame.games.quad.landing import footprint_gap, free_floor
+from quadgame.games.quad.landing import Approach, free_floor
 from quadgame.games.quad.pilot import FLOOR_HEIGHT, Pilot, Stage
 from quadgame.games.quad.profile import drone_profile
 from quadgame.games.quad.reference import Reference
@@ -31,8 +31,8 @@ from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import bounds_for, extend_sweep, free_sweep
 from quadgame.games.quad.stand import Stand
 from quadgame.games.quad.start_checks import refusals
+from quadgame.games.schedule import next_step_at
 
-_STEP_SLACK_S = 0.004  # a frame this early still begins the step, so that jitter does not cost a whole frame
 _START_SLACK_S = 60.0  # for take-off, turning and waiting, besides the way to the starts
 
 
@@ -151,10 +151,9 @@ class QuadArena:
         return [pilot.side for pilot in self._driven if pilot.stage is Stage.STUCK]
 
     def plan_due(self, now: float) -> bool:
-        overdue = now + _STEP_SLACK_S - self._next_step
-        if overdue < 0:
+        if (following := next_step_at(now, self._next_step, self._rules.step_s)) is None:
             return False
-        self._next_step += (math.floor(overdue / self._rules.step_s) + 1) * self._rules.step_s
+        self._next_step = following
         self._steps += 1
         for side in SIDES:
             state = self.state(side)
@@ -209,7 +208,8 @@ class QuadArena:
         free_sweep(track.estimate, self._bounds, sweep)
         extend_sweep(track.estimate, 0.0, sweep)
         free_floor(np.zeros(3), sweep, 1.0, 0.0, self._bounds)
-        footprint_gap(0.0, 0.0, self._bounds)
+        box_gap(0.0, 0.0, self._bounds)
+        Approach(Reference(self._rules, drone_profile(None)), 0.0).sink(over_obstacle=False)
         gap_to(0, 0.0, 0.0, self._bounds)
         in_box(0.0, 0.0, 0.0, self._bounds)
         stage_cost(state, self._constants["blue"])

@@ -1,6 +1,7 @@
 """Where to land, and the way there."""
 
 import math
+from typing import Any
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
@@ -13,6 +14,7 @@ from quadgame.games.quad.shield import HIGH, LOW, Bounds, Vector
 _GRID = 0.1  # m between the spots that are tried
 _ROOM = 0.03  # m beyond the shield's limits, so that it does not resist the last centimetres
 _PATH_CHECKS, _PATH_STEP = 12, 0.25  # a path is checked at least so many times, and at least every so many m
+_LEVEL = 0.001  # m; the shield keeps a reference no further under a box's z_safe
 _CROWDING_WEIGHT = 3.0  # a metre too near the other drone is worth this long a flight
 
 _ARRIVED = 0.05  # m
@@ -32,7 +34,7 @@ class Approach:
         self._reference, self._bounds = reference, reference.bounds
         self._spot, self._chosen_at = (0.0, 0.0), -math.inf
         self._hurried = self._descending = False
-        self._heights: Array | None = None  # each box's z_safe, from before `sink`
+        self._heights = self._bounds.boxes[:, Z_SAFE].copy()  # each box's z_safe, from before `sink`
 
     def hurry(self) -> None:
         """Raise the sideways limits, since the game's own are too gentle to avoid a drone in trouble."""
@@ -48,19 +50,9 @@ class Approach:
                 bounds.lurch = 0.0
 
     def sink(self, over_obstacle: bool) -> None:
-        """Drop the limits of height.
-
-        Over an obstacle, the drone may cross any that is no higher. Once it is off them, it may enter none.
-        """
-        bounds, (x, y) = self._bounds, self._reference.values[:Z]
-        heights = bounds.boxes[: bounds.box_count, Z_SAFE]
-        if self._heights is None:
-            self._heights = heights.copy()
-        heights[:] = math.inf
-        if over_obstacle:
-            nearest = min(range(len(heights)), key=lambda index: gap_to(index, x, y, bounds))
-            below = [index for index in range(len(heights)) if gap_to(index, x, y, bounds) < 0]
-            heights[self._heights <= self._heights[below or [nearest]].max()] = -math.inf
+        """Drop the limits of height. The drone may leave an obstacle by any side, but not come back."""
+        x, y = self._reference.values[:Z]
+        _open_boxes(x, y, over_obstacle, self._heights, self._bounds.base)
         self._bounds.field[LOW, Z] = -math.inf
 
     def descend(self, speed: float) -> None:
@@ -89,9 +81,15 @@ class Approach:
 
 
 @kernel
-def footprint_gap(x: float, y: float, bounds: Bounds) -> float:
-    """How far a point is from the nearest obstacle's footprint, margin included. Negative above one."""
-    return box_gap(x, y, bounds)
+def _open_boxes(x: float, y: float, over_obstacle: bool, heights: Array, boxed: Any) -> None:
+    """Lets a drone over an obstacle cross the boxes that are no higher, and closes all the others."""
+    bounds, highest = boxed[0], -math.inf
+    within = max(box_gap(x, y, bounds), 0.0)  # the reference may have left the box that the drone is over
+    for index in range(bounds.box_count):
+        if over_obstacle and gap_to(index, x, y, bounds) <= within:
+            highest = max(highest, heights[index])
+    for index in range(bounds.box_count):
+        bounds.boxes[index, Z_SAFE] = -math.inf if heights[index] <= highest else math.inf
 
 
 @kernel
@@ -113,7 +111,7 @@ def _reachable(x: float, y: float, own: Array, other: Array, bounds: Bounds) -> 
         if _range_to(other, at_x, at_y) < least_range:
             return False
         for index in range(bounds.box_count):
-            crosses = over_obstacle and bounds.boxes[index, Z_SAFE] <= own[Z]
+            crosses = over_obstacle and bounds.boxes[index, Z_SAFE] <= own[Z] + _LEVEL
             if not crosses and gap_to(index, own[X], own[Y], bounds) >= 0 > gap_to(index, at_x, at_y, bounds):
                 return False
     return True

@@ -5,8 +5,9 @@ from enum import StrEnum, auto
 
 from quadgame.games.api import Alarm, DroneSetpoint, Hazard, Mode, Pose, RobotPhase
 from quadgame.games.quad.action_follower import ActionFollower
+from quadgame.games.quad.dynamics import box_gap
 from quadgame.games.quad.estimator import Track
-from quadgame.games.quad.landing import Approach, footprint_gap
+from quadgame.games.quad.landing import Approach
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
 from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.reference import Reference
@@ -195,7 +196,7 @@ class Pilot:
         )
 
     def _over_obstacle(self, x: float, y: float) -> bool:
-        return footprint_gap(x, y, self.reference.bounds) < -self._flight.margin
+        return box_gap(x, y, self.reference.bounds) < -self._flight.margin
 
     def _diagnose(self, now: float) -> Alarm | None:
         stage, wanted = self.stage, self.reference.values

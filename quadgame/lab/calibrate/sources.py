@@ -17,7 +17,6 @@ from quadgame.drivers.mocap.recording import Recording
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Array, Mode, RobotPhase
 from quadgame.lab.logs import logged_config
-from quadgame.plugins import find_game
 
 _BETWEEN_RUNS_S = 2.0  # longer than the tracker remembers a puck
 
@@ -46,7 +45,7 @@ class LoggedMotion(NamedTuple):
 def read_session(path: Path) -> LoggedMotion:
     reader = LogReader(path)
     config = logged_config(reader)
-    clock, gate = FrameClock(), PoseGate(find_game(config.game).bodies)
+    clock, gate = FrameClock(), PoseGate(config.believable_bodies)
     rows: dict[str, list[tuple[float, ...]]] = defaultdict(list)
     stretches: dict[str, list[Stretch]] = {side: [[]] for side in config.robots}
     active: dict[str, bool] = {}
