@@ -5,10 +5,18 @@ DEMO_SECONDS ?= 30
 BENCHMARKS ?= quad_latency hockey_latency floods bridges quad_planners hockey_planners networks commands \
 	long_log quad_flights rotorpy_flight guardian camera_tracking camera_play
 
-.PHONY: demo test lint bench ros
+.PHONY: demo pictures test lint bench ros
 
 demo: .venv/installed
 	@$(BIN)/quadgame demo --seconds $(DEMO_SECONDS)
+
+# The README's two videos.
+pictures: .venv/installed-video
+	rm -f logs/picture-quad.qglog logs/picture-hockey.qglog
+	$(BIN)/quadgame match quad-chase --blue mppi --games 1 --seconds 50 --log logs/picture-quad.qglog
+	$(BIN)/quadgame export logs/picture-quad.qglog --out docs/images/quad.gif --from 14 --to 59 --speed 3 --force
+	$(BIN)/quadgame match hockey --games 1 --seconds 20 --log logs/picture-hockey.qglog
+	$(BIN)/quadgame export logs/picture-hockey.qglog --out docs/images/hockey.gif --from 7 --to 19 --force
 
 test: .venv/installed-test
 	$(MAKE) --no-print-directory -j3 lint warm-quad warm-hockey

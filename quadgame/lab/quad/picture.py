@@ -10,6 +10,7 @@ from quadgame.lab.video.moment import WINDOW_S, Moment
 from quadgame.lab.video.sheet import Sheet, Span
 
 _GAUGE_WIDTH, _GAUGE_GAP = 130, 70
+_RING = np.linspace(0, 2 * math.pi, 91)
 _CONE = np.linspace(-math.pi / 6, math.pi / 6, 13)
 
 
@@ -38,7 +39,7 @@ class FieldPicture:
         sheet.box((0, 1), zs, "line", "floor")
         for order, (obstacle, box) in enumerate(zip(rules.obstacles, rules.keep_outs(), strict=True)):
             left, share = 0.43 + 0.14 * order / len(rules.obstacles), 0.12 / len(rules.obstacles)
-            sheet.box((left, left + share), (0, min(obstacle.size[2], ceiling)), fill="faint")
+            sheet.box((left, left + share), (0, min(obstacle.size[2], zs[1])), fill="faint")
             sheet.line([(0, box[4]), (1, box[4])], ("warning", 0.6), dashed=True)
         sheet.line([(0, 0), (1, 0)], "faint")
         for z in (0, *zs):
@@ -81,7 +82,10 @@ class FieldPicture:
         glow = 0.4 if moment.latest(f"{side}_on_tail") == 1 else 0.14
         sheet.line([(x, y), *(at(0.6, angle) for angle in _CONE)], fill=(color, glow))
         if capture and capture.by in (side, "either"):
-            sheet.disc((x, y), capture.range, (color, 0.4), 1.5)
+            ring = np.array([at(capture.range, angle) for angle in _RING])
+            low, high = np.transpose([self._rules.x_range, self._rules.y_range])
+            ring[((ring < low) | (ring > high)).any(axis=1)] = math.nan  # so that it stays on the field
+            sheet.line(ring, (color, 0.4), 1.5)
         for corner in (1, 3, 5, 7):
             sheet.line([(x, y), rotor := at(0.15, corner * math.pi / 4)], color, 4)
             sheet.disc(rotor, 0.075, color, 2.5, (color, 0.25))
