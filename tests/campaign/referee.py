@@ -117,7 +117,7 @@ class FlightReferee(Referee):
         if (
             command.pose
             and drone.flying
-            and command.mode is not Mode.OFF
+            and command.mode not in (Mode.OFF, Mode.ESTOP)
             and "miswiring" not in self.evidence
         ):
             airframe = drone.airframe
@@ -169,6 +169,7 @@ class FlightReferee(Referee):
         return {
             "landed": True,
             "e-stop": self.estopped,
+            "disarmed in the air": self.estopped and self_flying and silent > 0,  # it missed the `estop`
             "low battery": side in self.flat,
             # A miswired drone is sent no pose on purpose: any pose would drive it away.
             "tracking lost": blind > BLIND_S or "miswiring" in self.evidence,

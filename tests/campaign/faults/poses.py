@@ -74,6 +74,8 @@ def frozen(episode):
 def jumped(episode):
     size = episode.size(0.06, 2.0)
     offset = episode.direction(size)
+    if size < 0.15:  # a fast drone can go that far between frames, so the jump may be believed
+        episode.rig.referee.evidence.add("step")
     return lose_pose(episode, lambda pose: moved(pose, offset), "jump") and size > 0.25
 
 
