@@ -50,7 +50,7 @@ class EmulatedArduCopter(Autopilot):
     MODES: ClassVar[Mapping[str, int]] = {
         **{"stabilize": 0, "altitude hold": 2, "guided": 4, "loiter": 5, "return": 6, "land": 9}
     }
-    FIRST_MODE, TARGET_MODE, PILOT_MODE = "stabilize", "guided", "loiter"
+    FIRST_MODE, PILOT_MODE = "stabilize", "loiter"
     AUTOPILOT = mavlink.MAV_AUTOPILOT_ARDUPILOTMEGA
     RETURN_HEIGHT = 15.0
     UNSTEADINESS = (0.02, 0.08)

@@ -37,7 +37,6 @@ class Autopilot(EmulatedDrone):
     ESTIMATOR: ClassVar[tuple[float, float, float]]
     MODES: ClassVar[Mapping[str, int]]  # `custom_mode` by name
     FIRST_MODE: ClassVar[str]
-    TARGET_MODE: ClassVar[str]
     PILOT_MODE: ClassVar[str]
     AUTOPILOT: ClassVar[int]
     RETURN_HEIGHT: ClassVar[float]

@@ -40,7 +40,7 @@ class EmulatedPx4(Autopilot):
         **{"position": 0x00030000, "offboard": 0x00060000},
         **{"hold": 0x03040000, "return": 0x05040000, "land": 0x06040000},
     }
-    FIRST_MODE, TARGET_MODE, PILOT_MODE = "hold", "offboard", "position"
+    FIRST_MODE, PILOT_MODE = "hold", "position"
     AUTOPILOT = mavlink.MAV_AUTOPILOT_PX4
     RETURN_HEIGHT = 30.0
     UNSTEADINESS = (0.11, 0.25)
