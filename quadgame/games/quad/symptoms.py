@@ -30,7 +30,7 @@ class Symptoms:
         self._side, self._flight, self._drone, self._track = side, flight, drone, track
         self._max_turn = max(math.pi / 2, _TURN_ALLOWANCE * drone.response_s * rules.blue.yaw_rate)
         self._max_sink = max(flight.max_sink, _SINK_ERRORS * drone.height_error)
-        self._boxes = rules.keep_outs()
+        self._boxes, self._lowest = rules.keep_outs(), rules.z_range[0] - flight.max_sink
         self._sag = 0.0
         self._highest = -math.inf
         self._checked_at = math.inf
@@ -97,17 +97,17 @@ class Symptoms:
         self._sag += (sunk - self._sag) * min(max(now - self._checked_at, 0.0) / _SAG_TIME_S, 1.0)
         self._checked_at = now
         excess = max(sunk - self._sag - self._most_sink(now), sunk - _SAG_LIMIT * limit)
-        if excess > 0 and (excess > _ALLOWANCE * self._reference.expected_errors()[2] or self._in_keep_out()):
+        if excess > 0 and (excess > _ALLOWANCE * self._reference.expected_errors()[2] or self._too_low()):
             return self._sinks(now)
         return None
 
     def jumped(self, now: float) -> bool:
         return now - self._track.jumped_at < _AFTER_JUMP_S
 
-    def _in_keep_out(self) -> bool:
-        """No manoeuvre takes a healthy drone there, and one that sinks there has no time to lose."""
+    def _too_low(self) -> bool:
+        """Whether it is under the field or in a keep-out box, where no manoeuvre takes a healthy drone."""
         x, y, z = self._track.state[:3]
-        return any(
+        return z < self._lowest or any(
             box[0] < x < box[1] and box[2] < y < box[3] and z < box[4] < math.inf for box in self._boxes
         )
 
