@@ -1,6 +1,6 @@
-"""The planners through the real core, shield, QDrone driver and emulator, on a simulated clock.
+"""The planners through the real core, shield, drivers and emulators, on a simulated clock.
 
-python benchmarks/quad_flights.py [FLIGHTS]
+python benchmarks/quad_flights.py [FLIGHTS] [CONFIGURATION...]
 """
 
 import os
@@ -12,55 +12,87 @@ import numpy as np
 
 from quadgame.cli.experiments import print_table
 from quadgame.config.loading import Overrides, load_config
+from quadgame.games.api import SIDES, Phase
+from quadgame.games.quad.constants import pack
+from quadgame.games.quad.dynamics import box_gap
 from quadgame.games.quad.layout import OPPONENT, YAW, X, Y
 from quadgame.games.quad.starts import draw_start
-from quadgame.lab.intervals import mean, paired_difference
+from quadgame.lab.intervals import mean, paired_difference, paired_ratio, share
 from quadgame.sim.rig import Rig
 
-PLANNERS = ("star_minimax", "lspe", "rollout")
+SEED = 2027  # no planner was tuned on its starts
+DUELS = [(blue, "star_minimax") for blue in ("star_minimax", "lspe", "rollout", "mppi")]
+LINEUPS = {  # blue and red; the first is the baseline
+    "quad": DUELS,
+    "quad-chase": DUELS,
+    "quad-pursuit": [("pursuit", "evader"), ("mppi", "evader"), ("pursuit", "mppi")],
+}
 
 
 def floor_start(rules, rng):
     """A random start from which both drones can take off."""
     while True:
         drones = draw_start("random", rules, rng).reshape(2, OPPONENT)
-        if all(abs(drone[X]) > 0.55 or abs(drone[Y]) > 0.9 for drone in drones):
-            return dict(zip(("blue", "red"), drones[:, [X, Y, YAW]].tolist(), strict=True))
+        if all(box_gap(drone[X], drone[Y], pack(rules)) > 0.15 for drone in drones):
+            return dict(zip(SIDES, drones[:, [X, Y, YAW]].tolist(), strict=True))
 
 
-def fly(name, planner, number):
-    starts = floor_start(load_config(name).rules, np.random.default_rng(number))
-    config = load_config(
-        name, Overrides({"blue": planner}, [f"emulator={{seed: {number}, starts: {starts}}}"])
-    )
-    rig = Rig(config, seed=number)
+def fly(name, planners, number):
+    starts = floor_start(load_config(name).rules, np.random.default_rng([SEED, number]))
+    changes = [f"emulator={{seed: {number}, starts: {starts}}}", "rules.flight.starts={}"]
+    rig = Rig(load_config(name, Overrides(dict(zip(SIDES, planners, strict=True)), changes)), seed=number)
     rig.start()
-    rig.run(config.rules.game_s)
-    return rig.core.arena.score()["blue"] | rig.world.report()
+    began, game_s = rig.now, rig.config.rules.game_s
+    rig.run_until(lambda: rig.phase is not Phase.PLAYING, game_s)
+    score, seconds = rig.core.arena.score()["blue"], rig.now - began
+    if seconds < game_s - 0.5 and not score.get("won"):
+        raise RuntimeError(f"{name}, {planners}: flight {number} broke off after {seconds:.1f} s")
+    return score | rig.world.report() | {"seconds": seconds}
 
 
-def main(count):
-    rows = []
-    for name in ("quad", "quad-chase"):
-        flights = {planner: [fly(name, planner, number) for number in range(count)] for planner in PLANNERS}
-        baseline = [flight["mean_cost"] for flight in flights[PLANNERS[0]]]
-        for planner, flown in flights.items():
-            costs = [flight["mean_cost"] for flight in flown]
-            rows.append(
-                [
-                    name,
-                    planner,
-                    f"{mean(costs).value:.3f}",
-                    "" if planner == PLANNERS[0] else f"{paired_difference(costs, baseline):+.3f}",
-                    f"{np.mean([flight['tail_share'] for flight in flown]):.1%}",
-                    f"{min(flight['least_separation'] for flight in flown):.3f}",
-                    ", ".join(sorted({offence for flight in flown for offence in flight["offences"]}))
-                    or "none",
-                ]
-            )
-    header = ["game", "blue", "mean cost", "difference", "on the tail", "least separation (m)", "offences"]
-    print_table(f"{count} flights of 60 s each against star_minimax; 95% intervals in brackets", header, rows)
+def column(flights, name):
+    return np.array([flight.get(name, 0.0) for flight in flights])
+
+
+def duel_figures(flights, baseline):
+    costs, tails = (
+        [column(each, name) for each in (flights, baseline)] for name in ("mean_cost", "tail_share")
+    )
+    return {
+        "mean cost": f"{mean(costs[0]).value:.3f}",
+        "paired difference": "" if flights is baseline else f"{paired_difference(*costs):+.3f}",
+        "on the tail": f"{mean(tails[0]).as_share():.1%}",
+        "ratio": "" if flights is baseline else f"{paired_ratio(*tails):.1f}",
+    }
+
+
+def pursuit_figures(flights, baseline):
+    lengths = [column(each, "seconds") for each in (flights, baseline)]
+    return {
+        "captured": f"{share(int(column(flights, 'won').sum()), len(flights)):.0%}",
+        "median length (s)": f"{np.median(lengths[0]):.1f}",
+        "ratio": "" if flights is baseline else f"{paired_ratio(*lengths, np.median):.2f}",
+    }
+
+
+def main(count, names):
+    for name in names:
+        figures, rows, baseline = (
+            pursuit_figures if load_config(name).rules.capture else duel_figures,
+            [],
+            None,
+        )
+        for planners in LINEUPS[name]:
+            flights = [fly(name, planners, number) for number in range(count)]
+            baseline = baseline or flights
+            offences = sorted({offence for flight in flights for offence in flight["offences"]})
+            rows.append(dict(zip(SIDES, planners, strict=True)) | figures(flights, baseline))
+            rows[-1]["least separation (m)"] = f"{column(flights, 'least_separation').min():.2f}"
+            rows[-1]["offences"] = ", ".join(offences) or "none"
+            print(*rows[-1].values(), sep=" | ", file=sys.stderr)
+        title = f"{name}: {count} flights in each row; 95% intervals in brackets"
+        print_table(title, list(rows[0]), [list(row.values()) for row in rows])
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 8)
+    main(int(sys.argv[1]) if sys.argv[1:] else 8, sys.argv[2:] or LINEUPS)

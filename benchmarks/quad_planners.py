@@ -21,13 +21,13 @@ from quadgame.games.quad.game import GAME
 from quadgame.games.quad.layout import ACTION_COUNT, HOVER
 from quadgame.games.quad.rules import QuadRules
 from quadgame.lab.match.runner import SeededGame
-from quadgame.lab.quad.simulated_game import Conditions, play
+from quadgame.lab.quad.simulated_game import Conditions, made_abstract, play
 from quadgame.planners.budget import TimedBudget
 from quadgame.planners.player import PlannerSpec, Player
 from quadgame.planners.quad.star_search import StarSearch
 from tests.quad.expectiminimax import action_values
 
-RULES = QuadRules()
+RULES = QuadRules(abstract=True)
 CONSTANTS = pack(RULES)
 GUSTS, CHANCES = np.array(RULES.disturbances), np.array(RULES.disturbance_prior)
 ALL_LEAVES = (HOVER * len(GUSTS) + 1) ** 4
@@ -118,16 +118,18 @@ def compare_searches(states):
 
 
 def time_decisions(states):
+    """In the game as it flies."""
     rows = []
     for name, options, every in [
         ("greedy", {}, 1),
         ("lspe", {}, 1),
         ("lspe", {"learn": True}, 1),
         ("rollout", {}, 1),
+        ("mppi", {}, 1),
         ("star_minimax", {}, 1),
         ("star_minimax", {"depth": "auto"}, 10),
     ]:
-        player = Player(GAME, RULES, "blue", PlannerSpec(name=name, **options), seed=0)
+        player = Player(GAME, QuadRules(), "blue", PlannerSpec(name=name, **options), seed=0)
         player.warm_up()
         seconds, depths, action = [], [], None
         for state in states[::every]:
@@ -147,9 +149,9 @@ def time_decisions(states):
 
 
 if __name__ == "__main__":
-    config = load_config("quad", Overrides({"blue": "lspe"}))
+    config = made_abstract(load_config("quad", Overrides({"blue": "lspe"})))
     played = np.concatenate(
-        [play(Conditions(RULES, "random", 60), SeededGame(config, 0, game)) for game in range(4)]
+        [play(Conditions(RULES, "random", 60), SeededGame(config, 0, game)).states for game in range(4)]
     )
     compare_searches(played)
     time_decisions(played)

@@ -15,19 +15,19 @@ from matplotlib.patches import Rectangle
 from quadgame.config.loading import Overrides, load_config
 from quadgame.errors import InputError
 from quadgame.games.quad.constants import OTHER, OWN, pack
-from quadgame.games.quad.cost import angle_cost, height_cost, range_cost, train_angles
+from quadgame.games.quad.cost import angle_cost, height_cost, range_cost, stage_costs, train_angles
 from quadgame.games.quad.dynamics import Drone, drone_in, step
 from quadgame.games.quad.layout import HOVER, MINUS_V, MINUS_YAW, OPPONENT, PLUS_U, PLUS_YAW, YAW, X, Y, Z
 from quadgame.games.quad.rules import QuadRules
+from quadgame.games.quad.simulation import Simulation
 from quadgame.games.quad.starts import draw_gusts
 from quadgame.lab.figures import check_figure_path, save_figure
 from quadgame.lab.match.runner import Match
-from quadgame.lab.quad.simulated_game import Conditions, costs_and_tails, play
+from quadgame.lab.quad.simulated_game import Conditions, made_abstract, play
 from quadgame.planners.quad.evaluation import Evaluation
-from quadgame.planners.quad.simulation import step_all
 from quadgame.planners.quad.value_model import ValueModel
 
-RULES = QuadRules()
+RULES = QuadRules(abstract=True)
 CONSTANTS = pack(RULES)
 TURNS = np.array([HOVER, PLUS_YAW, MINUS_YAW])
 CALM = np.zeros((2, 4))
@@ -101,13 +101,17 @@ def learning(rounds=180, samples=1000, seed=0):
     features, evaluation = model.policy().features, Evaluation(len(model.weights))
     states = np.tile([*at_rest(-1, 0), *HOVERING], (samples, 1))
     states[:, YAW] = rng.uniform(-math.pi, math.pi, samples)
-    turn, hover = np.full(samples, PLUS_YAW), np.full(samples, HOVER)
+    turn, games = np.full(samples, PLUS_YAW), Simulation(RULES, states)
     visits, weights, frequencies = np.zeros(12), [], []
     for number in range(rounds):
         gusts = draw_gusts(RULES, samples, rng) * [[0, 0, 0, 1], [0, 0, 0, 0]]  # both hold their positions
         if number >= 10:  # Algorithm 2's "k is sufficiently large"
-            turn = best_turns(model.policy(features), states)
-        following, costs = step_all(states, turn, hover, gusts, CONSTANTS)
+            turn = best_turns(model.policy(), states)
+        games.restart(states)
+        games.act(OWN, turn)
+        games.advance(RULES.step_s, gusts)
+        following = games.states()
+        costs = stage_costs(following, CONSTANTS)
         discount = RULES.discount * (1 - math.exp(-number / 5))
         evaluation.add_steps(features, states, following, costs, discount)
         model = model.changed(weights=next(evaluation.updates(model.weights)), discount=discount)
@@ -134,10 +138,12 @@ def duel(games, workers=-1):
     """Scenario 6. For each blue planner, the states of its games against *-minimax from the paper's start."""
     planners = ("lspe", "star_minimax")
     match = Match(
-        [load_config("quad", Overrides({"blue": name})) for name in planners], games, workers=workers
+        [made_abstract(load_config("quad", Overrides({"blue": name}))) for name in planners],
+        games,
+        workers=workers,
     )
     results = match.play(functools.partial(play, Conditions(RULES, "paper", RULES.game_s)))
-    return dict(zip(planners, results, strict=True))
+    return {name: [game.states for game in played] for name, played in zip(planners, results, strict=True)}
 
 
 def draw_field(axes, states, every):
@@ -206,7 +212,7 @@ def draw_6(games, figure):
     field, comparison = figure.subplots(1, 2, width_ratios=(2, 3))
     draw_field(field, results["lspe"][0], every=16)
     for name, played in results.items():
-        costs = [costs_and_tails(states, RULES, "blue")[0].mean() for states in played]
+        costs = [stage_costs(states[1:], CONSTANTS).mean() for states in played]
         comparison.plot(costs, ".-", label=name)
     field.set(title="lspe (blue) against star_minimax")
     comparison.set(xlabel="game", ylabel="blue's mean cost")
@@ -224,7 +230,7 @@ def main():
     for path in paths:
         check_figure_path(path, arguments.force)
     for draw, path, width in zip(drawings, paths, (4, 8, 4.6, 5, 10, 9), strict=True):
-        save_figure(draw, path, (width, 3.6), force=True)
+        save_figure(draw, path, (width, 3.6), force=True, dpi=90)
         print(path)
 
 

@@ -3,6 +3,7 @@
 game: quad
 mock: false           # true emulates every device, but still waits for `quadgame arm`
 rules:
+  step_s: 0.1
   x_range: [-3, 3]
   y_range: [-2, 2]
   z_range: [0.3, 2.0]
@@ -11,11 +12,11 @@ rules:
     - {centre: [1.2, -0.4], size: [0.6, 0.4, 0.7]}   # a crate
   blue: {speed: [1.5, 1.5, 0.5], acceleration: [2, 2, 1], yaw_rate: 1.5}
   red: {speed: [1.5, 1.5, 0.5], acceleration: [2, 2, 1], yaw_rate: 1.5}
-  capture: {by: blue, range: 1.2, seconds: 0.5}
+  capture: {by: blue, range: 1.2, seconds: 1.5}
   game_s: 60
   flight:
     starts: {blue: [-2.4, -1.4, 1.2, 0], red: [2.4, 1.4, 1.2, 0]}
-deadline_ms: 100      # from a frame's arrival to the command that it leads to
+deadline_ms: 50       # from a frame's arrival to the command that it leads to
 
 mocap: {driver: zmq, connect: "tcp://127.0.0.1:5556"}
 
@@ -23,9 +24,9 @@ mocap: {driver: zmq, connect: "tcp://127.0.0.1:5556"}
 players:
   blue:
     body: blue        # the rigid body's name in the mocap
-    planner: {name: greedy}
+    planner: {name: mppi}
     robot: {driver: zmq, bind: "tcp://127.0.0.1:5557"}
   red:
     body: red
-    planner: {name: hover}
+    planner: {name: evader}
     robot: {driver: zmq, bind: "tcp://127.0.0.1:5558"}

@@ -282,6 +282,7 @@ class Game:
     calibrate: str = ""  # a function of (session, findings, puck_radius); see lab/calibrate/fit.py
     environment: str = ""  # a Gymnasium environment's class
     picture: str = ""  # a class that draws the field in videos; see lab/video/picture.py
+    vector_environment: str = ""  # and that of `gymnasium.make_vec`
     viewer_script: Path | None = None  # JavaScript that defines `GAME`, which draws the field
     trainers: Mapping[str, Trainer] = field(default_factory=dict)  # by kind
 

@@ -22,7 +22,7 @@ from quadgame.planners.quad.simulation import myopic_opponent
 from quadgame.planners.quad.value_model import ValueModel
 from quadgame.planners.resources import SHIPPED_MODELS
 
-RULES = QuadRules()
+RULES = QuadRules(abstract=True)
 
 
 def player_of(name, rules=RULES, side="blue", **options):
@@ -83,20 +83,24 @@ def test_an_action_that_the_shield_refuses_is_not_asked_for_again_at_once(name):
 
 
 def test_warm_up_compiles_all_that_play_needs():
-    for player in (player_of("lspe", learn=True), player_of("rollout"), player_of("star_minimax")):
+    for name in ("lspe", "rollout", "star_minimax", "mppi"):
+        player = player_of(name, QuadRules(), **{"learn": True} if name == "lspe" else {})
+        executed = (0.0,) * 4 if name == "mppi" else PLUS_YAW
         player.warm_up()
         state = swapped(paper_start(RULES))
         with event.install_recorder("numba:compiler_lock") as recorder:  # loading from the cache takes it too
             for number in range(25):
                 cap = 20 if number > 19 and player.planner.__class__.__name__ == "Lspe" else 1
-                player.decide(state.copy(), PLUS_YAW, 0.26, Budget(cap))
+                player.decide(state.copy(), executed, 0.26, Budget(cap))
         assert not recorder.buffer
 
 
 @pytest.mark.parametrize("config", ["quad", "quad-chase"])
 @pytest.mark.parametrize("side", ["blue", "red"])
-def test_a_shipped_model_fits_each_side(config, side):
-    rules = load_config(config, Overrides({}, ["rules.game_s=5", "rules.flight.margin=0.1"])).rules
+@pytest.mark.parametrize("abstract", [False, True])
+def test_a_shipped_model_fits_each_side(config, side, abstract):
+    changes = ["rules.game_s=5", "rules.flight.margin=0.1", f"rules.abstract={abstract}"]
+    rules = load_config(config, Overrides({}, changes)).rules
     with warnings.catch_warnings(action="error"):
         player_of("lspe", rules, side)
 
@@ -107,7 +111,7 @@ def test_other_rules_are_reported():
 
 
 def test_learning_identifies_the_plant_repeats_exactly_and_saves_beside_the_start(folder):
-    start = (SHIPPED_MODELS / "lspe-quad.npz").read_bytes()
+    start = (SHIPPED_MODELS / "lspe-quad-abstract.npz").read_bytes()
     (folder / "start.npz").write_bytes(start)
     plant, flights = QuadRules(blue={"yaw_rate": RULES.blue.yaw_rate / 2}), []
     for _ in range(2):

@@ -51,7 +51,7 @@ def test_5_weights_and_frequencies_converge_and_the_policy_improves():
 def test_6_lspe_is_cheaper_and_steadier_than_the_search_from_an_adverse_start():
     results = paper.duel(games=6, workers=1)
     lspe, search = (
-        np.array([paper.costs_and_tails(states, paper.RULES, "blue")[0] for states in played])
+        np.array([paper.stage_costs(states[1:], paper.CONSTANTS) for states in played])
         for played in results.values()
     )
     assert lspe[:, 0].min() > 1 > 0.05 > lspe[:, -40:].mean()

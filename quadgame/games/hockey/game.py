@@ -78,6 +78,7 @@ GAME = Game(
     calibrate="quadgame.lab.calibrate.fit:fit_hockey",
     environment="quadgame.lab.hockey.environment:HockeyEnv",
     picture="quadgame.lab.hockey.picture:TablePicture",
+    vector_environment="quadgame.lab.hockey.environment:HockeyVectorEnv",
     viewer_script=Path(__file__).parents[2] / "lab/viewer/page/hockey.js",
     trainers={
         "dynamics": Trainer("quadgame.lab.hockey.train.dynamics", "a model of the table, for learned_mpc"),

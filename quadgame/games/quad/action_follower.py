@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quadgame.games.api import Action
+from quadgame.games.api import Action, Array
 from quadgame.games.quad.layout import ACTIONS, YAW, U
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import Limits
@@ -13,6 +13,11 @@ from quadgame.games.quad.shield import Vector
 _REACHED = 0.1  # m from a waypoint; the shield may not let it nearer
 _TURN_RATE = 4.0  # 1/s, over the last degrees
 _STILL: Vector = (0.0, 0.0, 0.0)
+
+
+def nearest_action(shares: Array, turn: float) -> int:
+    """The one of the nine actions that is most like these shares of the full accelerations and yaw rate."""
+    return int(np.argmin(((ACTIONS - [*shares, turn]) ** 2).sum(axis=1)))
 
 
 class ActionFollower:
@@ -55,7 +60,7 @@ class ActionFollower:
             full = np.multiply(self._limits.acceleration, max(now - self._step_began_at, 1e-3))
             share = np.subtract(velocity, self._step_velocity) / full
             turn = self.yaw_rate / self._limits.yaw_rate
-            executed = int(np.argmin(((ACTIONS - [*share, turn]) ** 2).sum(axis=1)))
+            executed = nearest_action(share, turn)
         self._step_began_at, self._step_velocity, self.overridden = now, velocity, False
         return executed
 

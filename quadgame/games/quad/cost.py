@@ -3,14 +3,15 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import OTHER, OWN, Constants
 from quadgame.games.quad.dynamics import Drone, drone_in, safe_height
 
-_TAIL_OWN_ANGLE = math.radians(30)
-_TAIL_OTHER_ANGLE = math.radians(60)
+TAIL_OWN_ANGLE = math.radians(30)
+TAIL_OTHER_ANGLE = math.radians(60)
 _TAIL_RANGE = 1.2  # m
 
 
@@ -71,14 +72,14 @@ def stage_cost(state: Array, constants: Constants) -> float:
 def on_tail(state: Array) -> bool:
     """Whether the owner is behind the opponent, facing it, within 1.2 m."""
     own, other = drone_in(state, OWN), drone_in(state, OTHER)
-    return is_behind(own, other) and range_between(own, other) < _TAIL_RANGE
+    return range_between(own, other) < _TAIL_RANGE and is_behind(own, other)
 
 
 @kernel
 def is_behind(own: Drone, other: Drone) -> bool:
     """Whether `own` is behind `other` and faces it, at any range."""
     own_angle, other_angle = train_angles(own, other)
-    return abs(own_angle) < _TAIL_OWN_ANGLE and abs(other_angle) < _TAIL_OTHER_ANGLE
+    return abs(own_angle) < TAIL_OWN_ANGLE and abs(other_angle) < TAIL_OTHER_ANGLE
 
 
 @kernel
@@ -88,3 +89,12 @@ def stage_costs(states: Array, constants: Constants) -> Array:
     for row in range(len(states)):
         costs[row] = stage_cost(states[row], constants)
     return costs
+
+
+@kernel
+def tails(states: Array) -> NDArray[np.bool_]:
+    """`on_tail` for each row."""
+    flags = np.empty(len(states), np.bool_)
+    for row in range(len(states)):
+        flags[row] = on_tail(states[row])
+    return flags

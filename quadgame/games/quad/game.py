@@ -49,6 +49,9 @@ GAME = Game(
         "lspe": "quadgame.planners.quad.lspe:Lspe",
         "star_minimax": "quadgame.planners.quad.star_minimax:StarMinimax",
         "rollout": "quadgame.planners.quad.rollout:Rollout",
+        "mppi": "quadgame.planners.quad.mppi.planner:Mppi",
+        "pursuit": "quadgame.planners.quad.pursuit:Pursuit",
+        "evader": "quadgame.planners.quad.pursuit:Evader",
         "greedy": "quadgame.planners.quad.greedy:Greedy",
         "hover": "quadgame.planners.quad.hover:Hover",
     },
@@ -58,6 +61,7 @@ GAME = Game(
     match="quadgame.lab.quad.match",
     match_games=100,
     match_flags={
+        "abstract": {"action": "store_const", "const": True, "help": "the paper's game: no shield, no lag"},
         "start": {"choices": ["paper", "random"], "help": "where the drones start (default: random)"},
         "wind": {"nargs": 2, "type": float, "metavar": ("X", "Y"), "help": "a steady push, in m/s^2"},
     },
@@ -66,6 +70,7 @@ GAME = Game(
     calibrate="quadgame.lab.calibrate.fit:fit_quad",
     environment="quadgame.lab.quad.environment:QuadEnv",
     picture="quadgame.lab.quad.picture:FieldPicture",
+    vector_environment="quadgame.lab.quad.environment:QuadVectorEnv",
     viewer_script=Path(__file__).parents[2] / "lab/viewer/page/quad.js",
     trainers={
         "lspe": Trainer("quadgame.lab.quad.train.lspe", "a value function for the planners lspe and rollout"),

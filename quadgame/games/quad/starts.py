@@ -3,56 +3,99 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
+from quadgame.compiled import kernel
 from quadgame.errors import InputError
 from quadgame.games.api import Array
-from quadgame.games.quad.constants import pack
-from quadgame.games.quad.dynamics import AXES, in_box
+from quadgame.games.quad.constants import OTHER, OWN, Constants, pack
+from quadgame.games.quad.dynamics import AXES, drone_in, in_box
 from quadgame.games.quad.game import paper_start
-from quadgame.games.quad.layout import OPPONENT, YAW, U, X, Y, Z
+from quadgame.games.quad.layout import OPPONENT, STATE_SIZE, YAW, U, X, Y
 from quadgame.games.quad.rules import QuadRules
 
 STARTS = ("paper", "random")
 
 _WALL_MARGIN = 0.1  # m
+_ROOM = 0.05  # m between a start and where the shield begins to resist
+_HEAD_START = 1.5  # times the range of a capture by range
 _ATTEMPTS = 10_000
 
 
+class Starts:
+    """Draws starts of one kind. Unless the game is abstract, the shield lets a drone rest at each."""
+
+    def __init__(self, kind: str, rules: QuadRules) -> None:
+        if kind not in STARTS:
+            raise InputError(f"there is no start '{kind}'; choose from: {', '.join(STARTS)}")
+        self._fixed = paper_start(rules)[None] if kind == "paper" else None
+        self._constants, self._apart = pack(rules), rules.costs.near_range
+        if self._fixed is not None and not _allowed(self._fixed, 0.0, self._constants).all():
+            raise InputError(
+                "the paper's start is outside this field or inside its obstacle; use --start random"
+            )
+        if rules.capture and rules.capture.kind == "range":
+            self._apart = max(self._apart, _HEAD_START * rules.capture.range)
+        if not rules.abstract:
+            inset = rules.flight.margin + _ROOM
+            self._apart = max(self._apart, rules.flight.separation + 2 * inset)
+            self._constants.boxes += [-inset, inset, -inset, inset, _ROOM]
+            self._constants.low += [max(inset - _WALL_MARGIN, 0.0)] * 2 + [_ROOM]
+            self._constants.high -= [max(inset - _WALL_MARGIN, 0.0)] * 2 + [_ROOM]
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        if self._fixed is not None:
+            return self._fixed.repeat(count, axis=0)
+        margin = np.array([_WALL_MARGIN, _WALL_MARGIN, 0])
+        low, size = self._constants.low + margin, self._constants.high - self._constants.low - 2 * margin
+        found = np.empty((0, STATE_SIZE))
+        for _ in range(_ATTEMPTS):
+            draws = rng.random((count - len(found), 8))
+            drones = np.zeros((len(draws), 2, OPPONENT))
+            drones[..., :U] = low + size * draws[:, :6].reshape(-1, 2, 3)
+            drones[..., YAW] = -math.pi + math.tau * draws[:, 6:]
+            states = drones.reshape(-1, STATE_SIZE)
+            found = np.concatenate((found, states[_allowed(states, self._apart, self._constants)]))
+            if len(found) == count:
+                return found
+        raise InputError(
+            f"the field has no room for two drones {self._apart:.2f} m apart and clear of the obstacles; "
+            "enlarge x_range and y_range"
+        )
+
+
 def draw_start(kind: str, rules: QuadRules, rng: np.random.Generator) -> Array:
-    if kind == "random":
-        return _random_start(rules, rng)
-    state = paper_start(rules)
-    if not _allowed(state, rules):
-        raise InputError("the paper's start is outside this field or inside its obstacle; use --start random")
-    return state
+    start: Array = Starts(kind, rules).draw(1, rng)[0]
+    return start
 
 
-def draw_gusts(rules: QuadRules, steps: int, rng: np.random.Generator) -> Array:
-    """Disturbances by step, player and axis."""
-    return rng.choice(rules.disturbances, size=(steps, 2, AXES), p=rules.disturbance_prior)
+def draw_gusts(rules: QuadRules, count: int, rng: np.random.Generator) -> Array:
+    """Disturbances by step or game, player and axis."""
+    sizes, chances = np.array(rules.disturbances), np.array(rules.disturbance_prior)
+    return pick(sizes, chances, rng.random((count, 2, AXES)))
 
 
-def _random_start(rules: QuadRules, rng: np.random.Generator) -> Array:
-    low, high = np.transpose([rules.x_range, rules.y_range, rules.z_range])
-    margin = np.array([_WALL_MARGIN, _WALL_MARGIN, 0])
-    drones = np.zeros((2, OPPONENT))
-    for _ in range(_ATTEMPTS):
-        drones[:, :U] = low + margin + (high - low - 2 * margin) * rng.random((2, 3))
-        drones[:, YAW] = rng.uniform(-math.pi, math.pi, size=2)
-        apart = math.dist(drones[0, :Z], drones[1, :Z]) > rules.costs.near_range
-        if apart and _allowed(drones.ravel(), rules):
-            return drones.ravel()
-    raise InputError(
-        "the field has no room for two drones costs.near_range apart and clear of the obstacle; "
-        "enlarge x_range and y_range"
-    )
+@kernel
+def pick(sizes: Array, chances: Array, draws: Array) -> Array:
+    """Turns uniform `draws` into `sizes` with these chances, in place."""
+    edges, flat = np.cumsum(chances[:-1]), draws.reshape(-1)
+    for index in range(len(flat)):
+        chosen = 0
+        for edge in edges:
+            chosen += edge <= flat[index]
+        flat[index] = sizes[chosen]
+    return draws
 
 
-def _allowed(state: Array, rules: QuadRules) -> bool:
-    constants = pack(rules)
-    return all(
-        (constants.low <= drone[:U]).all()
-        and (drone[:U] <= constants.high).all()
-        and not in_box(drone[X], drone[Y], drone[Z], constants)
-        for drone in state.reshape(2, OPPONENT)
-    )
+@kernel
+def _allowed(states: Array, apart: float, constants: Constants) -> NDArray[np.bool_]:
+    allowed = np.empty(len(states), np.bool_)
+    for row in range(len(states)):
+        state = states[row]
+        allowed[row] = math.hypot(state[X] - state[OPPONENT + X], state[Y] - state[OPPONENT + Y]) > apart
+        for player in (OWN, OTHER):
+            drone = drone_in(state, player)
+            allowed[row] &= not in_box(drone.x, drone.y, drone.z, constants)
+            for axis in range(3):
+                allowed[row] &= constants.low[axis] <= drone[axis] <= constants.high[axis]
+    return allowed

@@ -134,7 +134,7 @@ class Match:
         conditions: str = "",
     ) -> tuple[dict[str, Any], ResultTable]:
         """Returns the JSON and the table, with a row for each side of each configuration."""
-        seconds = lineups[0]["blue"].games[0][0].seconds
+        seconds = self.seconds or lineups[0]["blue"].games[0][0].seconds
         rows = [{side: row_of(played) for side, played in lineup.items()} for lineup in lineups]
         first, *compared = ({side: flat(row) for side, row in lineup.items()} for lineup in rows)
         data = {"games": self.games, "seconds": seconds, "seed": self.seed, **first, "compared": compared}

@@ -165,7 +165,7 @@ def _decide(script: Record, opponent: Disc) -> tuple[int, float, float]:
 
 
 @kernel
-def _plan(box: Record, state: Array, executed: tuple[float, ...], dt: float) -> tuple[float, float]:
+def plan_frame(box: Record, state: Array, executed: tuple[float, ...], dt: float) -> tuple[float, float]:
     script = box[0]
     foresight = script.foresight
     foresee(foresight, state, executed, dt)
@@ -183,7 +183,7 @@ class Scripted(Foreseeing):
         bank_share: Share = 0.4,
     ) -> None:
         back, front, _ = rules.reach
-        self._script = new_record(
+        self.script = new_record(
             _SCRIPT,
             foresight=new_foresight(rules),
             seed=new_seed(rng),
@@ -191,11 +191,11 @@ class Scripted(Foreseeing):
             attack_speed=attack_speed,
             bank_share=bank_share,
         )
-        self._box = boxed(self._script)
+        self._box = boxed(self.script)
 
     def plan(self, state: Array, budget: Budget) -> tuple[float, float]:
-        return _plan(self._box, state, *self.take_step())
+        return plan_frame(self._box, state, *self.take_step())
 
     def reset(self) -> None:
         super().reset()
-        self._script["mode"] = GUARD
+        self.script["mode"] = GUARD

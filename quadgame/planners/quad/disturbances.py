@@ -8,6 +8,7 @@ from quadgame.games.quad.constants import OWN, Z_SAFE, Constants
 from quadgame.games.quad.dynamics import AXES, YAW_AXIS, gap_to, nearest_legal
 from quadgame.games.quad.layout import ACTION_COUNT, ACTIONS, HOVER, PLUS_YAW, YAW, U, X, Y, Z
 from quadgame.games.quad.rules import QuadRules
+from quadgame.games.quad.starts import pick
 
 _PRIOR_DRAWS = 100.0  # how many observations the rules' prior is worth
 _BARRED_STEPS = 8
@@ -26,8 +27,7 @@ class Disturbances:
         return np.asarray(self._counts / self._counts.sum())
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        edges = self.probabilities[:-1].cumsum()
-        return np.asarray(self.sizes[edges.searchsorted(rng.random(shape), side="right")])
+        return pick(self.sizes, self.probabilities, rng.random(shape))
 
     def observe(self, before: Array, executed: int, after: Array, dt: float, constants: Constants) -> None:
         _count(pushes_seen(before, after, dt, constants), executed, self.sizes, self._counts)
@@ -38,11 +38,12 @@ class AdaptivePlanner:
 
     def __init__(self, rules: QuadRules, constants: Constants) -> None:
         self.disturbances, self._constants = Disturbances(rules), constants
+        self._abstract = rules.abstract
         self._last_state: Array | None = None
         self._chosen, self._barred_for = HOVER, [0] * ACTION_COUNT  # steps, by action
 
     def observe(self, state: Array, executed: int, dt: float) -> None:
-        if executed != self._chosen and self._chosen < PLUS_YAW:
+        if self._abstract and executed != self._chosen and self._chosen < PLUS_YAW:
             self._barred_for[self._chosen] = _BARRED_STEPS
         if self._last_state is not None:
             self._learn(self._last_state, executed, state, dt)
@@ -51,9 +52,9 @@ class AdaptivePlanner:
         self._last_state, self._chosen, self._barred_for = None, HOVER, [0] * ACTION_COUNT
 
     def _choose(self, values: Array) -> int:
-        """The cheapest action that the shield has not just refused.
+        """The cheapest action.
 
-        The shield stops short of the walls of the abstract game, and a policy would push against it for ever.
+        A policy from the abstract game would push against the shield for ever, so it avoids what was refused.
         """
         for action, steps in enumerate(self._barred_for):
             if steps:

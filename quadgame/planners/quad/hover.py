@@ -1,6 +1,7 @@
-"""`hover`: a target to simulate_games on."""
+"""`hover`: a target to practise on."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quadgame.games.api import Array
 from quadgame.games.quad.layout import HOVER
@@ -16,3 +17,6 @@ class Hover:
 
     def plan(self, state: Array, budget: Budget) -> int:
         return HOVER
+
+    def plan_many(self, states: Array) -> NDArray[np.int64]:
+        return np.full(len(states), HOVER)

@@ -1,4 +1,4 @@
-"""GreedyPolicy iteration during play.
+"""Policy iteration during play.
 
 Five minutes of flight are 1,200 steps: enough to identify the plant, but not to fit hundreds of weights. So
 each real step joins the sums and corrects the plant, and the time left in the step goes on simulated games in
@@ -12,9 +12,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from quadgame.games.api import Array
-from quadgame.games.quad.cost import stage_cost
 from quadgame.games.quad.dynamics import nearest_legal
-from quadgame.games.quad.starts import draw_start
+from quadgame.games.quad.starts import Starts
 from quadgame.planners.quad.disturbances import Disturbances
 from quadgame.planners.quad.evaluation import UPDATES, Evaluation, Traces
 from quadgame.planners.quad.plant_fit import PlantFit
@@ -37,12 +36,11 @@ class OnlineLearner:
         self._evaluation = Evaluation(len(model.weights))
         self._visited: deque[Array] = deque(maxlen=_REMEMBERED)
         self._unused: deque[tuple[Array, Array]] = deque(maxlen=_REMEMBERED)
-        self._fresh_starts = np.array([draw_start("random", model.rules, rng) for _ in range(_GAMES // 2)])
+        self._fresh_starts = Starts("random", model.rules).draw(_GAMES // 2, rng)
         self._rounds = self._iterate()
         # Compile now what the first round will need.
-        states, _ = next(simulate_games(policy, self._fresh_starts, disturbances, rng))
+        states, _ = next(simulate_games(policy, policy.simulation(self._fresh_starts), disturbances, rng))
         Traces(policy.features, states)
-        stage_cost(states[0], policy.constants)
 
     def observe(self, before: Array, executed: int, after: Array, dt: float) -> None:
         self._plant.observe(before, executed, after, dt)
@@ -64,15 +62,13 @@ class OnlineLearner:
             starts = np.concatenate((self._fresh_starts, visited))
             starts = np.array([nearest_legal(state, self.policy.constants) for state in starts])
             traces = Traces(features, starts)
-            for states, costs in itertools.islice(
-                simulate_games(self.policy, starts, self._disturbances, self._rng), episode_steps(discount)
-            ):
+            games = simulate_games(self.policy, self.policy.simulation(starts), self._disturbances, self._rng)
+            for states, costs in itertools.islice(games, episode_steps(discount)):
                 traces.advance(states, costs, discount, evaluation)
                 yield
             if self._unused:
                 before, after = map(np.array, zip(*self._unused, strict=True))
-                costs = np.array([stage_cost(state, self.policy.constants) for state in after])
-                evaluation.add_steps(features, before, after, costs, discount)
+                evaluation.add_steps(features, before, after, self.policy.objective(after), discount)
                 self._unused.clear()
                 yield
             for weights in itertools.islice(evaluation.updates(self.model.weights, self._anchor), UPDATES):  # noqa: B007
@@ -83,4 +79,4 @@ class OnlineLearner:
 
     def _adopt(self, weights: Array) -> None:
         self.model = self.model.changed(weights=weights, response=self._plant.response)
-        self.policy = self.model.policy(self.policy.features)
+        self.policy = self.model.policy(self.policy)

@@ -46,7 +46,7 @@ class Lspe(AdaptivePlanner):
             raise InputError(f"`save_to: {save_to}` would replace a starting model; name another file")
         start = ValueModel.load(model, features, rules)
         self._policy = start.policy()
-        super().__init__(rules, self._policy.constants)
+        super().__init__(start.rules, self._policy.constants)
         self._learner = OnlineLearner(start, self._policy, self.disturbances, rng) if learn else None
         self.work_cap = _ROUNDS_IN_5_MS if learn else 0
         self.diagnostics: dict[str, float] = {}

@@ -1,5 +1,6 @@
 """How the planner's own drone responds to its actions: a gain for each axis, and a steady wind."""
 
+import math
 from typing import cast
 
 import numpy as np
@@ -28,17 +29,25 @@ def plant_constants(rules: QuadRules, response: Array) -> Constants:
 
 
 class PlantFit:
-    """Least squares, axis by axis: push seen = gain * push asked for + drift."""
+    """Least squares, axis by axis: push seen = gain * push asked for + drift.
+
+    A flying drone answers late, so there the push asked for is first passed through that lag.
+    """
 
     def __init__(
         self, rules: QuadRules, prior: Array = NOMINAL_RESPONSE, retention: float = _RETENTION
     ) -> None:
         self._nominal, self._prior, self._retention = pack(rules), prior, retention
         self._gram, self._moments = np.zeros((AXES, 2, 2)), np.zeros((AXES, 2))
+        self._lag, self._lagging = 0.0 if rules.abstract else rules.flight.lag_s, np.zeros(AXES)
 
     def observe(self, before: Array, executed: int, after: Array, dt: float) -> None:
         pushes = pushes_seen(before, after, dt, self._nominal)
-        inputs = np.column_stack((ACTIONS[executed], np.ones(AXES))) * np.isfinite(pushes)[:, None]
+        asked = ACTIONS[executed]
+        if self._lag and dt > 0:
+            behind, kept = self._lagging - asked, math.exp(-dt / self._lag)
+            asked, self._lagging = asked + behind * (1 - kept) * self._lag / dt, asked + behind * kept
+        inputs = np.column_stack((asked, np.ones(AXES))) * np.isfinite(pushes)[:, None]
         self._gram = self._retention * self._gram + inputs[:, :, None] * inputs[:, None, :]
         self._moments = self._retention * self._moments + inputs * np.nan_to_num(pushes)[:, None]
 

@@ -1,17 +1,20 @@
 """A value function, quadratic in its base features, and the policy that is one-step greedy on it."""
 
 import functools
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quadgame.compiled import kernel
-from quadgame.games.api import Array
-from quadgame.games.quad.constants import OTHER, OWN, Constants
-from quadgame.games.quad.cost import cost_of
-from quadgame.games.quad.dynamics import COAST, drone_in, fly, push_of, put
-from quadgame.games.quad.layout import ACTION_COUNT, HOVER, STATE_SIZE
+from quadgame.games.api import Array, Profile
+from quadgame.games.quad.constants import Constants
+from quadgame.games.quad.layout import ACTION_COUNT, HOVER
+from quadgame.games.quad.rules import QuadRules
+from quadgame.games.quad.simulation import Simulation, shields_for
 from quadgame.planners.quad.features import Features
+from quadgame.planners.quad.own_cost import CostFunction
+from quadgame.planners.quad.successors import abstract_successors, shielded_successors
 
 Actions = NDArray[np.int64]
 _NO_GUST, _CERTAIN = np.zeros(1), np.ones(1)
@@ -42,7 +45,16 @@ def expand(base: Array) -> NDArray[np.float32]:
 class GreedyPolicy:
     """`weights` is the paper's r. `constants` is the plant that the policy believes in."""
 
-    def __init__(self, features: Features, weights: Array, discount: float, constants: Constants) -> None:
+    def __init__(
+        self,
+        rules: QuadRules,
+        features: Features,
+        objective: CostFunction,
+        weights: Array,
+        discount: float,
+        constants: Constants,
+    ) -> None:
+        self.rules, self.objective, self._shields = rules, objective, shields_for(rules, constants)
         self.features, self.weights, self.discount, self.constants = features, weights, discount, constants
         count = next(count for count in range(len(weights)) if expanded_size(count) >= len(weights))
         self._linear, self._quadratic = weights[1 : 1 + count], np.diag(weights[1 + count : 1 + 2 * count])
@@ -55,12 +67,21 @@ class GreedyPolicy:
 
     def action_values(self, states: Array, gusts: Array = _NO_GUST, chances: Array = _CERTAIN) -> Array:
         """The expected cost of each action in each state (equation 30). The opponent is taken to coast."""
-        following, costs = _successors(states, gusts, self.constants)
-        return _expected(costs, self.values(following), self.discount, chances)
+        if self.rules.abstract:
+            following = abstract_successors(states, gusts, self.constants)
+        else:  # a drone's own loop rejects the disturbances
+            following, chances = shielded_successors(states, self._shields, self.constants), _CERTAIN
+        return _expected(self.objective(following), self.values(following), self.discount, chances)
 
     def actions(self, states: Array) -> Actions:
         """For many simulated states at once, and so without the disturbances."""
         return np.asarray(self.action_values(states).argmin(axis=1))
+
+    def simulation(self, starts: Array, profiles: Mapping[str, Profile] = {}) -> Simulation:
+        """Games in the policy's own plant. No capture ends them, since the objective pays for it instead."""
+        constants = self.constants.copy()
+        constants.capture_range = 0.0
+        return Simulation(self.rules, starts, constants, profiles)
 
 
 @functools.cache
@@ -77,23 +98,6 @@ def _finish_form(products: Array, base: Array, linear: Array, constant: float) -
             total += (products[index, column] + linear[column]) * base[index, column]
         values[index] = total
     return values
-
-
-@kernel
-def _successors(states: Array, gusts: Array, constants: Constants) -> tuple[Array, Array]:
-    """Each state after each action and each disturbance of its axis, and the stage cost there."""
-    following = np.empty((len(states) * (HOVER * len(gusts) + 1), STATE_SIZE))
-    costs, row = np.empty(len(following)), 0
-    for state in states:
-        other = fly(drone_in(state, OTHER), COAST, OTHER, constants)
-        for action in range(ACTION_COUNT):
-            for outcome in range(1 if action == HOVER else len(gusts)):
-                own = fly(drone_in(state, OWN), push_of(action, gusts[outcome]), OWN, constants)
-                put(own, following[row], OWN)
-                put(other, following[row], OTHER)
-                costs[row] = cost_of(own, other, constants)
-                row += 1
-    return following, costs
 
 
 @kernel

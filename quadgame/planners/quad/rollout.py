@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from quadgame.games.api import Array
+from quadgame.games.quad.constants import OTHER, OWN
 from quadgame.games.quad.dynamics import AXES
 from quadgame.games.quad.game import paper_start
 from quadgame.games.quad.layout import ACTION_COUNT
@@ -13,7 +14,7 @@ from quadgame.games.quad.rules import QuadRules
 from quadgame.planners.budget import Budget
 from quadgame.planners.quad.disturbances import AdaptivePlanner
 from quadgame.planners.quad.opponent_model import OpponentModel
-from quadgame.planners.quad.simulation import myopic_opponent, step_all
+from quadgame.planners.quad.simulation import myopic_opponent
 from quadgame.planners.quad.value_model import ValueModel
 
 _SCENARIOS = 4  # in one round of the budget
@@ -37,10 +38,11 @@ class Rollout(AdaptivePlanner):
         horizon: Annotated[int, Field(ge=1, le=100)] = 8,
     ) -> None:
         self._policy = ValueModel.load(model, features, rules).policy()
-        super().__init__(rules, self._policy.constants)
+        super().__init__(self._policy.rules, self._policy.constants)
         self._rng, self._horizon, self._opponent = rng, horizon, OpponentModel()
         self.diagnostics: dict[str, float] = {}
         example = paper_start(rules)
+        self._games = self._policy.simulation(np.tile(example, (_SCENARIOS * ACTION_COUNT, 1)))
         OpponentModel().observe(example, example, rules.step_s, self._constants)  # compiles it
 
     def plan(self, state: Array, budget: Budget) -> int:
@@ -63,12 +65,16 @@ class Rollout(AdaptivePlanner):
         habits = self._opponent.sample_actions(_SCENARIOS, steps, self._rng).repeat(ACTION_COUNT, axis=1)
         actions = np.tile(np.arange(ACTION_COUNT), _SCENARIOS)
         states, totals = np.tile(state, (len(actions), 1)), np.zeros(len(actions))
+        self._games.restart(states)
         for step in range(steps):
             if step:
                 actions = policy.actions(states)
             replies = np.where(habits[step] < 0, myopic_opponent(states, self._constants), habits[step])
-            states, costs = step_all(states, actions, replies, gusts[step], self._constants)
-            totals += policy.discount**step * costs
+            self._games.act(OWN, actions)
+            self._games.act(OTHER, replies)
+            self._games.advance(policy.rules.step_s, gusts[step])
+            states = self._games.states()
+            totals += policy.discount**step * policy.objective(states)
         totals += policy.discount**steps * policy.values(states)
         return np.asarray(totals.reshape(_SCENARIOS, ACTION_COUNT).mean(axis=0))
 

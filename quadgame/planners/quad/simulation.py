@@ -1,4 +1,4 @@
-"""Simulates many games at once, for learning and for rollouts, against a cheap opponent."""
+"""Plays a policy in many games at once, for learning and for rollouts, against a cheap opponent."""
 
 from collections.abc import Callable, Iterator
 
@@ -8,35 +8,19 @@ from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import OTHER, OWN, Constants
 from quadgame.games.quad.cost import cost_of
-from quadgame.games.quad.dynamics import AXES, COAST, disturbed, drone_in, fly, push_of, put
+from quadgame.games.quad.dynamics import AXES, COAST, drone_in, fly, push_of
 from quadgame.games.quad.layout import ACTION_COUNT, HOVER
+from quadgame.games.quad.simulation import Simulation
 from quadgame.planners.quad.disturbances import Disturbances
 from quadgame.planners.quad.policy import Actions, GreedyPolicy
 
-Opponent = Callable[[Array, Constants], Actions]
+Reply = Callable[[Simulation, Array], None]  # lets the opponent play through one step with these gusts
 EXPLORATION = 0.05  # the share of random actions while learning
 
 
 @kernel
-def step_all(
-    states: Array, own: Actions, other: Actions, gusts: Array, constants: Constants
-) -> tuple[Array, Array]:
-    """The next states, and their stage costs. `gusts` is by game, player and axis."""
-    following, costs = np.empty_like(states), np.empty(len(states))
-    for game in range(len(states)):
-        first = fly(drone_in(states[game], OWN), disturbed(own[game], gusts[game, OWN]), OWN, constants)
-        second = fly(
-            drone_in(states[game], OTHER), disturbed(other[game], gusts[game, OTHER]), OTHER, constants
-        )
-        put(first, following[game], OWN)
-        put(second, following[game], OTHER)
-        costs[game] = cost_of(first, second, constants)
-    return following, costs
-
-
-@kernel
 def myopic_opponent(states: Array, constants: Constants) -> Actions:
-    """The opponent's action with the lowest cost to itself over the next two steps, if both then coast."""
+    """The opponent's action with the lowest built-in cost to itself over two steps, if both then coast."""
     actions = np.empty(len(states), np.int64)
     for game in range(len(states)):
         own_next = fly(drone_in(states[game], OWN), COAST, OWN, constants)
@@ -50,6 +34,11 @@ def myopic_opponent(states: Array, constants: Constants) -> Actions:
     return actions
 
 
+def myopic_reply(simulation: Simulation, gusts: Array) -> None:
+    simulation.act(OTHER, myopic_opponent(simulation.states(), simulation.constants))
+    simulation.advance(simulation.constants.step_s, gusts)
+
+
 def episode_steps(discount: float) -> int:
     """A few horizons. In longer games the settled end would crowd out the opening, where most cost arises."""
     return round(min(max(4 / (1 - discount), 40), 240))
@@ -57,17 +46,19 @@ def episode_steps(discount: float) -> int:
 
 def simulate_games(
     policy: GreedyPolicy,
-    states: Array,
+    simulation: Simulation,
     disturbances: Disturbances,
     rng: np.random.Generator,
     exploration: float = EXPLORATION,
-    opponent: Opponent = myopic_opponent,
+    reply: Reply = myopic_reply,
 ) -> Iterator[tuple[Array, Array]]:
-    """Plays on from each of `states` without end, in the policy's own plant. Yields states and costs."""
+    """Plays on without end, and yields the states and costs after each step."""
+    states = simulation.states()
     while True:
         actions = policy.actions(states)
         exploring = rng.random(len(states)) < exploration
         actions[exploring] = rng.integers(ACTION_COUNT, size=len(states))[exploring]
-        gusts = disturbances.draw((len(states), 2, AXES), rng)
-        states, costs = step_all(states, actions, opponent(states, policy.constants), gusts, policy.constants)
-        yield states, costs
+        simulation.act(OWN, actions)
+        reply(simulation, disturbances.draw((len(states), 2, AXES), rng))
+        states = simulation.states()
+        yield states, policy.objective(states)

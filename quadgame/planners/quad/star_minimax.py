@@ -27,6 +27,12 @@ class StarMinimax(AdaptivePlanner):
         rng: np.random.Generator,
         depth: Annotated[int, Field(ge=1, le=MAX_DEPTH)] | Literal["auto"] = 4,
     ) -> None:
+        if rules.costs.function or (rules.capture and rules.capture.kind == "range"):
+            asked = f"the cost {rules.costs.function}" if rules.costs.function else "a capture by range"
+            raise InputError(
+                f"star_minimax cannot play for {asked}, since its pruning needs the slopes of the built-in "
+                "cost; use mppi or greedy"
+            )
         if len(rules.disturbances) > MAX_OUTCOMES:
             raise InputError(f"star_minimax can search {MAX_OUTCOMES} disturbances at most; list fewer")
         super().__init__(rules, pack(rules))

@@ -13,6 +13,7 @@ from quadgame.games.quad.game import paper_start
 from quadgame.games.quad.rules import QuadRules
 from quadgame.planners.model_file import Model, load_model
 from quadgame.planners.quad.features import FEATURE_SETS, Features, find_features
+from quadgame.planners.quad.objective import find_objective
 from quadgame.planners.quad.plant_fit import NOMINAL_RESPONSE, plant_constants
 from quadgame.planners.quad.policy import GreedyPolicy, expanded_size
 
@@ -24,7 +25,7 @@ _NOT_PLAYED_BY = ("flight", "game_s")
 
 @dataclass(frozen=True)
 class ValueModel:
-    rules: QuadRules
+    rules: QuadRules  # `abstract` says which game it was trained in, and so which one it plans for
     feature_set: str
     weights: Array
     discount: float
@@ -38,9 +39,17 @@ class ValueModel:
     @classmethod
     def load(cls, name: str | None, feature_set: str | None, rules: QuadRules) -> "ValueModel":
         """With no name, the shipped model that fits `rules` best. Warns if it was trained for others."""
-        models = {each: load_model(each, KIND) for each in (SHIPPED if name is None else [name])}
+        shipped = [each + "-abstract" * rules.abstract for each in SHIPPED]
+        models = {each: load_model(each, KIND) for each in (shipped if name is None else [name])}
+        for model in models.values():
+            model.rules.setdefault("abstract", True)  # 0.1.0 trained in no other game
         name = min(models, key=lambda each: len(models[each].differences(rules, _NOT_PLAYED_BY)))
         model = models[name]
+        if rules.costs.function and not model.rules.get("costs", {}).get("function"):
+            raise InputError(
+                f"lspe and rollout cannot play for the cost {rules.costs.function} with the model {name}, "
+                "which has learned the built-in one; make a model with `quadgame train lspe`, or use mppi"
+            )
         try:
             trained_with, discount = str(model.details["features"]), float(model.details["discount"])
             weights = model.arrays["weights"].astype(float).ravel()
@@ -59,7 +68,8 @@ class ValueModel:
                 f"use those that it was trained with ({trained_with}), or train it again"
             )
         model.warn_of_differences(name, rules, _NOT_PLAYED_BY)
-        return cls(rules, feature_set, weights, discount, response)
+        trained_in = rules.model_copy(update={"abstract": bool(model.rules["abstract"])})
+        return cls(trained_in, feature_set, weights, discount, response)
 
     def save(self, path: Path, force: bool = False) -> None:
         arrays = {"weights": self.weights, "response": self.response}
@@ -69,10 +79,12 @@ class ValueModel:
     def changed(self, **changes: Any) -> "ValueModel":
         return dataclasses.replace(self, **changes)
 
-    def policy(self, features: Features | None = None) -> GreedyPolicy:
-        """Outside a planner's constructor, pass the features that it found."""
-        features = features or find_features(self.feature_set, self.rules)
-        return GreedyPolicy(features, self.weights, self.discount, plant_constants(self.rules, self.response))
+    def policy(self, earlier: GreedyPolicy | None = None, folder: Path = Path()) -> GreedyPolicy:
+        """It takes the user's code from an `earlier` policy, or imports it. `folder` holds the cost's."""
+        features = earlier.features if earlier else find_features(self.feature_set, self.rules)
+        objective = earlier.objective if earlier else find_objective(self.rules, folder)
+        constants = plant_constants(self.rules, self.response)
+        return GreedyPolicy(self.rules, features, objective, self.weights, self.discount, constants)
 
 
 def _size(features: Features, rules: QuadRules) -> int:

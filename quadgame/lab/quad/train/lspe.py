@@ -15,6 +15,7 @@ from quadgame.games.api import SIDES
 from quadgame.games.quad.rules import QuadRules
 from quadgame.lab.checkpoint import CheckpointFile
 from quadgame.lab.figures import check_figure_path, save_figure
+from quadgame.lab.quad.simulated_game import made_abstract
 from quadgame.lab.quad.train.lspe_logs import read_flights
 from quadgame.lab.quad.train.policy_iteration import Iteration, TrainingSetup, iterate
 from quadgame.planners.quad.disturbances import Disturbances
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--side", choices=SIDES, default="blue", help="whose model it is (default: blue)")
+    parser.add_argument("--abstract", action="store_true", help="in the paper's game: no shield, no lag")
     parser.add_argument("--features", metavar="SET", help="standard (default), paper, or FILE.py:function")
     parser.add_argument("--model", metavar="MODEL", help="improve this one, rather than start from nothing")
     parser.add_argument("--iterations", type=int, default=30, metavar="N", help="default: %(default)s")
@@ -47,9 +49,10 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
     check_figure_path(plot, arguments.force, arguments.inputs)
     if plot.resolve() == arguments.out.resolve():
         raise InputError(f"--plot and --out both name {plot}; give each its own file")
+    config = made_abstract(config) if arguments.abstract else config
     rules = cast(QuadRules, config.rules.seen_by(arguments.side))
     if arguments.model:
-        model = ValueModel.load(arguments.model, arguments.features, rules)
+        model = ValueModel.load(arguments.model, arguments.features, rules).changed(rules=rules)
     else:
         model = ValueModel.blank(rules, arguments.features or "standard")
     flights, summary = None, {}
@@ -65,7 +68,9 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
     other_side = SIDES[1 - SIDES.index(arguments.side)]
     setup = TrainingSetup(
         config,
-        other_side if getattr(arguments, other_side) else None,
+        arguments.side,
+        # The stand-in plays for the built-in cost, and for nothing else.
+        bool(getattr(arguments, other_side) or rules.costs.function or rules.capture),
         flights.disturbances if flights else Disturbances(rules),
         flights,
         arguments.games,

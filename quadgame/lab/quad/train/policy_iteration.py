@@ -3,30 +3,25 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import joblib
 import numpy as np
 
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
-from quadgame.games.api import Action, Array
-from quadgame.games.quad.constants import Constants
-from quadgame.games.quad.cost import stage_cost
-from quadgame.games.quad.dynamics import nearest_legal, swapped
-from quadgame.games.quad.starts import draw_start
+from quadgame.games.api import SIDES, Array
+from quadgame.games.quad.constants import OTHER
+from quadgame.games.quad.dynamics import nearest_legal
+from quadgame.games.quad.simulation import Simulation
+from quadgame.games.quad.starts import Starts
 from quadgame.lab.match.runner import SeededGame, SimulatedPlayer, quietly
+from quadgame.lab.quad.simulated_game import PlannerGroup, advance
 from quadgame.lab.quad.train.lspe_logs import Flights
 from quadgame.planners.quad.disturbances import Disturbances
 from quadgame.planners.quad.evaluation import UPDATES, Evaluation, Traces
-from quadgame.planners.quad.policy import Actions
-from quadgame.planners.quad.simulation import (
-    EXPLORATION,
-    Opponent,
-    episode_steps,
-    myopic_opponent,
-    simulate_games,
-)
+from quadgame.planners.quad.policy import GreedyPolicy
+from quadgame.planners.quad.simulation import EXPLORATION, episode_steps, myopic_reply, simulate_games
 from quadgame.planners.quad.value_model import ValueModel
 
 _GAMES_IN_BATCH = 256  # played side by side, by one worker
@@ -45,7 +40,8 @@ class TrainingSetup:
     """What stays the same through a training."""
 
     config: Config
-    opponent_side: str | None  # whose configured planner to play against; None is `myopic_opponent`
+    side: str
+    plays_configured: bool  # against the other side's planner, rather than `myopic_opponent`
     disturbances: Disturbances
     flights: Flights | None
     games: int  # for each iteration
@@ -73,7 +69,7 @@ def iterate(model: ValueModel, setup: TrainingSetup, workers: int) -> Iterator[I
                 evaluation.merge(batch)
             yield Iteration(model, cost)
             if setup.flights:
-                _add_flights(setup.flights, model, discount, evaluation)
+                _add_flights(setup.flights, model.policy(folder=setup.config.folder), discount, evaluation)
             try:
                 updates = evaluation.updates(model.weights, regularisation=setup.regularisation)
                 *_, weights = itertools.islice(updates, UPDATES)
@@ -87,11 +83,10 @@ def iterate(model: ValueModel, setup: TrainingSetup, workers: int) -> Iterator[I
 
 def _sample(model: ValueModel, setup: TrainingSetup, number: int, games: int, discount: float) -> Evaluation:
     seeded = SeededGame(setup.config, setup.seed, number, _TRAINING_STREAM)
-    policy, starts = model.policy(), _starts(model, setup, seeded, games)
+    policy = model.policy(folder=setup.config.folder)
+    starts = _starts(policy, setup, seeded, games)
     evaluation, traces = Evaluation(len(model.weights)), Traces(policy.features, starts)
-    play = simulate_games(
-        policy, starts, setup.disturbances, seeded.rng(1), EXPLORATION, _opponent(setup, seeded, games)
-    )
+    play = _play(policy, starts, setup, seeded, EXPLORATION)
     for states, costs in itertools.islice(play, episode_steps(setup.discount)):
         traces.advance(states, costs, discount, evaluation)
     return evaluation
@@ -99,42 +94,45 @@ def _sample(model: ValueModel, setup: TrainingSetup, number: int, games: int, di
 
 def _trial(model: ValueModel, setup: TrainingSetup) -> float:
     seeded = SeededGame(setup.config, setup.seed, 0, _TRIAL_STREAM)
-    games = min(setup.games, _TRIAL_GAMES)
-    starts, opponent = _starts(model, setup, seeded, games), _opponent(setup, seeded, games)
-    play = simulate_games(model.policy(), starts, setup.disturbances, seeded.rng(1), 0.0, opponent)
+    policy = model.policy(folder=setup.config.folder)
+    play = _play(policy, _starts(policy, setup, seeded, min(setup.games, _TRIAL_GAMES)), setup, seeded, 0.0)
     return float(np.mean([costs.mean() for _, costs in itertools.islice(play, _TRIAL_STEPS)]))
 
 
-def _starts(model: ValueModel, setup: TrainingSetup, seeded: SeededGame, games: int) -> Array:
+def _starts(policy: GreedyPolicy, setup: TrainingSetup, seeded: SeededGame, games: int) -> Array:
     """Draws random starts. With logs, every other one is a state from a real flight."""
     rng = seeded.rng(0)
-    starts = np.array([draw_start("random", model.rules, rng) for _ in range(games)])
+    starts = Starts("random", policy.rules).draw(games, rng)
     if setup.flights:
-        constants = model.policy().constants
         for game in range(0, games, 2):
-            starts[game] = nearest_legal(rng.choice(setup.flights.before), constants)
+            starts[game] = nearest_legal(rng.choice(setup.flights.before), policy.constants)
     return starts
 
 
-def _opponent(setup: TrainingSetup, seeded: SeededGame, games: int) -> Opponent:
-    if setup.opponent_side is None:
-        return myopic_opponent
-    seeds = ([seeded.seed, seeded.stream, seeded.number, 0, game + 1] for game in range(games))
-    opponents = [SimulatedPlayer(setup.config, setup.opponent_side, seed, seeded.resources) for seed in seeds]
-    executed: list[Action | None] = [None] * games
+def _play(
+    policy: GreedyPolicy, starts: Array, setup: TrainingSetup, seeded: SeededGame, exploration: float
+) -> Iterator[tuple[Array, Array]]:
+    config, reply = setup.config, myopic_reply
+    if setup.plays_configured:
+        other_side = SIDES[1 - SIDES.index(setup.side)]
 
-    def decide(states: Array, constants: Constants) -> Actions:
-        for game, state in enumerate(swapped(states)):
-            executed[game] = opponents[game].decide(state, executed[game], float(constants.step_s))
-        return cast(Actions, np.array(executed))
+        def new_player(game: int) -> SimulatedPlayer:
+            seed = [seeded.seed, seeded.stream, seeded.number, 0, game + 1]
+            return SimulatedPlayer(config, other_side, seed, seeded.resources)
 
-    return decide
+        opponents = {OTHER: PlannerGroup(config, other_side, new_player, len(starts))}
+
+        def reply(simulation: Simulation, gusts: Array) -> None:
+            advance(simulation, opponents, policy.rules.step_s, gusts)
+
+    seats = SIDES if setup.side == "blue" else SIDES[::-1]  # the learner is the simulation's blue
+    profiles = {seats[SIDES.index(side)]: profile for side, profile in config.lineup.profiles.items()}
+    simulation = policy.simulation(starts, profiles)
+    return simulate_games(policy, simulation, setup.disturbances, seeded.rng(1), exploration, reply)
 
 
-def _add_flights(flights: Flights, model: ValueModel, discount: float, evaluation: Evaluation) -> None:
+def _add_flights(flights: Flights, policy: GreedyPolicy, discount: float, evaluation: Evaluation) -> None:
     """Uses as samples those logged steps in which this policy would have acted as the drone did."""
-    policy = model.policy()
     agrees = policy.actions(flights.before) == flights.actions
     before, after = flights.before[agrees], flights.after[agrees]
-    costs = np.array([stage_cost(state, policy.constants) for state in after])
-    evaluation.add_steps(policy.features, before, after, costs, discount)
+    evaluation.add_steps(policy.features, before, after, policy.objective(after), discount)
