@@ -107,7 +107,8 @@ class FlightReferee(Referee):
         endings = [
             ending for endings in report["flights"].values() for ending in endings if ending != "landed"
         ]
-        mishaps = [mishap.removeprefix("blue ").removeprefix("red ") for mishap in report["out_of_control"]]
+        unsteered = report["out_of_control"] + self._miswired_exits(report)
+        mishaps = [mishap.removeprefix("blue ").removeprefix("red ") for mishap in unsteered]
         return (
             endings + mishaps + ["a false pose in a glitch, or in a gap as the battery failed"] * self._misled
         )
@@ -138,11 +139,17 @@ class FlightReferee(Referee):
 
     def _harms(self):
         report = self._rig.world.report()
-        yield from report["offences"]
+        yield from set(report["offences"]) - set(self._miswired_exits(report))
         for side, endings in report["flights"].items():
             yield from (
                 f"{side}'s flight ended: {ending}" for ending in endings if not self._allows(side, ending)
             )
+
+    def _miswired_exits(self, report):
+        """A miswired MAVLink drone lands with no poses, which may carry one near the edge past it."""
+        robots = self._rig.config.robots if "miswiring" in self.evidence else {}
+        exits = [f"{side} left the field" for side, robot in robots.items() if robot.driver == "mavlink"]
+        return [offence for offence in report["offences"] if offence in exits]
 
     def _true_causes(self):
         gap = any(self._blind_s(side) > BRIDGE_S - 0.05 for side in SIDES)

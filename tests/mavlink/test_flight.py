@@ -143,3 +143,18 @@ def test_without_pymavlink_it_says_what_to_install(folder):
         [sys.executable, "-c", code, "check", "lab-mavlink"], capture_output=True, text=True
     )
     assert result.returncode and "pip install 'quadgame[mavlink]'" in result.stderr
+
+
+def test_a_pose_that_freezes_in_a_rounding_mocap_ends_the_flight():
+    flight, held = Flight(noise=0.0), {}
+
+    def rounded(frame):
+        poses = {role: tuple(round(value, 3) for value in pose) for role, pose in frame.poses.items()}
+        if flight.phase is Phase.PLAYING or held:
+            poses["red"] = held.setdefault("red", poses["red"])
+        return [frame._replace(poses=poses)]
+
+    flight.tamper = rounded
+    flight.start()
+    assert flight.run_until(lambda: flight.fault, 1.0) and "red is not tracked" in flight.fault
+    assert flight.outcome() == BOTH_LANDED

@@ -29,6 +29,7 @@ _DESCENT_TIMEOUT_S = 8.0  # without getting lower
 _AT_HEIGHT = 0.085  # m from its reference, besides the drone's own error
 _STEADY_SPEED, _STEADY_S = 0.1, 1.0  # m/s and s of hover that end a take-off
 _FROZEN_S, _FROZEN_ERROR = 0.15, 0.05  # no drone hangs still for this long, this many m from its reference
+_FROZEN_S, _OFF_TARGET = 0.3, 0.02  # s and m
 _DRIFT_S = 1.0  # how far ahead the other drone allows for one that is out of control
 _LONGEST_STEP_S = 0.05  # after a stall the reference goes on from where it was, rather than catching up
 _NO_TARGET = DroneSetpoint(Mode.HALT, (), (), None)
@@ -71,6 +72,8 @@ class Pilot:
         self._lowest, self._lowest_at = math.inf, 0.0
         self._steady_s = self._moved_at = 0.0
         self._last_pose: Pose | None = None
+        self._repeated: Pose = ()
+        self._repeated_since = 0.0
         self._adopting = False  # the reference starts at the first pose
         self._miswired = self._other_stood = False
 
@@ -79,7 +82,7 @@ class Pilot:
             self._last_pose, self._moved_at = pose, now
         elif pose is not None and now - self._moved_at > _FROZEN_S and self._must_be_moving(pose):
             pose = None  # the gate cannot tell a rounded pose that is frozen from one that is at rest
-        self.track.see(now, captured, pose)
+        self.track.see(now, captured, None if self._frozen(now, pose) else pose)
         if self.stage is Stage.DOWN and self.track.pose is not None:
             self.stand.see(now, self.track.state[YAW])
         if self._adopting and self.track.pose is not None:
@@ -175,6 +178,18 @@ class Pilot:
         if self._self_flying or self.stage is Stage.DOWN or pose[Z] - self.stand.floor < _TOUCHDOWN_HEIGHT:
             return False
         return math.dist(pose[:3], self.reference.values[:3]) > _FROZEN_ERROR + self._drone.position_error
+
+    def _frozen(self, now: float, pose: Pose | None) -> bool:
+        """Detects a repeated pose that the gate lets through, since rounded poses may repeat anyway.
+
+        A drone that wanders never holds so still off its target, and on such a pose it would speed away.
+        """
+        if pose is None or not self._drone.position_error:
+            return False
+        if pose != self._repeated or self.stage is Stage.DOWN or pose[Z] < _FLARE_HEIGHT:
+            self._repeated, self._repeated_since = pose, now
+        off_target = math.dist(pose[:3], self.reference.values[:3]) > _OFF_TARGET
+        return off_target and now - self._repeated_since > _FROZEN_S
 
     def _await_first_pose(self, now: float) -> DroneSetpoint:
         """The guardian has no target for a drone that it has not seen."""
