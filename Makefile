@@ -13,8 +13,9 @@ demo: .venv/installed
 # The README's two videos.
 pictures: .venv/installed-video
 	rm -f logs/picture-quad.qglog logs/picture-hockey.qglog
-	$(BIN)/quadgame match quad-chase --blue mppi --games 1 --seconds 50 --log logs/picture-quad.qglog
-	$(BIN)/quadgame export logs/picture-quad.qglog --out docs/images/quad.gif --from 14 --to 59 --speed 3 --force
+	$(BIN)/quadgame match quad-chase --blue mppi --games 1 --seconds 50 --log logs/picture-quad.qglog \
+		--set 'emulator.starts={blue: [-1, 1, -0.785], red: [1, -1, 2.356]}'
+	$(BIN)/quadgame export logs/picture-quad.qglog --out docs/images/quad.gif --from 13 --to 58 --speed 3 --force
 	$(BIN)/quadgame match hockey --games 1 --seconds 20 --log logs/picture-hockey.qglog
 	$(BIN)/quadgame export logs/picture-hockey.qglog --out docs/images/hockey.gif --from 7 --to 19 --force
 

@@ -17,10 +17,12 @@ from quadgame.daemon.operator.client import Call, NoDaemonError
 from quadgame.errors import InputError
 from quadgame.files import check_output, socket_folder, unused
 
-GAME = ("quad-chase",)  # the arguments of `quadgame run`
+_FACING = "emulator.starts={blue: [-1, 1, -0.785], red: [1, -1, 2.356]}"  # x, y and yaw: mirror images
+_GAME = ("quad-chase", "--blue", "mppi", "--set", _FACING)  # the arguments of `quadgame run`
 
 _OPENING = """\
-Two emulated drones each try to get behind the other. Red turns half as fast as blue.
+Two emulated drones start face to face, and each tries to get behind the other.
+Red turns half as fast as blue, since equal drones seldom get there.
 Loading. A first start compiles for about a minute."""
 _STEPS = {
     "starting": "Taking off.",
@@ -96,7 +98,7 @@ def _play(log: Path, seconds: float) -> dict[str, Any]:
         output, messages = (stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(2))
         if has_desktop():
             stack.enter_context(viewer_for(socket))
-        argv = [sys.executable, "-P", "-m", "quadgame", "run", *GAME, "--mock", "--json"]
+        argv = [sys.executable, "-P", "-m", "quadgame", "run", *_GAME, "--mock", "--json"]
         argv += ["--duration", str(seconds), "--log", str(log), "--socket", str(socket)]
         with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=messages) as daemon:
             for number in (signal.SIGINT, signal.SIGTERM):

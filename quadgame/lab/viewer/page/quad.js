@@ -40,10 +40,10 @@ const GAME = {
     };
   },
 
-  actionName(rows, side, actions) {
+  actionName(rows, side, actions, withNumbers = true) {
     const plan = planOf(rows, side, actions, `${actions}_u`);
     const velocity = () => VELOCITY.map((part) => fixed(plan[`${side}_${actions}_${part}`], 2)).join(" ");
-    return plan && (ABOUT.action_names[plan[`${side}_${actions}`]] ?? velocity());
+    return plan && (ABOUT.action_names[plan[`${side}_${actions}`]] ?? (withNumbers ? velocity() : ""));
   },
 
   // `actions` begins the names of the columns that it shows as the planners' choices.
@@ -86,7 +86,7 @@ const GAME = {
     sheet.line([at(0.14, 0), at(0.08, 2.4), at(0.08, -2.4)], { fill: color });
     const command = commandOf(rows, side);
     if (command && command.mode !== "off") sheet.cross(place(command.row, `${side}_target`), COLOR.text);
-    const doing = command?.mode === "run" ? GAME.actionName(rows, side, actions) : command?.mode;
+    const doing = command?.mode === "run" ? GAME.actionName(rows, side, actions, Boolean(ABOUT.replay)) : command?.mode;
     const words = trouble ? `${side}: ${trouble}` : [fixed(row[`${side}_z`], 2, " m"), doing].filter(Boolean).join("  ");
     const label = [Math.min(Math.max(x, xs[0] + 0.4), xs[1] - 0.4), y + (2 * y > ys[0] + ys[1] ? -0.33 : 0.33)];
     sheet.text(words, sheet.pixel(label), trouble ? COLOR.warning : color, "center", Math.max(sheet.scale / 12, 12));
