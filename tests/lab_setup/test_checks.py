@@ -130,3 +130,13 @@ def test_lab_configurations_load_and_suit_their_robots(name):
     assert config.robots and not config.mock
     for side, robot in config.robots.items():
         robot.codec(config.rules.envelope(side))
+
+
+def test_checking_a_mock_configuration_leaves_no_file_behind(folder):
+    assert (
+        "is valid"
+        in quadgame(
+            "check", "lab-vicon-qdrone2", "--set", "mock=true", "--blue", "hover", "--red", "hover"
+        ).stdout
+    )
+    assert list(folder.iterdir()) == []

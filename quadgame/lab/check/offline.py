@@ -34,7 +34,8 @@ def check_parts(config: Config) -> list[str]:
         except InputError as error:
             problems.append(f"players.{side}.robot: {error}")
     try:
-        mocap = (config.mocked(Path()) if config.mock else config).mocap.prepared(config.folder)
+        source = config.mocap.mocked(Path("/nonexistent")) if config.mock else config.mocap  # writes nothing
+        mocap = source.prepared(config.folder)
         problems += [
             f"mocap: {text}" for text in mocap.mismatches(config.rules, config.robots, config.folder)
         ]
