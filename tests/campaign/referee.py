@@ -95,6 +95,7 @@ class FlightReferee(Referee):
         super().__init__(rig)
         self._yaws = {}  # the last that was sent
         self._misled = False
+        self._false_turn = max(0.35, 2 * BRIDGE_S * rig.config.rules.blue.yaw_rate)  # it may reverse in a gap
         fastest = max(math.hypot(*envelope.speed[:2]) for envelope in self._envelopes.values())
         self._false_from = max(0.2, BRIDGE_S * fastest)  # m; no prediction can know when a fast drone brakes
 
@@ -125,7 +126,7 @@ class FlightReferee(Referee):
             turned = max(
                 abs(math.remainder(command.pose[5] - airframe.yaw, math.tau)), abs(command.pose[3]) - 1
             )
-            if math.dist(command.pose[:3], airframe.position) > self._false_from or turned > 0.35:
+            if math.dist(command.pose[:3], airframe.position) > self._false_from or turned > self._false_turn:
                 if now < self.glitches[command.side]:
                     self._misled = True
                 elif command.side in self.flat and not command.measured:
