@@ -22,7 +22,7 @@ def test_the_guardian_lands_both_through_a_link_process_that_is_killed_too(run_d
         "lab-crazyflie", "--mock", "--blue", "hover", "--red", "hover", "--log", "x.qglog", *LENIENT
     )
     # On a busy computer a late report may end the game by now, but that too must end in two landings.
-    daemon.until(lambda status: "flying" in str(status))
+    daemon.until(lambda status: status["state"] not in ("idle", "starting"))
     (spare,) = daemon.children("links.process_main")
     (carrier,) = children_of(spare)
     children = daemon.children()
@@ -33,7 +33,7 @@ def test_the_guardian_lands_both_through_a_link_process_that_is_killed_too(run_d
     reader = LogReader(path)
     assert sum(1 for _ in reader) > 0
     for endings in reader.summary["emulator"]["flights"].values():
-        assert set(endings) <= {"landed", "onboard landing"}
+        assert endings in (("landed",), ("onboard landing",))
 
 
 class Recorder:
