@@ -26,7 +26,7 @@ _FLOOR_HEIGHT, _TAKEOFF_HEIGHT = 0.1, 0.8  # m; at most
 _LIFT_OFF_S = 0.7  # from its first target
 _LOW_BATTERY_S = 1.0  # a hard manoeuvre pulls the voltage down for less
 _STOCK_LOW_VOLTS = 3.2
-_MOST_ERROR = (0.3, math.radians(35))  # m and rad, with room for the age of a report
+_MOST_ERROR = (0.3, math.radians(20))  # m and rad, with room for the age of a report
 
 
 class Flight:
