@@ -137,7 +137,7 @@ def test_a_heading_that_drifts_on_old_firmware_ends_the_game_in_time():
     game = Game("emulator.crazyflie.firmware='2025.09'").play()
     game.suffer("gyro_drift")
     assert game.seconds_to_fault() < 5 and "estimate has left the mocap's" in game.fault
-    assert game.outcome() == BOTH_LANDED
+    assert game.outcome() == {"blue": ["onboard landing"], "red": ["landed"]}
 
 
 def test_it_is_landed_on_free_floor_when_its_battery_runs_low():

@@ -27,6 +27,7 @@ _LIFT_OFF_S = 0.7  # from its first target
 _LOW_BATTERY_S = 1.0  # a hard manoeuvre pulls the voltage down for less
 _STOCK_LOW_VOLTS = 3.2
 _MOST_ERROR = (0.3, math.radians(20))  # m and rad, with room for the age of a report
+_UNSTEERABLE, _UNSTEERABLE_S = math.radians(28), 0.5  # with this heading error it begins to spiral
 
 
 class Flight:
@@ -38,6 +39,7 @@ class Flight:
         self._lead = Lead(onboard.parameters, math.inf if in_air else onboard.estimate[2])
         self._target_pace, self._arming_pace = Pace(_TARGET_RATE_HZ), Pace(_ARMING_RATE_HZ)
         self._began_at = self._able_at = self._charged_at = self._commanded_at = self._resumed_at = now
+        self._steerable_at = now
         self._height, self._lifts_off_by = 0.0, now + _LIFT_OFF_S
         self._landing: OnboardLanding | LevelDescent | None = None
         self._renewal: Exchange | None = None
@@ -63,7 +65,9 @@ class Flight:
             return self._arm(now, setpoint.mode)
         # A missing pose is first predicted for a while, so this one is withheld as false.
         withheld = setpoint.pose is None and now - self._poses.seen_at < _WITHHELD_S
-        if withheld and self._height < _TAKEOFF_HEIGHT:
+        if not _UNSTEERABLE < self._poses.error.heading < math.inf:  # infinite while it is unknown
+            self._steerable_at = now
+        if (withheld and self._height < _TAKEOFF_HEIGHT) or now - self._steerable_at > _UNSTEERABLE_S:
             self.status, self._landing = _MISWIRED, LevelDescent(now, self._height)
             return self._landing.packets(now)
         if loss := self._loss(now, setpoint.mode):
@@ -147,6 +151,6 @@ _ASTRAY = RobotStatus(
     "rigid body, late or jumping poses, or a weak radio link",
 )
 _WHY_BLIND = "check its markers, and whether the poses come late"
-_MISWIRED = RobotStatus(RobotPhase.LOST, "its poses are not to be trusted, so it levels out and comes down")
+_MISWIRED = RobotStatus(RobotPhase.LOST, "its heading cannot be trusted, so it levels out and comes down")
 _NOT_ARMED = RobotStatus(RobotPhase.LOST, "it did not arm; check that its propellers turn freely")
 _DOWN = RobotStatus(RobotPhase.NOT_READY, "it has stopped its motors")

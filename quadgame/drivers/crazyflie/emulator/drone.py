@@ -15,7 +15,7 @@ from quadgame.settings import Settings
 FAULTS = {
     **dict.fromkeys(("link_stalled", "battery_low", "battery_draining"), FaultEffect()),
     "packet_loss": FaultEffect(),
-    "gyro_drift": FaultEffect(),
+    "gyro_drift": FaultEffect(ending="onboard landing"),
     "brown_out": FaultEffect(ends_play=True, ending="brown-out"),
 }
 
