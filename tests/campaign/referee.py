@@ -174,7 +174,7 @@ class FlightReferee(Referee):
         silent = longest(self.outages[side]["silent"] + self.stalls + unseen)
         self_flying = side in self_flying_sides(self._rig)
         unfed = bool(self.evidence & {"miswiring", "delay"})  # a Crazyflie is sent no late pose either
-        return {
+        return (side, ending) in self.endings or {
             "landed": True,
             "e-stop": self.estopped,
             "disarmed in the air": self.estopped and self_flying and silent > 0,  # it missed the `estop`
@@ -188,7 +188,7 @@ class FlightReferee(Referee):
             "onboard landing": blind > BLIND_S or silent > UNTENDED_S or unfed,
             "no targets": silent > FALL_S,
             "link lost": silent > self._rig.config.robots[side].profile.command_timeout_s,
-        }.get(ending, (side, ending) in self.endings)
+        }.get(ending, False)
 
 
 class TableReferee(Referee):
