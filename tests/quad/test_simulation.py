@@ -36,35 +36,37 @@ class Rammer:
 
 
 def flown(folder, name, continuous, seconds):
-    """Returns the configuration, and by side each question that the core asked and each answer."""
+    """Returns the rig, blue's state and both references at each decision, and each side's actions."""
     (folder / "scripts.py").write_text(SCRIPTS)
     planner = f"{{name: 'scripts.py:Rammer', continuous: {continuous}}}"
     changes = [f"players.{side}.planner={planner}" for side in SIDES]
     rig = Rig(load_config(name, Overrides({}, [*changes, "rules.capture=null", "rules.flight.starts={}"])))
-    asks, plans = {side: [] for side in SIDES}, {side: [] for side in SIDES}
+    states, references, plans = [], [], {side: [] for side in SIDES}
 
     def note(now, event, outputs):
-        for ask in (output for output in outputs if isinstance(output, Ask)):
-            asks[ask.side].append(ask)
+        for ask in (output for output in outputs if isinstance(output, Ask) and output.side == "blue"):
+            states.append(ask.state)
+            references.append([rig.core.arena._pilots[side].reference.values for side in SIDES])
         if isinstance(event, Plan):
             plans[event.side].append(event.action)
 
     rig.observers.append(note)
     rig.start()
     rig.run(seconds)
-    return rig, asks, plans
+    return rig, np.array(states), references, plans
 
 
-def replayed(rules, rig, real, plans):
+def replayed(rules, rig, real, references, plans):
     """Plays the flight's actions again. Returns the errors by step, drone and slot, and the overrides.
 
-    Small errors decide on which side of a corner a drone passes, so it is put right every 20 steps.
+    Small errors decide on which side of a corner a drone passes, so it is put right every 12 steps.
     """
     simulation = Simulation(rules, real[:1], profiles=rig.config.lineup.profiles)
     errors, overrides = [], 0
     for number in range(len(real) - 1):
-        if number % 20 == 0:
+        if number % 12 == 0:
             simulation.restart(real[number][None])
+            simulation._games["references"] = references[number]
         for player, side in enumerate(SIDES):
             simulation.act_each(player, [plans[side][number]])
         simulation.advance(rules.step_s, CALM)
@@ -75,21 +77,20 @@ def replayed(rules, rig, real, plans):
 
 @pytest.mark.parametrize(
     ("name", "continuous", "seconds"),
-    [("quad", False, 40), ("quad-chase", True, 40), ("quad-pursuit", True, 20)],
+    [("quad", False, 30), ("quad-chase", True, 30), ("quad-pursuit", True, 20)],
 )
 def test_the_same_actions_fly_the_same_paths_as_through_the_real_core(folder, name, continuous, seconds):
-    rig, asks, plans = flown(folder, name, continuous, seconds)
-    real, rules = np.array([ask.state for ask in asks["blue"]]), rig.config.rules
-    assert len(real) >= seconds / rules.step_s
-    errors, overrides = replayed(rules, rig, real, plans)
-    abstract_errors, _ = replayed(rules.model_copy(update={"abstract": True}), rig, real, plans)
+    rig, *flight = flown(folder, name, continuous, seconds)
+    rules, steps = rig.config.rules, len(flight[0])
+    assert steps >= seconds / rules.step_s
+    errors, overrides = replayed(rules, rig, *flight)
+    abstract_errors, _ = replayed(rules.model_copy(update={"abstract": True}), rig, *flight)
     real_overrides = sum(slot.tally.shield_overrides for slot in rig.core.slots.values())
     speed = rules.blue.speed[0]
-    typical, abstract = (np.quantile(each[..., :Z].max(axis=-1), 0.75) for each in (errors, abstract_errors))
-    assert typical < min(speed * 0.25, 0.7 * abstract)
-    assert errors[..., U:YAW].mean() < 0.1 * speed
+    assert errors[..., :Z].mean() < min(0.08 * speed, 0.6 * abstract_errors[..., :Z].mean())
+    assert errors[..., U:YAW].mean() < 0.08 * speed
     assert errors[..., YAW].mean() < 0.05
-    assert real_overrides > 0.2 * len(real)
+    assert real_overrides > 0.2 * steps
     assert overrides == pytest.approx(real_overrides, rel=0.35)
 
 
