@@ -1,5 +1,6 @@
 # Two first-generation QDrones under OptiTrack. Copy it (quadgame init lab-optitrack-qdrone), then follow
-# docs/bring-up.md. Every 192.0.2.x address is a placeholder; `quadgame run ... --mock` opens none of them.
+# docs/tutorials/first-flight.md.
+# Every 192.0.2.x address is a placeholder; `quadgame run ... --mock` opens none of them.
 game: quad
 mock: false
 
@@ -17,7 +18,7 @@ rules:
   y_range: [-1.5, 1.5]
   obstacle: {centre: [0, 0], size: [0.1, 0.8, 0.5]}   # the box as measured
 
-# The order of a QDrone 1's measured pose (x, y, z, yaw) is assumed: see docs/bring-up.md before flying.
+# The order of a QDrone 1's measured pose (x, y, z, yaw) is assumed: check it as that tutorial says.
 players:
   blue:
     body: blue                 # the rigid body's name in Motive

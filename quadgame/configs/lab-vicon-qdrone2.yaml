@@ -1,4 +1,4 @@
-# Two QDrone 2 under Vicon. Copy it (quadgame init lab-vicon-qdrone2), then follow docs/bring-up.md.
+# Two QDrone 2 under Vicon. Copy it (quadgame init lab-vicon-qdrone2), then follow docs/tutorials/first-flight.md.
 # Every 192.0.2.x address is a placeholder. `quadgame run lab-vicon-qdrone2 --mock` opens none of them.
 game: quad
 mock: false

@@ -1,5 +1,6 @@
 # A GRBL gantry against a person, under a webcam. Copy it (quadgame init lab-webcam-grbl), then follow
-# docs/camera.md. Visitors need a guard and a wired power switch: the camera is no safety function.
+# docs/tutorials/first-hockey-game.md.
+# Visitors need a guard and a wired power switch: the camera is no safety function.
 # `quadgame run lab-webcam-grbl --mock` opens neither the camera nor the port, and tracks rendered pictures.
 game: hockey
 mock: false
