@@ -61,6 +61,12 @@ def read_model(name: str) -> bytes:
     return resources.models[name]
 
 
+def default_model(name: str) -> str:
+    """The shipped model `name`. In a replay, the variant of it that the logged release chose."""
+    resources = _current.get() or Resources()
+    return next((held for held in resources.models if resources.from_log and held.startswith(name)), name)
+
+
 def import_named(reference: str) -> Any:
     """Imports `package.module:name` or `file.py:name`, and keeps its source for the log."""
     resources = _current.get() or Resources()

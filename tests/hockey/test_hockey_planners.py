@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 
+from quadgame.config.loading import load_config
 from quadgame.games.hockey.game import GAME
 from quadgame.games.hockey.layout import BLUE, RED
 from quadgame.games.hockey.records import Disc
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.simulation import Simulation
-from quadgame.games.hockey.table import Table
+from quadgame.games.hockey.table import Table, put_puck
+from quadgame.lab.hockey.simulated_game import machines_of, simulation_of
 from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.batch import LANES, STEP_S, STEPS, target_at
 from quadgame.planners.hockey.sampler import FRESH_PER_ROUND
@@ -60,6 +62,49 @@ def test_mpc_learns_the_true_bounces_and_lag():
     assert learned["physics"]["mallet_restitution"] == pytest.approx(0.56, abs=0.04)
 
 
+def test_the_measured_lag_holds_through_long_moves_on_a_full_size_gantry():
+    config = load_config("hockey-full")
+    simulation, mpc, lags = simulation_of(config, 0), player("mpc", config.rules), []
+    for frame in range(3600):
+        executed = simulation.executed(BLUE) if frame else None
+        simulation.act(BLUE, *mpc.decide(simulation.state(BLUE), executed, simulation.dt, Budget(2)))
+        simulation.step()
+        lags.append(float(mpc.planner.belief[0]["foresight"]["lag"]))
+    assert 0.07 < min(lags) < max(lags) < 0.11
+
+
+@pytest.mark.parametrize("table", ["hockey-grbl", "hockey-full"])
+@pytest.mark.parametrize("name", sorted(GAME.planners.keys() - {"still"}))
+def test_every_planner_clears_a_still_puck_in_its_reach(name, table):
+    config = load_config(table)
+    rules, machines = config.rules, machines_of(config, config.rules, config.rules)
+    (back, front, side), blue = rules.reach, player(name, rules, cap=1)
+    for x, y in ((back, side), (back + 0.1, -0.8 * side), (front - 0.1, 0.0), (front, side + 0.02)):
+        simulation = Simulation(rules, 0, sides=["blue"], machines=machines)
+        simulation.serving, puck = False, simulation.table["puck"]
+        put_puck(simulation.table, x, y, 0.0, 0.0)
+        blue.reset()
+        for frame in range(round(12 / simulation.dt)):
+            executed = simulation.executed(BLUE) if frame else None
+            simulation.act(BLUE, *blue.decide(simulation.state(BLUE), executed, simulation.dt, Budget(1)))
+            simulation.step()
+            assert simulation.table["touches"][BLUE] or frame * simulation.dt < rules.length + 2, (x, y)
+            if puck[0] > front + 0.1:
+                break
+        assert puck[0] > front + 0.1, (x, y)
+
+
+@pytest.mark.parametrize("name", ["keeper", "counter", "triangle"])
+def test_the_untuned_opponents_beat_a_still_mallet(name):
+    simulation, blue = Simulation(RULES, 0), player(name)
+    for frame in range(12_000):
+        executed = simulation.executed(BLUE) if frame else None
+        simulation.act(BLUE, *blue.decide(simulation.state(BLUE), executed, simulation.dt, Budget(0)))
+        simulation.step()
+    scored, conceded = simulation.table["goals"]
+    assert scored >= 2 > conceded
+
+
 @pytest.mark.parametrize("name", ["scripted", "mpc"])
 def test_the_seed_fixes_every_action(name):
     first, again, other = (play(player(name, seed=seed), player("still"), 3)[1] for seed in (1, 1, 2))
@@ -77,9 +122,9 @@ def test_any_state_gets_an_action_within_reach(name, cap):
         assert np.array_equal(np.clip(action, low, high), action)
 
 
-def test_mpc_tries_4096_candidates_of_at_least_0_7_s_at_its_own_cap():
+def test_mpc_tries_4096_candidates_of_at_least_0_7_s_in_20_rounds():
     mpc = Player(GAME, RULES, "blue", PlannerSpec(name="mpc"), 0)
-    mpc.decide(GAME.example_state(RULES), None, 0, Budget(mpc.work_cap))
+    mpc.decide(GAME.example_state(RULES), None, 0, Budget(20))
     assert mpc.planner.diagnostics["candidates"] >= 4096
     assert {len(point) for point in mpc.planner.diagnostics["path"]} == {2}
     assert (STEPS - 1) * STEP_S >= 0.7

@@ -81,8 +81,10 @@ def test_lessons_come_from_the_play_and_not_from_the_rules(tmp_path):
     changes = {"wall_restitution": 0.6, "mallet_restitution": 0.5, "acceleration": 8.0}
     config = load_config("hockey")
     true = config.model_copy(update={"rules": config.rules.model_copy(update=changes)})
-    course = TrainingRun(true, argparse.Namespace(seed=0, out=tmp_path / "a.npz", force=False))
-    episodes = simulate(course, course.lineup([]), SIDES, 32_000, 0.5)
+    course = TrainingRun(
+        true, argparse.Namespace(seed=0, out=tmp_path / "a.npz", force=False, any_table=False)
+    )
+    episodes = simulate(course, course.setups(1, exact=True)[0], course.lineup([]), SIDES, 32_000, 0.5)
     datasets = StepDatasets(episodes, config.rules)
     cases = datasets.at(episodes.moments(TRAINING, *datasets.margins))
     for part, restitution in (("wall", 0.6), ("hit", 0.5)):

@@ -1,6 +1,7 @@
 import dataclasses
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,12 +21,14 @@ from quadgame.planners.hockey.models import Shape, load_learned
 from quadgame.planners.hockey.mpc import Mpc
 from quadgame.planners.hockey.network import network_of
 from quadgame.planners.hockey.observation import shares_for, target_for
+from quadgame.planners.hockey.policy import senses_network
 from quadgame.planners.hockey.windows import ACTION, WindowModel
 from quadgame.planners.player import PlannerSpec, Player
-from quadgame.planners.resources import SHIPPED_MODELS
+from quadgame.planners.resources import SHIPPED_MODELS, Resources
 
 RULES = HockeyRules()
 LEARNED = ("learned_mpc", "bc", "selfplay")
+FORMAT_1 = Path(__file__).parent / "format1" / "bc-hockey-grbl.npz"
 
 
 def player(name, rules=RULES, **options):
@@ -45,17 +48,19 @@ def play(simulation, blue, seconds):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("table", ["hockey", "hockey-grbl"])
+@pytest.mark.parametrize("table", ["hockey", "hockey-grbl", "hockey-full"])
 @pytest.mark.parametrize("name", LEARNED)
 def test_shipped_models_fit_their_table_stop_a_shot_and_return_a_serve(name, table):
     rules = load_config(table).rules
     blue, simulation = player(name, rules), Simulation(rules, 0)
-    assert list(blue.resources.models) == [f"{'dynamics' if name == 'learned_mpc' else name}-{table}"]
-    play(simulation, blue, 1.2)
+    assert list(blue.resources.models) == [f"{'dynamics' if name == 'learned_mpc' else name}-hockey"]
+    play(simulation, blue, 1.2 * rules.length)
     assert simulation.table["touches"][BLUE] > 0
     blue.reset()
     simulation = Simulation(rules, 0)
-    put_puck(simulation.table, 0.3, 0.1, -2.0, -0.09)  # a still mallet lets this in
+    put_puck(
+        simulation.table, *rules.length * np.array([0.3, 0.1, -2.0, -0.09])
+    )  # a still mallet lets this in
     play(simulation, blue, 0.7)
     assert simulation.table["touches"][BLUE] > 0
     assert simulation.table["goals"][RED] == 0
@@ -78,7 +83,6 @@ def test_equal_calls_give_equal_actions(name, options):
     assert player(name, **options).decide(incoming_puck(RULES), None, 0.0, Budget(0))
 
 
-@pytest.mark.filterwarnings("ignore:the model .* was trained for other rules")
 @pytest.mark.parametrize("name", ["bc", "selfplay"])
 @pytest.mark.parametrize(("rate", "frames"), [(50, 1), (100, 2), (200, 4), (360, 7)])
 def test_a_network_holds_its_target_as_long_as_in_training(name, rate, frames):
@@ -99,19 +103,36 @@ def test_learned_paths_follow_the_physics():
     assert np.abs(guessed["puck"] - true["puck"])[:, :2].mean() < 0.01
 
 
-def test_a_model_for_other_rules_is_reported():
-    with pytest.warns(UserWarning, match=r"bc-hockey was trained for other rules .*length is 0\.895"):
-        player("bc", load_config("hockey-evo").rules)
+@pytest.mark.parametrize("name", LEARNED)
+def test_a_table_outside_a_models_range_is_refused(name):
+    for length in (0.9, 2.4):
+        player(name, HockeyRules(length=length, width=length / 2, lag_s=0.12, frame_rate_hz=60))
+    with pytest.raises(InputError, match=r"length is 3, outside 0.89 to 2.4.*`quadgame train \w+ CONFIG"):
+        player(name, HockeyRules(length=3, width=1.5))
+
+
+def test_a_model_stored_by_the_first_release_plays_as_it_did():
+    rules, model = HockeyRules(lag_s=0.064), str(FORMAT_1)
+    action = player("bc", rules, model=model).decide(incoming_puck(rules), None, 0.0, Budget(0))
+    learned, features = load_learned(model, "bc", rules), np.random.default_rng(0).random((48, 9), np.float32)
+    stored = learned.network("policy", 40, 2)(features[:40])
+    assert senses_network(learned)(features) == pytest.approx(stored, abs=1e-5)
+    with pytest.warns(UserWarning, match=r"trained for other rules .*length is 0\.895"):
+        player("bc", load_config("hockey-evo").rules, model=model)
+    logged = Resources({"bc-hockey-grbl": FORMAT_1.read_bytes()}, from_log=True)
+    replayed = Player(GAME, rules, "blue", PlannerSpec(name="bc"), 1, resources=logged)
+    assert replayed.decide(incoming_puck(rules), None, 0.0, Budget(0)) == action
 
 
 @pytest.mark.parametrize(
     "change",
     [
         {"arrays": {}},
-        {"arrays": {"policy.sizes": np.array([40, 2]), "policy.parameters": np.zeros(81, "f4")}},
+        {"arrays": {"policy.sizes": np.array([48, 2]), "policy.parameters": np.zeros(97, "f4")}},
         {"arrays": {"policy.sizes": np.array([39, 2]), "policy.parameters": np.zeros(80, "f4")}},
-        {"arrays": {"policy.sizes": np.array([40.0, 2.0]), "policy.parameters": np.zeros(82, "f4")}},
+        {"arrays": {"policy.sizes": np.array([48.0, 2.0]), "policy.parameters": np.zeros(98, "f4")}},
         {"details": {}},
+        {"details": {"shape": {"design": "senses"}, "range": {"length": [1]}}},
         {"details": {"shape": {"design": "window", "window": 0}}},
     ],
 )
@@ -128,7 +149,7 @@ def test_a_model_of_another_kind_is_refused():
 
 def test_shipped_models_are_small():
     sizes = [path.stat().st_size for path in SHIPPED_MODELS.glob("*-hockey*.npz")]
-    assert len(sizes) == 6
+    assert len(sizes) == 3
     assert sum(sizes) < 5e6
 
 

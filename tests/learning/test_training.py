@@ -14,8 +14,10 @@ from quadgame.daemon.log_format import pack_record
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.hockey.train import optimiser, ppo
+from quadgame.lab.hockey.train.tables import draw_setups
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.observation import FEATURES
+from quadgame.planners.hockey.ranges import ANY_FORCES, ANY_SIZE, measures
 from quadgame.sim.rig import Rig
 
 
@@ -69,6 +71,7 @@ def test_a_seed_fixes_a_clone_and_self_play_goes_on_from_it(command, folder):
     assert (first == second).all()
     assert 0 < np.abs(improved - first).max() < 0.01
     play_with(command, "selfplay", "c.npz")
+    assert "--clone bc.npz" in play_with(command, "selfplay", "c.npz", 2, "--set rules.lag_s=0.1")
 
 
 def test_logs_are_cloned(command, folder):
@@ -111,6 +114,7 @@ def test_ctrl_c_leaves_a_model_that_plays(command, folder, monkeypatch):
         ("dynamics hockey --post-table --layers 5", "leave those flags out"),
         ("dynamics hockey --samples 100", "record more"),
         ("bc hockey --preset post --dagger 2", "plain cloning"),
+        ("bc hockey --preset post --any-table", "one table"),
         ("bc hockey --from missing.qglog", "missing.qglog"),
         ("selfplay hockey --clone dynamics-hockey", "kind 'dynamics'"),
     ],
@@ -127,6 +131,16 @@ def test_a_missing_extra_is_named_in_one_line(command, monkeypatch):
         monkeypatch.delattr(quadgame.lab.hockey.train, name)
     (line,) = command("train selfplay hockey --out a.npz", 2).splitlines()
     assert "pip install '.[train]'" in line
+
+
+def test_tables_drawn_for_any_table_are_valid_and_fill_the_range():
+    span = {**ANY_SIZE, **ANY_FORCES}
+    setups = draw_setups(load_config("hockey-grbl"), span, 150, np.random.default_rng(0), exact=False)
+    drawn = [measures(HockeyRules.model_validate(setup.rules.model_dump())) for setup in setups]
+    for name, (low, high) in span.items():
+        values, near = [each[name] for each in drawn], 0.2 * (high - low)
+        assert min(values) < low + near and max(values) > high - near, name
+    assert 0.5 < np.mean([bool(setup.machines) for setup in setups]) < 0.9
 
 
 def test_advantages_stop_at_a_rallys_end():

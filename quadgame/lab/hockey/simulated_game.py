@@ -7,6 +7,7 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.config.schema import Config
+from quadgame.drivers.emulation.api import Mallet
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import BLUE, RED, VX, X
@@ -39,13 +40,14 @@ class Shot(NamedTuple):
 
 
 def machines_of(config: Config, rules: HockeyRules, plant: HockeyRules) -> dict[str, Machine]:
-    """The configuration's gantries, built for `rules`. Ideal robots are left out."""
-    delay_s = max(config.mocap.latency_ms / 1000 + plant.lag_s - cast(HockeyRules, config.rules).lag_s, 0.0)
-    controllers = {
-        side: robot.controller(rules.envelope(side), config.world_settings.options_of(robot))
-        for side, robot in config.robots.items()
-    }
-    return {side: Machine(controller, delay_s) for side, controller in controllers.items() if controller}
+    """The configuration's gantries, built for `rules` and delayed as in mock mode. Ideal robots have none."""
+    world, machines = config.world_settings, {}
+    for side, robot in config.robots.items():
+        envelope = rules.envelope(side)
+        if controller := robot.controller(envelope, world.options_of(robot)):
+            firmware = world.device(robot, Mallet(envelope, rules.home, lambda *_: None, lambda: None))
+            machines[side] = Machine(controller, max(plant.lag_s - firmware.lag_s, world.latency_ms / 1000))
+    return machines
 
 
 def simulation_of(config: Config, seed: int | list[int], plant: HockeyRules | None = None) -> Simulation:

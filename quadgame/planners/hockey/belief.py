@@ -10,7 +10,7 @@ from quadgame.games.hockey.layout import OPPONENT, PUCK, RED, X, Y
 from quadgame.games.hockey.physics import beyond_reach, glide, in_goal, seen_from, within_reach
 from quadgame.games.hockey.records import Disc, Record, clamp, load, new_record, norm, store
 from quadgame.games.hockey.rules import HockeyRules
-from quadgame.planners.hockey.batch import STEP_S, STEPS
+from quadgame.planners.hockey.batch import STEPS
 from quadgame.planners.hockey.bounces import BOUNCES, learn_bounces
 from quadgame.planners.hockey.forecast import BUSY_SPEED, forecast
 from quadgame.planners.hockey.foresight import FORESIGHT, foresee, new_foresight
@@ -19,6 +19,7 @@ from quadgame.planners.hockey.stance import STANCE, choose_stance
 
 _ACTIVITY_KEPT = 0.75  # each time that the puck goes over to the opponent
 _SHOT_MARGIN = 1.2  # the next shot may be this much harder than those seen
+_PLAYABLE_SPEED = 1.0  # m/s, of a puck that a person would strike
 _JITTER_FADES_S = 0.015
 _MOST_JITTER = 0.15  # m/s; a greater jump is a contact, not an error
 
@@ -46,6 +47,11 @@ def _update(belief: Record, batch: Record, puck: Disc, opponent: Disc, dt: float
     """Learns the opponent's habits, and how far the tracker can be trusted just now."""
     physics, last, stance = belief.foresight.physics, load(belief.last_puck), belief.stance
     store(belief.last_puck, puck)
+    batch.opponent_unseen = opponent.y == 0 and opponent.vy == 0  # noise moves any tracked mallet
+    if batch.opponent_unseen:  # a person reaches the centre line, and a hit there shows a lag later
+        batch.opponent_reaches = -physics.puck_radius - _PLAYABLE_SPEED * physics.lag
+    else:
+        batch.opponent_reaches = min(batch.opponent_reaches, opponent.x - physics.contact)
     if dt <= 0:
         return
     expected = glide(physics, last, min(dt, 0.05))
@@ -83,9 +89,9 @@ def _next_shot_from(physics: Record, batch: Record) -> tuple[float, float]:
 @kernel
 def _block_if_urgent(physics: Record, batch: Record, mallet: Disc, urgent_s: float) -> None:
     """If a shot arrives within `urgent_s`, moves the stance to the nearest place in its path."""
-    for step in range(round(urgent_s / STEP_S)):
+    for step in range(round(urgent_s / batch.step_s)):
         puck = load(batch.untouched[step])
-        if puck.vx < -1.0 and puck.x + puck.vx * STEP_S < mallet.x + physics.contact:
+        if puck.vx < -1.0 and puck.x + puck.vx * batch.step_s < mallet.x + physics.contact:
             slope = puck.vy / puck.vx
             if abs(puck.y - slope * (puck.x + physics.half_length)) < physics.half_goal + physics.puck_radius:
                 miss = (puck.y + slope * (mallet.x - puck.x) - mallet.y) / (1 + abs(slope))
@@ -119,8 +125,12 @@ def prepare_tick(
     _block_if_urgent(foresight.physics, batch, load(foresight.mallet), style.urgent_s)
     velocity_error = style.velocity_doubt + style.surprise_doubt * belief.jitter
     velocity_error += strike_due * style.strike_doubt
-    position_error = style.position_doubt + velocity_error * foresight.lag
-    deviations = position_error, velocity_error, style.lag_doubt_s + 0.0
+    position_error = max(style.position_doubt, foresight.physics.noise / 2) + velocity_error * foresight.lag
+    deviations = (
+        position_error,
+        velocity_error,
+        style.lag_doubt_s + style.scatter_doubt * math.sqrt(foresight.scatter),
+    )
     return begin_tick(sampler, batch, paths[0], puck, load(foresight.mallet), deviations)
 
 

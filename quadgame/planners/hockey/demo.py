@@ -14,14 +14,12 @@ from quadgame.planners.hockey.scripted import Scripted
 # Who plays, its share of the gantry's speed, and how far off centre it may wait, in goal widths.
 _LEVELS: dict[str, tuple[type[Scripted | Mpc], float, float]] = {
     "easy": (Scripted, 0.2, 0.7),
-    "medium": (Scripted, 0.6, 0.35),
+    "medium": (Scripted, 0.6, 0.6),
     "hard": (Mpc, 1.0, 0.0),
 }
 
 
 class Demo:
-    work_cap = Mpc.work_cap
-
     def __init__(
         self, rules: HockeyRules, rng: np.random.Generator, level: Literal["easy", "medium", "hard"] = "easy"
     ) -> None:
@@ -30,7 +28,7 @@ class Demo:
         self._planner = planner(rules.model_copy(update={"speed": self._speeds}), rng)
         self._rng, self._widest, (_, _, self._reach) = rng, off_centre * rules.mouth, rules.reach
         self._offset: float | None = None  # drawn anew whenever the puck crosses to the visitor
-        self.observe = self._planner.observe
+        self.observe, self.work_cap = self._planner.observe, getattr(self._planner, "work_cap", 0)
 
     def plan(self, state: Array, budget: Budget) -> tuple[float, ...]:
         x, y = self._planner.plan(state, budget)

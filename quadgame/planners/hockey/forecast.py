@@ -45,7 +45,7 @@ def forecast(batch: Record, foresight: Record, state: Array, ahead: float) -> tu
     onward, retreat = _keep_velocity(physics, opponent), _retreat(physics, opponent)
     # Negative steps lie within the lag.
     due, strikes_in = False, -lag_steps - 1
-    for step in range(-lag_steps, round(ahead / STEP_S)):
+    for step in range(-lag_steps, round(ahead / batch.step_s)):
         dt = lag_step if step < 0 else batch.durations[step]
         puck, opponent, due = _play(physics, puck, opponent, onward, dt)
         if due:

@@ -17,7 +17,10 @@ from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.trail import TRAIL, extend, mallet_at, newest, restart
 
 _STEP = 0.011  # s at most
-_MOST_ERROR = 0.06  # m; a mallet this far from its trail was halted or moved, so the trail restarts
+_MOST_ERROR = 0.06  # m; a mallet this far from its trail was halted or moved, so the trail restarts,
+_MOST_LATE = 0.05  # s; unless it is only this early or late
+_SETTLING_S = 0.3  # after a restart, for a moving mallet and its new trail to meet
+_SCATTER_GAIN = 0.5  # 1/s, at 1 m/s
 _LAG_GAIN = 2.0  # 1/s, at 1 m/s
 _OFFSET_GAIN = 0.5  # 1/s
 
@@ -26,6 +29,8 @@ FORESIGHT = np.dtype(
         ("physics", PHYSICS),
         ("time", "f8"),
         ("lag", "f8"),
+        ("scatter", "f8"),  # s^2: the variance of the lag, which on a real gantry depends on the move
+        ("restarted_at", "f8"),
         ("offset", "f8", 2),  # the measured mallet less the ordered one: take it off every target
         ("puck", "f8", 4),  # these two a lag from now
         ("mallet", "f8", 4),
@@ -47,12 +52,18 @@ def _shifted(foresight: Record, mallet: Disc) -> Disc:
 def _learn(foresight: Record, seen: Disc, dt: float) -> None:
     expected = _shifted(foresight, mallet_at(foresight.trail, foresight.time - foresight.lag))
     error_x, error_y, told = seen.x - expected.x, seen.y - expected.y, foresight.physics.lag
-    if norm(error_x, error_y) > _MOST_ERROR:
+    speed = max(norm(expected.vx, expected.vy), norm(seen.vx, seen.vy))
+    if foresight.time < foresight.restarted_at + foresight.lag + _SETTLING_S:
+        return
+    if norm(error_x, error_y) > _MOST_ERROR + _MOST_LATE * speed:
         foresight.trail.count = 0
         return
     dt = min(dt, 0.05)
     ahead = error_x * expected.vx + error_y * expected.vy
     foresight.lag = clamp(foresight.lag - _LAG_GAIN * dt * ahead, 0.0, 1.5 * told + 0.03)
+    if speed > 0.5:
+        late = ahead / (speed * speed)
+        foresight.scatter += _SCATTER_GAIN * dt * speed * speed * (late * late - foresight.scatter)
     if norm(expected.vx, expected.vy) < 0.1:
         foresight.offset[X] = clamp(foresight.offset[X] + _OFFSET_GAIN * dt * error_x, -0.02, 0.02)
         foresight.offset[Y] = clamp(foresight.offset[Y] + _OFFSET_GAIN * dt * error_y, -0.02, 0.02)
@@ -83,6 +94,7 @@ def foresee(foresight: Record, state: Array, executed: tuple[float, ...], dt: fl
     if dt <= 0 or not trail.count:
         x, y = seen.x - foresight.offset[X], seen.y - foresight.offset[Y]
         restart(trail, foresight.time, Disc(x, y, seen.vx, seen.vy))
+        foresight.restarted_at = foresight.time
     lag = foresight.lag
     store(foresight.puck, predict_puck(foresight, load(state, PUCK), foresight.time - lag, lag))
     store(foresight.mallet, _shifted(foresight, newest(trail)))

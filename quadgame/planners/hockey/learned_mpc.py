@@ -1,5 +1,6 @@
 """`mpc` with a learned model in place of the physics, and the blog post's MPC as a baseline."""
 
+import math
 from typing import Annotated, Literal
 
 import numpy as np
@@ -47,7 +48,8 @@ from quadgame.planners.hockey.style import Style
 from quadgame.planners.hockey.windows import POSITIONS, History, WindowModel, dynamics_ends
 
 _STANDARD = Style()
-_HELD_STEPS = round(0.25 / STEP_S)  # of one of the post's actions
+_HELD_S = 0.25  # one of the post's actions
+_LONGEST_DRIVE_S = 1.5 * STEP_S  # the network learned steps of STEP_S
 _WINDOW_ROUND = 1024  # candidates
 
 
@@ -63,7 +65,9 @@ def _roll_out(model: StepModel, mirrors: Record, box: Record, orders: Floats, pa
         for slot in range(4):
             for lane in range(LANES):
                 pucks[slot, lane] = start.puck[slot, lane]
-        drive(model.drive, mallets_before, orders, mallets, dt)
+        parts = math.ceil(dt / _LONGEST_DRIVE_S)
+        for part in range(parts):
+            drive(model.drive, mallets if part else mallets_before, orders, mallets, np.float32(dt / parts))
         end.touched[:] = 0
         touches = mallet_touches(mirrors, pucks, mallets_before, mallets, dt)
         for lane in rebound(model.hit, touches, pucks, dt):
@@ -84,7 +88,7 @@ def _hold(box: Record, start: Record, actions: Floats, orders: Floats) -> None:
         action = actions[:, lane % actions.shape[1]]
         x, y = start.mallet[X, lane] + action[X], start.mallet[Y, lane] + action[Y]
         batch.plans[FIRST_X, lane], batch.plans[FIRST_Y, lane] = within_reach(batch.physics, x, y)
-        batch.plans[FIRST_UNTIL, lane], batch.plans[SECOND_UNTIL, lane] = _HELD_STEPS, 0
+        batch.plans[FIRST_UNTIL, lane], batch.plans[SECOND_UNTIL, lane] = round(_HELD_S / batch.step_s), 0
         for slot in range(SPEED_X, 4):
             orders[slot, lane] = action[slot]
 
@@ -122,14 +126,15 @@ class LearnedMpc(Mpc):
     def plan(self, state: Array, budget: Budget) -> tuple[float, ...]:  # type: ignore[override]
         if self._sampler_name == "mpc":
             return super().plan(state, budget)
+        executed, dt = self.take_step()
         if self._history:
-            self._history.add(state, *self.take_step())
+            self._history.add(state, executed, dt)
             start, evaluate, size = state[OWN : OWN + VX], self._evaluate_by_window, _WINDOW_ROUND
         else:
-            prepare_tick(
-                self.belief, self.style, self.sampler, self.batch, self.paths, state, *self.take_step()
-            )
+            prepare_tick(self.belief, self.style, self.sampler, self.batch, self.paths, state, executed, dt)
             start, evaluate, size = self.paths["mallet"][0, :VX, 0], self._evaluate_by_steps, LANES
+        if clearing := self._clearing.target(state, dt):
+            return clearing
         if self._sampler_name == "random":
             actions = random_actions(self._rules, self._candidates, self._rng)
         else:

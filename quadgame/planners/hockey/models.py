@@ -4,22 +4,24 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, model_validator
 
 from quadgame.errors import InputError
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.hockey.network import Network, parameter_count
+from quadgame.planners.hockey.ranges import Range, misfits
 from quadgame.planners.model_file import Model, load_model
+from quadgame.planners.resources import default_model
 from quadgame.settings import Settings
 
 MAX_FRAMES = 2000
 
-_SHIPPED_LAGS_S = {"hockey": 0.010, "hockey-grbl": 0.064}  # all else is the same on these tables
 _LEARNED_RULES = {
     *("length", "width", "goal_width", "puck_radius", "mallet_radius", "reach_x", "reach_y"),
     *("speed", "acceleration", "lag_s", "frame_rate_hz"),
     *("wall_restitution", "wall_tangential", "mallet_restitution", "drag"),
 }
+_RANGE: TypeAdapter[Range | None] = TypeAdapter(Range | None)
 
 Frames = Annotated[int, Field(ge=1, le=MAX_FRAMES)]
 
@@ -64,22 +66,35 @@ def _unusable(name: str, kind: str, reason: str) -> InputError:
 
 
 def load_learned(name: str | None, kind: str, rules: HockeyRules) -> Learned:
-    """Without a name, the shipped model whose lag is nearest. Warns if it was made for other rules."""
-    if name is None:
-        name = f"{kind}-{min(_SHIPPED_LAGS_S, key=lambda table: abs(_SHIPPED_LAGS_S[table] - rules.lag_s))}"
+    """Without a name, the shipped model. Refuses rules outside the range that it was trained for."""
+    name = name or default_model(f"{kind}-hockey")
     model = load_model(name, kind)
     try:
         shape = Shape.model_validate(model.details.get("shape"))
+        trained = _RANGE.validate_python(model.details.get("range"))
     except ValueError:
-        raise _unusable(name, kind, "its shape is not valid") from None
-    model.warn_of_differences(name, rules, HockeyRules.model_fields.keys() - _LEARNED_RULES)
+        raise _unusable(name, kind, "its shape or its range is not valid") from None
+    if trained is None:  # 0.1.0 stored none
+        model.warn_of_differences(name, rules, HockeyRules.model_fields.keys() - _LEARNED_RULES)
+    elif outside := misfits(trained, rules):
+        command = f"quadgame train {kind} CONFIG --out {kind}.npz"
+        if kind == "selfplay":
+            command = f"quadgame train bc CONFIG --out bc.npz && {command} --clone bc.npz"
+        raise InputError(
+            f"the model {name} was not trained for this table ({'; '.join(outside)}); train one with "
+            f"`{command}`, and give the planner the option `model: {kind}.npz`"
+        )
     return Learned(name, model, shape)
 
 
-def model_of(kind: str, rules: HockeyRules, shape: Shape, networks: Mapping[str, Network]) -> Model:
+def model_of(
+    kind: str, rules: HockeyRules, trained: Range, shape: Shape, networks: Mapping[str, Network]
+) -> Model:
     arrays: dict[str, Any] = {
         f"{part}.{name}": array
         for part, network in networks.items()
         for name, array in network._asdict().items()
     }
-    return Model(kind, rules.model_dump(mode="json"), arrays, {"shape": shape.model_dump()})
+    return Model(
+        kind, rules.model_dump(mode="json"), arrays, {"shape": shape.model_dump(), "range": dict(trained)}
+    )

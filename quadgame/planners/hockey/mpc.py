@@ -1,5 +1,7 @@
 """Anytime sampling MPC over the table's physics."""
 
+import functools
+
 import numpy as np
 
 from quadgame.games.api import Array
@@ -7,8 +9,18 @@ from quadgame.games.hockey.physics import physics_of
 from quadgame.games.hockey.records import boxed, new_record
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.budget import Budget
-from quadgame.planners.hockey.batch import BATCH, FIRST_UNTIL, FIRST_X, MOMENT, SECOND_UNTIL, SECOND_X, STEPS
+from quadgame.planners.hockey.batch import (
+    BATCH,
+    FIRST_UNTIL,
+    FIRST_X,
+    MOMENT,
+    SECOND_UNTIL,
+    SECOND_X,
+    STEPS,
+    step_lengths,
+)
 from quadgame.planners.hockey.belief import action, new_belief, prepare_tick
+from quadgame.planners.hockey.clearing import Clearing
 from quadgame.planners.hockey.foresight import Foreseeing
 from quadgame.planners.hockey.reward import STATS, score
 from quadgame.planners.hockey.rollout import roll_out
@@ -16,6 +28,7 @@ from quadgame.planners.hockey.sampler import FRESH_PER_ROUND, new_sampler, propo
 from quadgame.planners.hockey.style import Style, style_box
 
 _STANDARD = Style()
+_ROUNDS_PER_S, _LEAST_ROUNDS, _MOST_ROUNDS = 800, 4, 16
 
 
 class Mpc(Foreseeing):
@@ -24,8 +37,6 @@ class Mpc(Foreseeing):
     A planner with another sampler, model or reward overrides that one method.
     """
 
-    work_cap = 20  # rounds
-
     def __init__(self, rules: HockeyRules, rng: np.random.Generator, style: Style = _STANDARD) -> None:
         self._rules, self._rng = rules, rng
         self.style = style_box(style)
@@ -33,11 +44,18 @@ class Mpc(Foreseeing):
         self._stats = np.zeros(1, STATS)
         self.diagnostics: dict[str, object] = {}
         self.sampler = boxed(new_sampler(rng))
+        self._clearing = Clearing(rules, rng)
         self._forget()
+
+    @functools.cached_property
+    def work_cap(self) -> int:
+        """Rounds in a frame. The search goes on from frame to frame, so slow frames get more."""
+        return min(max(round(_ROUNDS_PER_S / self._rules.frame_rate_hz), _LEAST_ROUNDS), _MOST_ROUNDS)
 
     def _forget(self) -> None:
         self.belief = boxed(new_belief(self._rules))
-        self.batch = boxed(new_record(BATCH, physics=physics_of(self._rules)))
+        self.batch = boxed(new_record(BATCH, physics=physics_of(self._rules), **step_lengths(self._rules)))
+        self.batch["opponent_reaches"] = -self._rules.reach[1] - self.batch["physics"]["contact"]
         self.sampler["best"] = self.sampler["finalists"] = 0
 
     def reset(self) -> None:
@@ -54,7 +72,7 @@ class Mpc(Foreseeing):
                 select(self.sampler, self.batch)
                 rounds += 1
         self.diagnostics = {"candidates": rounds * FRESH_PER_ROUND, "path": self._waypoints()}
-        return action(self.belief, self.sampler, self.batch)
+        return self._clearing.target(state, dt) or action(self.belief, self.sampler, self.batch)
 
     def _waypoints(self) -> list[list[float]]:
         """The targets that the best plan still has ahead of it, for the viewer."""

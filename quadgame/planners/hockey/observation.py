@@ -13,7 +13,7 @@ from quadgame.games.hockey.physics import glide, strike, within_reach
 from quadgame.games.hockey.records import Disc, Record, clamp, load, norm
 from quadgame.planners.hockey.network import Floats
 
-FEATURES = 40
+STATE_FEATURES, FEATURES = 40, 48  # the rest describe the table
 HOLD_S = 0.02  # a policy learns to decide this often
 
 _PATH_STEPS = (0.05, 0.05, 0.1, 0.1, 0.1)  # s from one predicted point of the puck's path to the next
@@ -99,6 +99,18 @@ def write_features(foresight: Record, state: Array, features: Floats) -> None:
         puck = glide(physics, puck, dt)
         features[len(values) + 2 * point] = _squash(puck.x - mallet.x, 0.15)
         features[len(values) + 2 * point + 1] = _squash(puck.y - mallet.y, 0.1)
+    table = (
+        3 * physics.half_length - 2,
+        25 * foresight.lag - 1.5,
+        2 * physics.speed_x - 2.5,
+        physics.acceleration / 4 - 3,
+        50 * physics.contact - 3.5,
+        20 * physics.half_goal - 2.5,
+        5 * physics.reach_side / physics.half_width - 3.5,
+        1.0 if opponent.y == 0 and opponent.vy == 0 else 0.0,  # it is not tracked
+    )
+    for slot, value in enumerate(table):
+        features[STATE_FEATURES + slot] = value
 
 
 @kernel

@@ -8,10 +8,11 @@ from quadgame.games.hockey.layout import OWN, X, Y
 from quadgame.games.hockey.records import Record, boxed
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.budget import Budget
+from quadgame.planners.hockey.clearing import Clearing
 from quadgame.planners.hockey.foresight import Foreseeing, foresee, new_foresight
-from quadgame.planners.hockey.models import load_learned
-from quadgame.planners.hockey.network import Floats, forward
-from quadgame.planners.hockey.observation import FEATURES, HOLD_S, target_for, write_features
+from quadgame.planners.hockey.models import Learned, load_learned
+from quadgame.planners.hockey.network import Floats, Network, forward, network_of
+from quadgame.planners.hockey.observation import FEATURES, HOLD_S, STATE_FEATURES, target_for, write_features
 from quadgame.planners.hockey.windows import POSITIONS, History
 
 
@@ -28,6 +29,14 @@ def _decide(box: Record, sizes: np.ndarray, parameters: Floats, state: Array) ->
     return target_for(foresight, shares[X, 0], shares[Y, 0])
 
 
+def senses_network(learned: Learned) -> Network:
+    """The policy's network. One stored by 0.1.0 reads only the state, so the other features get no weight."""
+    if "range" in learned.model.details:
+        return learned.network("policy", FEATURES, 2)
+    (weights, biases), *others = learned.network("policy", STATE_FEATURES, 2).layers()
+    return network_of([(np.pad(weights, ((0, 0), (0, FEATURES - STATE_FEATURES))), biases), *others])
+
+
 class NetworkPolicy(Foreseeing):
     kind: str  # of its model
 
@@ -35,14 +44,20 @@ class NetworkPolicy(Foreseeing):
         learned = load_learned(model, self.kind, rules)
         window = learned.shape.window
         self._history = History(window) if learned.shape.design == "window" else None
-        self._network = learned.network("policy", *((4 * window, 4) if self._history else (FEATURES, 2)))
+        self._network = learned.network("policy", 4 * window, 4) if self._history else senses_network(learned)
+        self._clearing = Clearing(rules, rng)
         self._foresight = boxed(new_foresight(rules))
         self._target, self._held_s = rules.home, 0.0
 
     def plan(self, state: Array, budget: Budget) -> tuple[float, ...]:
+        executed, dt = self.take_step()
+        action = self._act(state, executed, dt)
+        return self._clearing.target(state, dt) or action
+
+    def _act(self, state: Array, executed: tuple[float, ...], dt: float) -> tuple[float, ...]:
         if self._history is None:
-            return self._held(state, *self.take_step())
-        self._history.add(state, *self.take_step())
+            return self._held(state, executed, dt)
+        self._history.add(state, executed, dt)
         inputs = self._history.samples[:, POSITIONS].reshape(-1, 1).copy()
         x, y, speed_x, speed_y = self._network(inputs)[:, 0]
         return state[OWN + X] + x, state[OWN + Y] + y, max(speed_x, 0.0), max(speed_y, 0.0)

@@ -3,6 +3,7 @@
 A shot on goal is played against a defender who hurries back, notices the shot, and a lag later heads for
 where it will cross its line. The shot is worth more the further from that mallet it stays.
 A defender who is in place stops nearly every shot, so a soft pass that may draw it out is worth more.
+An untracked mallet is taken to be a person's, before the goal, and a quicker shot past it is worth more.
 """
 
 import numpy as np
@@ -60,6 +61,7 @@ def _lure_quality(style: Record, puck: Disc) -> float:
 def _follow_puck(style: Record, batch: Record, paths: Record, stats: Record) -> None:
     physics, time, line = batch.physics, ZERO, batch.opponent_heads_for[X]
     their_zone = -physics.reach_front - physics.contact
+    exposure = style.exposure + style.blind_exposure * batch.opponent_unseen
     for step in range(STEPS):
         before, moment, dt = paths[step], paths[step + 1], batch.durations[step]
         time += dt
@@ -79,7 +81,7 @@ def _follow_puck(style: Record, batch: Record, paths: Record, stats: Record) -> 
             stats.trust[lane] = style.trust if entering else trust
 
             x, y = mallet.x - batch.stance[X], mallet.y - batch.stance[Y]
-            exposed = style.exposure if in_play & (puck.x > their_zone) else ZERO
+            exposed = exposure if in_play & (puck.x > batch.opponent_reaches) else ZERO
             from_mouth = puck.x + physics.half_length + max(abs(puck.y) - physics.half_goal, ZERO)
             danger = trust * style.danger * max(ONE - from_mouth * (ONE / _MOUTH_DEPTH), ZERO)
             stats.cost[lane] += ((style.straying + exposed) * (x * x + y * y) + danger) * dt
@@ -124,6 +126,13 @@ def score(style_box: Record, stats_box: Record, batch_box: Record, paths: Record
         discount = ONE / (ONE + style.impatience * stats.ended_at[lane])
         if_moving = _scoring_chance(style, np.sqrt(stats.blocked[lane]) - physics.contact)
         if_unmoved = _scoring_chance(style, np.sqrt(stats.unmoved[lane]) - physics.contact)
+        haste = (
+            style.person_s
+            * TWO
+            * physics.half_length
+            / (stats.ended_at[lane] - stats.touched_at[lane] + TINY)
+        )
+        if_unmoved *= min(haste * haste, ONE) if batch.opponent_unseen > ZERO else ONE
         goal = style.on_target + moves * if_moving + (ONE - moves) * if_unmoved
         left = ZERO if trust < ONE else style.lingering * min(x, ZERO) / physics.half_length
         lost = -trust * style.conceding * discount

@@ -23,7 +23,7 @@ from quadgame.planners.hockey.batch import (
     SECOND_UNTIL,
     SECOND_X,
     SECOND_Y,
-    STEP_S,
+    SHORT_STEPS,
     STEPS,
     write,
 )
@@ -33,7 +33,6 @@ _TRIALS = FINALISTS * SCENARIOS  # the first lanes
 FRESH_PER_ROUND = LANES - _TRIALS
 _VARIED_UNTIL = _TRIALS + 96  # then the lanes that vary a good plan; the rest are drawn anew
 _POOL = 8192
-_LATEST_CONTACT = 37  # step
 
 SAMPLER = np.dtype(
     [
@@ -66,9 +65,9 @@ def new_sampler(rng: np.random.Generator) -> Record:
 @kernel
 def age_plans(sampler: Record, batch: Record, dt: float) -> None:
     """Moves the plans and the steps on by `dt`."""
-    passed = math.floor((sampler.phase + dt) / STEP_S + 0.05)
-    sampler.phase += dt - passed * STEP_S
-    batch.durations[:] = STEP_S
+    passed = math.floor((sampler.phase + dt) / batch.step_s + 0.05)
+    sampler.phase += dt - passed * batch.step_s
+    batch.durations[:SHORT_STEPS], batch.durations[SHORT_STEPS:] = batch.step_s, batch.long_step_s
     batch.durations[0] -= sampler.phase
     _age(sampler.best, passed)
     for plan in sampler.finalists:
@@ -102,7 +101,7 @@ def begin_tick(
         write(start.mallet, lane, mallet)
     store(sampler.mallet, mallet)
     sampler.contact_count = 0
-    for step in range(_LATEST_CONTACT):
+    for step in range(SHORT_STEPS):
         if beyond_reach(batch.physics, load(batch.untouched[step])) < 0:
             sampler.contacts[sampler.contact_count] = step
             sampler.contact_count += 1
@@ -143,7 +142,7 @@ def _vary(sampler: Record, batch: Record, start: int) -> None:
 @kernel
 def _draw(sampler: Record, batch: Record, start: int) -> None:
     """Draws new plans: wait behind a place where the puck can be reached, then drive through it."""
-    size = batch.physics.half_length
+    size = 2 * batch.physics.speed_x**2 / batch.physics.acceleration + 3 * batch.physics.contact
     for lane in range(_VARIED_UNTIL, LANES):
         noise, share = sampler.normal[start + 6 * lane :], sampler.uniform[start + 6 * lane :]
         step = sampler.contacts[int(share[0] * 0.999 * sampler.contact_count)]
@@ -154,7 +153,7 @@ def _draw(sampler: Record, batch: Record, start: int) -> None:
         y = puck.y - batch.physics.contact * aside / length
         aside += 0.4 * noise[2]
         run_up, through = 0.25 * size * share[1], 0.4 * size * share[2]
-        swing = math.sqrt(2 * run_up / batch.physics.acceleration) / STEP_S + 1.3 * noise[3]
+        swing = math.sqrt(2 * run_up / batch.physics.acceleration) / batch.step_s + 1.3 * noise[3]
         if share[3] < 0.2:  # a detour
             first = (
                 sampler.mallet[X] + 0.2 * size * noise[4],

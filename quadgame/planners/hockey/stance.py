@@ -14,7 +14,7 @@ from quadgame.games.hockey.records import Record, clamp, norm
 
 _AIMS = 2  # just inside each post, by each of three routes: direct, and off either wall
 _SPEEDS = (0.95, 0.8, 0.65, 0.5)  # shares of the hardest shot
-_NOTICING = 0.012  # s
+_NOTICING = 0.012  # s, and at least two frames
 _BLUR = 0.008  # m
 _STRIDES = (0.03, 0.008, 0.002)  # m
 
@@ -53,14 +53,14 @@ def _list_shots(stance: Record, physics: Record, x: float, y: float) -> None:
 @kernel
 def _risk(stance: Record, physics: Record, solid: float, x: float, y: float) -> float:
     """The share of shots that a mallet waiting here could not reach."""
-    risk = 0.0
+    risk, delay = 0.0, physics.lag + max(_NOTICING, 2 * physics.frame)
     for index in range(len(stance.shots)):
         shot = stance.shots[index]
         from_x, from_y = x + physics.half_length, y - shot.end_y
         short = abs(from_x * shot.along_y - from_y * shot.along_x) - solid * physics.contact
         time = shot.time + (from_x * shot.along_x + from_y * shot.along_y) / shot.speed
         for share in _SPEEDS:
-            miss = short - _covered(physics, time / (share * stance.hardest_shot) - physics.lag - _NOTICING)
+            miss = short - _covered(physics, time / (share * stance.hardest_shot) - delay)
             # The share of that post's half of the goal that stays open.
             risk += min((miss + norm(miss, _BLUR)) / 2 / physics.half_goal, 1.0)
     return risk / (len(stance.shots) * len(_SPEEDS))

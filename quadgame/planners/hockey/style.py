@@ -22,6 +22,7 @@ class Style(Settings):
     danger: NonNegative = 1.0  # per second of the puck in the own goal's mouth
     straying: NonNegative = 0.1  # per second and square metre from the stance,
     exposure: NonNegative = 3.0  # and more while the opponent could shoot
+    blind_exposure: NonNegative = 10.0  # and still more if its mallet is not tracked
     lingering: NonNegative = 0.02  # the puck left at the own end
     # The stance
     boldness: NonNegative = 2.0  # the share of shots let in that a metre further forward is worth
@@ -31,6 +32,7 @@ class Style(Settings):
     # The opponent
     anticipation_s: _Soon = 0.08  # how far beyond the lag its strike is predicted
     noticing_s: NonNegative = 0.008  # for a defender to see a shot, besides the lag
+    person_s: Positive = 0.1  # for each metre of table: a shot this quick surely beats an untracked mallet
     trust: Share = 0.4  # the chance that it leaves a puck alone
     softness: Positive = 0.012  # m of clearance that turn an even chance of scoring into a good one
     # Standard errors
@@ -39,6 +41,7 @@ class Style(Settings):
     surprise_doubt: NonNegative = 1.0  # of the latest jumps in the puck's tracked velocity
     strike_doubt: NonNegative = 0.05  # m/s more, for a foreseen strike
     lag_doubt_s: NonNegative = 0.0005
+    scatter_doubt: NonNegative = 0.4  # of the measured scatter of the lag
 
 
 STYLE = np.dtype([(name, "f4") for name in Style.model_fields])

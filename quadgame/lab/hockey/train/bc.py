@@ -6,7 +6,7 @@ from typing import Any
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES
-from quadgame.lab.hockey.train.training_run import TrainingRun, add_sizes, within
+from quadgame.lab.hockey.train.training_run import TrainingRun, add_any_table, add_sizes, within
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--side", choices=SIDES, default="blue", help="whose play in the logs (default: blue)"
     )
+    add_any_table(parser)
     add_sizes(parser, "default: 320,000", "default: 40,000", "default: 128 128, or the post's 100 100")
 
 
@@ -32,6 +33,8 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
     plain = arguments.logs or arguments.preset == "post"
     if plain and arguments.dagger:
         raise InputError("--from and --preset post are for plain cloning; leave --dagger out")
+    if (plain or arguments.dagger == 0) and arguments.any_table:
+        raise InputError("plain cloning learns one table; leave --any-table out")
     if not arguments.logs and "blue" not in config.planners:
         raise InputError("blue has no planner to clone; name one with --blue, or a log with --from")
     run = TrainingRun(config, arguments)

@@ -10,7 +10,7 @@ from quadgame.games.api import SIDES
 from quadgame.games.hockey.layout import BLUE, RED, X, Y
 from quadgame.games.hockey.records import Record, load
 from quadgame.lab.hockey.train.episodes import TEST, TRAINING, Episodes, Indices, read_logs, simulate
-from quadgame.lab.hockey.train.games import Games, PlannerGroup, PolicyGroup, RandomOrders, randomised
+from quadgame.lab.hockey.train.games import Games, PlannerGroup, PolicyGroup, RandomOrders
 from quadgame.lab.hockey.train.optimiser import Batch, Regression, pick, robust_error, squared_error
 from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.foresight import foresee, new_foresight
@@ -26,7 +26,8 @@ _HIDDEN, _POST_HIDDEN = [128, 128], [100, 100]
 _SAMPLES, _STEPS, _ROUNDS = 320_000, 40_000, 5
 _RATE = 2e-3
 _MOST_EPOCHS = 50  # unless --steps says otherwise
-_GAMES = 32
+_GAMES = 128
+_PERSON_SHARE = 0.25  # of the games, with --any-table
 _RANDOM_ORDERS_PER_S = 0.1
 _MEASURED = 10_000
 
@@ -55,7 +56,9 @@ def plain(run: TrainingRun) -> Iterator[Checkpoint]:
     if arguments.logs:
         episodes = read_logs(run, [arguments.side])
     else:
-        episodes = simulate(run, run.lineup(SIDES), ["blue"], arguments.samples or _SAMPLES, 0.0)
+        episodes = simulate(
+            run, run.setups(1, exact=True)[0], run.lineup(SIDES), ["blue"], arguments.samples or _SAMPLES, 0.0
+        )
     batch: Callable[[Indices], Batch]
     if arguments.preset == "post":
         shape, hidden, error = _POST, _POST_HIDDEN, squared_error
@@ -85,26 +88,29 @@ def dagger(run: TrainingRun) -> Iterator[Checkpoint]:
     arguments, rng, everywhere = run.arguments, run.rng, slice(None)
     rounds = 1 + (arguments.dagger or _ROUNDS)
     decisions = max((arguments.samples or _SAMPLES) // (rounds * _GAMES), 1)
-    games = Games(run.rules, [randomised(run.rules, rng) for _ in range(_GAMES)], rng)
-    teacher, opponent = (
-        PlannerGroup(games, everywhere, side, new) for side, new in enumerate(run.lineup(SIDES))
+    people = _GAMES if "red" not in run.config.planners else round(_PERSON_SHARE * _GAMES) if run.span else 0
+    setups = [setup._replace(person=game < people) for game, setup in enumerate(run.setups(_GAMES))]
+    games, robots, (new_teacher, new_opponent) = (
+        Games(setups, rng, held=True),
+        slice(people, None),
+        run.lineup(SIDES),
     )
-    pupil = PolicyGroup(games, everywhere, BLUE)
-    explorers = RandomOrders(games, everywhere, RED, _RANDOM_ORDERS_PER_S, rng)
+    teacher, pupil = PlannerGroup(games, everywhere, BLUE, new_teacher), PolicyGroup(games, everywhere, BLUE)
+    opponent = PlannerGroup(games, robots, RED, new_opponent)
+    explorers = RandomOrders(games, robots, RED, _RANDOM_ORDERS_PER_S, rng)
     features, shares = (np.empty((rounds, decisions, _GAMES, size), np.float32) for size in (FEATURES, 2))
     batch = pick(features.reshape(-1, FEATURES), shares.reshape(-1, 2))
     steps, clone = _steps(run, shares.size // 2), None
     for number in range(rounds):
         goals_before, name = games.goals.sum(axis=0), f"round {number + 1} of {rounds}"
         for decision in run.count(decisions, f"{name}: playing"):
-            seen = pupil.features(games.hold_s)
-            advice = pupil.shares(teacher.decide(games.hold_s))
+            seen = pupil.features()
+            advice = pupil.shares(teacher.decide())
             features[number, decision], shares[number, decision] = seen.T, advice.T
             pupil.steer(advice if clone is None else clone(seen))
-            for _ in range(games.frames_per_hold):
-                games.actions[:, RED] = opponent.decide(games.dt)
-                explorers.inject(games.dt)
-                games.step()
+            games.actions[robots, RED] = opponent.decide()
+            explorers.inject()
+            games.step()
         cases = np.arange((number + 1) * decisions * _GAMES)
         if clone is None:
             regression = Regression(batch, cases, arguments.layers or _HIDDEN, robust_error, rng)

@@ -7,13 +7,14 @@ from pydantic import ValidationError
 
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
-from quadgame.lab.hockey.train.training_run import TrainingRun, add_sizes, within
+from quadgame.lab.hockey.train.training_run import TrainingRun, add_any_table, add_sizes, within
 from quadgame.planners.hockey.models import MAX_FRAMES, Shape
 
 _WINDOW_FLAGS = {"window": 100, "horizon": 50, "reduction": None, "planned": 0}  # with their defaults
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_any_table(parser)
     add_sizes(parser, "per robot; default: 1,000,000", "default: 6,000", "default: by network")
     window, frames = parser.add_argument_group("a window model, as in the post"), within(1, MAX_FRAMES)
     window.add_argument("--window", type=frames, metavar="N", help="past frames that it reads (default: 100)")
@@ -38,6 +39,8 @@ def train(config: Config, arguments: argparse.Namespace) -> dict[str, Any]:
     from quadgame.lab.hockey.train import dynamics_fit
 
     given = {flag: value for flag in _WINDOW_FLAGS if (value := getattr(arguments, flag)) is not None}
+    if arguments.any_table and (given or arguments.post_table):
+        raise InputError("a window model learns one table; leave --any-table out")
     run = TrainingRun(config, arguments)
     if arguments.post_table:
         if given or arguments.layers:

@@ -21,6 +21,7 @@ from quadgame.lab.hockey.train.episodes import (
 )
 from quadgame.lab.hockey.train.optimiser import Batch, Regression, pick, robust_error, squared_error
 from quadgame.lab.hockey.train.step_datasets import StepDatasets
+from quadgame.lab.hockey.train.tables import Setup
 from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.models import Shape
 from quadgame.planners.hockey.network import Floats, Network
@@ -39,6 +40,7 @@ _POST_CHOICE = 1
 
 _STEP_LAYERS = {"drive": [12, 12], "slide": [8], "wall": [16], "hit": [16], "opponent": [96, 96]}
 _SAMPLES, _STEPS = 1_000_000, 6000
+_TABLES = 9  # with --any-table
 _STEP_RATE, _WINDOW_RATE = 1e-2, 1e-3
 _RANDOM_ORDERS_PER_S = 0.5
 _MOST_MOMENTS, _MEASURED_MOMENTS = 1_000_000, 20_000
@@ -46,14 +48,16 @@ _FEWEST_CASES = 30
 _AHEAD_S = 0.25
 
 
-def _record(run: TrainingRun) -> Episodes:
+def _record(run: TrainingRun, setup: Setup | None = None, share: float = 1.0) -> Episodes:
     arguments = run.arguments
     if arguments.logs:
         episodes = read_logs(run, SIDES)
     else:
         players = run.lineup([side for side in SIDES if getattr(arguments, side)])
-        episodes = simulate(run, players, SIDES, arguments.samples or _SAMPLES, _RANDOM_ORDERS_PER_S)
-    run.summary |= {"samples": len(episodes.rows), "episodes": len(episodes.starts)}
+        samples, setup = round(share * (arguments.samples or _SAMPLES)), setup or run.setups(1, exact=True)[0]
+        episodes = simulate(run, setup, players, SIDES, samples, _RANDOM_ORDERS_PER_S)
+    for name, count in (("samples", len(episodes.rows)), ("episodes", len(episodes.starts))):
+        run.summary[name] = run.summary.get(name, 0) + count
     return episodes
 
 
@@ -80,12 +84,17 @@ def _errors(
 
 
 def step_model(run: TrainingRun) -> Iterator[Checkpoint]:
-    episodes, networks = _record(run), {}
-    datasets, frames = StepDatasets(episodes, run.rules), max(round(_AHEAD_S * run.rules.frame_rate_hz), 1)
+    setups, networks, by_table = run.setups(_TABLES if run.span else 1, exact=True), {}, []
+    for setup in reversed(setups):  # the configured table comes last, and the model is tested on it
+        episodes = _record(run, setup, setup.rules.frame_rate_hz / run.rules.frame_rate_hz / len(setups))
+        datasets = StepDatasets(episodes, setup.rules)
+        moments = episodes.moments(TRAINING, *datasets.margins)
+        by_table.append(datasets.at(_some(run, moments, _MOST_MOMENTS // len(setups))))
+    frames = max(round(_AHEAD_S * run.rules.frame_rate_hz), 1)
     tested = _some(run, episodes.moments(TEST, datasets.margins[0], frames), _MEASURED_MOMENTS)
-    cases = datasets.at(_some(run, episodes.moments(TRAINING, *datasets.margins), _MOST_MOMENTS))
     fits = {}
-    for part, (inputs, labels) in cases.items():
+    for part in by_table[0]:
+        inputs, labels = map(np.hstack, zip(*(cases[part] for cases in by_table), strict=True))
         if (count := inputs.shape[1]) < _FEWEST_CASES:
             raise InputError(f"the play holds only {count} clean cases for the network '{part}'; record more")
         hidden, steps = run.arguments.layers or _STEP_LAYERS[part], run.arguments.steps or _STEPS

@@ -1,6 +1,6 @@
 """Recorded play, from simulation or from logs: cut into episodes, split three ways, and read in windows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +14,12 @@ from quadgame.games.api import SIDES
 from quadgame.games.hockey.layout import BLUE, RED
 from quadgame.games.hockey.records import load, norm
 from quadgame.games.hockey.rules import HockeyRules
-from quadgame.lab.hockey.train.games import Games, PlannerGroup, RandomOrders
+from quadgame.lab.hockey.train.games import Games, NewPlayer, PlannerGroup, RandomOrders
+from quadgame.lab.hockey.train.tables import Setup
 from quadgame.lab.hockey.train.training_run import TrainingRun
 from quadgame.lab.logs import read_steps
 from quadgame.planners.hockey.network import Floats
 from quadgame.planners.hockey.windows import ORDER, ROW_SIZE
-from quadgame.planners.player import Player
 
 Indices = NDArray[np.int64]
 
@@ -91,28 +91,29 @@ def _split(firsts: np.ndarray, lasts: np.ndarray, rng: np.random.Generator) -> I
 
 def simulate(
     run: TrainingRun,
-    players: Sequence[Callable[[], Player]],  # blue's and red's
+    setup: Setup,
+    players: Sequence[NewPlayer],  # blue's and red's
     sides: Sequence[str],  # that are recorded
     samples: int,  # of each
     random_orders_per_s: float,
 ) -> Episodes:
-    rules, rng, count = run.rules, run.rng, int(np.clip(samples // _GAME_FRAMES, 1, _MOST_GAMES))
-    games, frames = Games(rules, [rules] * count, rng), -(-samples // count)
+    rng, count = run.rng, int(np.clip(samples // _GAME_FRAMES, 1, _MOST_GAMES))
+    games, frames = Games([setup] * count, rng, held=False), -(-samples // count)
     planners = [PlannerGroup(games, slice(None), side, players[side]) for side in (BLUE, RED)]
     explorers = [RandomOrders(games, slice(None), side, random_orders_per_s, rng) for side in (BLUE, RED)]
     recorded = [SIDES.index(side) for side in sides]
     rows = np.empty((count, len(sides), frames, ROW_SIZE), np.float32)
     for frame in run.count(frames, "recording"):
         for side in (BLUE, RED):
-            games.actions[:, side] = planners[side].decide(games.dt)
-            explorers[side].inject(games.dt)
+            games.actions[:, side] = planners[side].decide()
+            explorers[side].inject()
         rows[:, :, frame, :ORDER] = games.states[:, recorded]
         games.step()
         rows[:, :, frame, ORDER:] = games.executed[:, recorded]
     begins = np.zeros(rows.shape[:-1], bool)
     begins[:, :, 0] = True
     ticks = np.arange(count * frames, dtype=np.int32).reshape(count, 1, frames).repeat(len(sides), axis=1)
-    return cut(rows.reshape(-1, ROW_SIZE), begins.ravel(), ticks.ravel(), games.dt, rng)
+    return cut(rows.reshape(-1, ROW_SIZE), begins.ravel(), ticks.ravel(), games.step_s[0], rng)
 
 
 def read_logs(run: TrainingRun, sides: Sequence[str]) -> Episodes:

@@ -3,87 +3,79 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quadgame.compiled import kernel
-from quadgame.games.api import Array
+from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import BLUE, PUCK, RED, X, Y
-from quadgame.games.hockey.physics import physics_of, within_reach
+from quadgame.games.hockey.physics import PHYSICS, physics_of, within_reach
 from quadgame.games.hockey.records import Disc, Record, load, store
 from quadgame.games.hockey.rng import uniform
-from quadgame.games.hockey.rules import MAX_LAG_S, HockeyRules
+from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import FULL_SPEED
 from quadgame.games.hockey.simulation import SIMULATION, act, new_simulation, step
+from quadgame.lab.hockey.train.tables import Setup
 from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.foresight import FORESIGHT, foresee, new_foresight
 from quadgame.planners.hockey.network import Floats
 from quadgame.planners.hockey.observation import FEATURES, HOLD_S, shares_for, target_for, write_features
 from quadgame.planners.player import Player
 
-# The least and greatest factor on each rule. For the standard rules, they span what real tables show.
-_FACTORS = {
-    "wall_restitution": (0.69, 1.06),
-    "wall_tangential": (0.7, 1.06),
-    "mallet_restitution": (0.8, 1.2),
-    "drag": (0.2, 1.75),
-    "lag_s": (0.75, 1.25),
-}
-_EXTRA_LAG_S = 0.008
-
-
-def randomised(rules: HockeyRules, rng: np.random.Generator) -> HockeyRules:
-    """A table that differs from the rules: most by a little, and some by as much as real ones do."""
-    severity = rng.random()
-    changed = {}
-    for name, (low, high) in _FACTORS.items():
-        factor = 1 + severity * (rng.uniform(low, high) - 1)
-        changed[name] = min(getattr(rules, name) * factor, 5 if name == "drag" else 1)
-    changed["lag_s"] = min(changed["lag_s"] + severity * rng.uniform(0, _EXTRA_LAG_S), MAX_LAG_S)
-    return rules.model_copy(update=changed)
+NewPlayer = Callable[[HockeyRules], Player]
 
 
 @kernel
-def _step_all(simulations: Record, actions: Array) -> None:
+def _step_all(simulations: Record, actions: Array, frames: NDArray[np.int64]) -> None:
     for game in range(len(simulations)):
-        for side in (BLUE, RED):
-            x, y, speed_x, speed_y = load(actions[game, side])
-            act(simulations[game], side, x, y, speed_x, speed_y)
-        step(simulations[game], True)
+        for _ in range(frames[game]):
+            for side in (BLUE, RED):
+                x, y, speed_x, speed_y = load(actions[game, side])
+                act(simulations[game], side, x, y, speed_x, speed_y)
+            step(simulations[game], True)
 
 
 class Games:
-    """One game on each of the true `tables`. The arrays are by game and side, and change in place."""
+    """One game on each of the tables. The arrays are by game and side, and change in place.
 
-    def __init__(self, rules: HockeyRules, tables: Sequence[HockeyRules], rng: np.random.Generator) -> None:
-        self.rules, self.dt = rules, 1 / rules.frame_rate_hz
-        self.frames_per_hold = max(round(HOLD_S / self.dt), 1)
-        self.hold_s = self.frames_per_hold * self.dt
-        self.simulations = np.zeros(len(tables), SIMULATION)
-        for game, table in enumerate(tables):
-            self.simulations[game] = new_simulation(rules, int(rng.integers(2**63)), table)
+    A step is one frame, or with `held` the frames for which a policy holds its target.
+    """
+
+    def __init__(self, setups: Sequence[Setup], rng: np.random.Generator, held: bool) -> None:
+        self.rules = [setup.rules for setup in setups]
+        rates = np.array([rules.frame_rate_hz for rules in self.rules])
+        self._frames = np.maximum(np.round(HOLD_S * rates * held), 1).astype(np.int64)
+        self.step_s: Array = self._frames / rates
+        self.simulations = np.zeros(len(setups), SIMULATION)
+        for game, (rules, truth, machines, person) in enumerate(setups):
+            tracked, people = (["blue"], ["red"]) if person else (None, [])
+            seed = int(rng.integers(2**63))
+            self.simulations[game] = new_simulation(rules, seed, truth, SIDES, tracked, machines, people)
         self.states: Array = self.simulations["states"]
         self.executed: Array = self.simulations["shields"]["order"]
         self.goals = self.simulations["table"]["goals"]
-        self.actions = np.tile([*rules.home, FULL_SPEED, FULL_SPEED], (len(tables), 2, 1))
+        self.actions = np.array([[(*rules.home, FULL_SPEED, FULL_SPEED)] * 2 for rules in self.rules])
 
     def step(self) -> None:
-        """Carry out `actions` for one frame."""
-        _step_all(self.simulations, self.actions)
+        """Carries out `actions`."""
+        _step_all(self.simulations, self.actions, self._frames)
 
 
 class PlannerGroup:
     """A planner of its own at one side of some of the games."""
 
-    def __init__(self, games: Games, which: slice, side: int, new_player: Callable[[], Player]) -> None:
+    def __init__(self, games: Games, which: slice, side: int, new_player: NewPlayer) -> None:
         self._states, self._executed = games.states[which, side], games.executed[which, side]
-        self._players = [new_player() for _ in self._states]
+        self._players, self._step_s = list(map(new_player, games.rules[which])), games.step_s[which].tolist()
         self._begun = False
 
-    def decide(self, dt: float) -> Array:
-        """Their actions, `dt` after the last call."""
+    def decide(self) -> Array:
+        """Their actions. Call it before every step."""
         executed = map(tuple, self._executed.tolist()) if self._begun else [None] * len(self._players)
         self._begun = True
         actions: list[float] = []
-        for player, state, order in zip(self._players, self._states.copy(), executed, strict=True):
+        for player, state, order, dt in zip(
+            self._players, self._states.copy(), executed, self._step_s, strict=True
+        ):
             action = player.decide(state, order, dt, Budget(player.work_cap))
             actions += (*action, FULL_SPEED, FULL_SPEED)[:4]  # type: ignore[misc]
         return np.array(actions).reshape(-1, 4)
@@ -91,10 +83,10 @@ class PlannerGroup:
 
 @kernel
 def _inject_all(
-    explorers: Record, physics: Record, states: Array, actions: Array, rate: float, dt: float
+    explorers: Record, tables: Record, states: Array, actions: Array, rate: float, step_s: Array
 ) -> None:
     for game in range(len(explorers)):
-        explorer = explorers[game]
+        explorer, physics, dt = explorers[game], tables[game], step_s[game]
         explorer.left_s -= dt
         if explorer.left_s <= 0 and uniform(explorer, 0.0, 1.0) < rate * dt:
             x = uniform(explorer, physics.reach_back, physics.reach_front)
@@ -117,16 +109,19 @@ class RandomOrders:
         self._states, self._actions = games.states[which, side], games.actions[which, side]
         self._explorers = np.zeros(len(self._states), [("seed", "u8"), ("left_s", "f8"), ("order", "f8", 4)])
         self._explorers["seed"] = rng.integers(2**63, size=len(self._explorers))
-        self._physics, self._per_s = physics_of(games.rules), per_s
+        self._physics = np.array(list(map(physics_of, games.rules[which])), PHYSICS)
+        self._per_s, self._step_s = per_s, games.step_s[which]
 
-    def inject(self, dt: float) -> None:
-        _inject_all(self._explorers, self._physics, self._states, self._actions, self._per_s, dt)
+    def inject(self) -> None:
+        _inject_all(self._explorers, self._physics, self._states, self._actions, self._per_s, self._step_s)
 
 
 @kernel
-def _features_all(foresights: Record, states: Array, executed: Array, dt: float, features: Floats) -> None:
+def _features_all(
+    foresights: Record, states: Array, executed: Array, step_s: Array, features: Floats
+) -> None:
     for game in range(len(foresights)):
-        foresee(foresights[game], states[game], load(executed[game]), dt)
+        foresee(foresights[game], states[game], load(executed[game]), step_s[game])
         write_features(foresights[game], states[game], features[:, game])
 
 
@@ -149,12 +144,13 @@ class PolicyGroup:
     def __init__(self, games: Games, which: slice, side: int) -> None:
         self._states, self._executed = games.states[which, side], games.executed[which, side]
         self._actions = games.actions[which, side]
-        self._foresights = np.full(len(self._states), new_foresight(games.rules), FORESIGHT)
+        self._foresights = np.array(list(map(new_foresight, games.rules[which])), FORESIGHT)
+        self._step_s = games.step_s[which]
 
-    def features(self, dt: float) -> Floats:
-        """The features, `dt` after the last call."""
+    def features(self) -> Floats:
+        """Call it once before every step."""
         features = np.empty((FEATURES, len(self._states)), np.float32)
-        _features_all(self._foresights, self._states, self._executed, dt, features)
+        _features_all(self._foresights, self._states, self._executed, self._step_s, features)
         return features
 
     def steer(self, shares: Floats) -> None:

@@ -1,11 +1,11 @@
-"""The games of self-play: the learner is blue, on randomised tables, against planners and its past policies.
+"""The games of self-play: blue learns on randomised tables, against people, planners and past selves.
 
 Good defenders concede a goal every few minutes, which is too little to learn from. So a shot on goal earns
 a share of one, opponents sometimes stray from their post, and some serves are hard shots.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,14 +14,14 @@ from quadgame.games.hockey.layout import BLUE, RED, VX, VY, X
 from quadgame.games.hockey.physics import glide
 from quadgame.games.hockey.records import Disc, Record, load, norm
 from quadgame.games.hockey.rng import uniform
-from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import put_puck
-from quadgame.lab.hockey.train.games import Games, PlannerGroup, PolicyGroup, RandomOrders, randomised
+from quadgame.lab.hockey.train.games import Games, NewPlayer, PlannerGroup, PolicyGroup, RandomOrders
+from quadgame.lab.hockey.train.tables import Setup
 from quadgame.planners.hockey.network import Floats, Network
-from quadgame.planners.player import Player
 
 _GROUPS = 6  # of games that share a past policy
-_SHORT_PAUSES = {"stall_s": 0.6, "goal_pause_s": 0.3, "rally_s": 6.0}  # for more play in the same time
+_SHORT_PAUSES = {"stall_s": 0.8, "goal_pause_s": 0.3, "rally_s": 7.0}  # for more play in the same time
+_PERSON_SHARE = 3 / 16
 _RANDOM_ORDERS_PER_S = 0.1
 _HARDEST_SERVE = 5.0  # m/s
 
@@ -93,17 +93,19 @@ def _reward_all(
 class League:
     def __init__(
         self,
-        rules: HockeyRules,
-        count: int,
-        planners: Sequence[tuple[int, Callable[[], Player]]],  # with the number of games that each plays
+        setups: Sequence[Setup],
+        planners: Sequence[tuple[int, NewPlayer]],  # with the number of games that each plays
         first: Network,
         rng: np.random.Generator,
     ) -> None:
-        with_short_pauses = rules.model_copy(update=_SHORT_PAUSES)
-        self.games = Games(rules, [randomised(with_short_pauses, rng) for _ in range(count)], rng)
-        self.pool, self._rng = [first], rng
-        self.slices: list[slice] = []  # each planner's games, then the pool's
-        self._planners, start = [], 0
+        count, start = len(setups), round(_PERSON_SHARE * len(setups))
+        hurried = [
+            setup._replace(truth=setup.truth.model_copy(update=_SHORT_PAUSES), person=game < start)
+            for game, setup in enumerate(setups)
+        ]
+        self.games = Games(hurried, rng, held=True)
+        self.pool, self._rng, self._planners = [first], rng, []
+        self.slices: list[slice] = []  # after the people's games: each planner's, then the pool's
         for games, new_player in planners:
             self.slices.append(slice(start, start := start + games))
             self._planners.append(PlannerGroup(self.games, self.slices[-1], RED, new_player))
@@ -113,7 +115,7 @@ class League:
         self._explorers = RandomOrders(self.games, self.slices[-1], RED, _RANDOM_ORDERS_PER_S, rng)
         self._opponents, self._previous = [first] * _GROUPS, np.zeros(count, _BEFORE)
         self._previous["serves"] = 1
-        self.features = self._learner.features(0.0)
+        self.features = self._learner.features()
 
     def draw_opponents(self, newest: Network) -> None:
         """Chooses the first policy, the newest, and others from the pool, favouring recent ones."""
@@ -123,17 +125,16 @@ class League:
     def play(self, shares: Floats, done: float) -> tuple[Floats, Floats]:
         """Plays one decision and sets `features`. Returns each game's reward, and if its rally goes on."""
         games = self.games
-        groups = np.array_split(self._past_policies.features(games.hold_s), _GROUPS, axis=1)
+        groups = np.array_split(self._past_policies.features(), _GROUPS, axis=1)
         self._past_policies.steer(
             np.hstack([network(seen.copy()) for network, seen in zip(self._opponents, groups, strict=True)])
         )
-        self._explorers.inject(games.hold_s)
+        self._explorers.inject()
         self._learner.steer(shares)
-        for _ in range(games.frames_per_hold):
-            for which, planner in zip(self.slices, self._planners, strict=False):
-                games.actions[which, RED] = planner.decide(games.dt)
-            games.step()
-        self.features = self._learner.features(games.hold_s)
+        for which, planner in zip(self.slices, self._planners, strict=False):
+            games.actions[which, RED] = planner.decide()
+        games.step()
+        self.features = self._learner.features()
         rewards, going_on = np.empty((2, len(self._previous)), np.float32)
         _reward_all(games.simulations, self._previous, _PACE_REWARD * (1 - done) ** 2, rewards, going_on)
         return rewards, going_on

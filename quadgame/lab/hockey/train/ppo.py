@@ -13,14 +13,17 @@ from quadgame.lab.hockey.train.optimiser import Optimiser, apply, cosine_decay, 
 from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.network import Floats, Network, network_of
-from quadgame.planners.hockey.observation import FEATURES
+from quadgame.planners.hockey.policy import senses_network
 from quadgame.planners.player import PlannerSpec
 
 DECISIONS = 128  # in each game, between updates
 
 # The planners among the opponents, each with its share of the tables. `mpc` is costly even at one round.
 _PLANNERS = (
-    (PlannerSpec(name="scripted"), 5 / 16),
+    (PlannerSpec(name="scripted"), 1 / 4),
+    (PlannerSpec(name="scripted_banker"), 1 / 8),
+    (PlannerSpec(name="scripted_forward"), 1 / 32),
+    (PlannerSpec(name="scripted_rusher"), 1 / 32),
     (PlannerSpec(name="still"), 1 / 64),
     (PlannerSpec(name="mpc", work_cap=1), 1 / 128),
 )
@@ -109,7 +112,7 @@ def _start(run: TrainingRun) -> Network:
         raise InputError(
             f"{learned.name} is the post's network; self-play needs a clone made without --preset"
         )
-    return learned.network("policy", FEATURES, 2)
+    return senses_network(learned)
 
 
 def self_play(run: TrainingRun) -> Iterator[Checkpoint]:
@@ -118,7 +121,7 @@ def self_play(run: TrainingRun) -> Iterator[Checkpoint]:
     planners = [
         (math.ceil(share * arguments.tables), run.players(spec)) for spec, share in (*_PLANNERS, *guests)
     ]
-    league = League(run.rules, arguments.tables, planners, first, run.rng)
+    league = League(run.setups(arguments.tables), planners, first, run.rng)
     ppo = Ppo(league, first, run.rng)
     for iteration in run.count(arguments.iterations, "self-play"):
         ppo.improve(iteration / arguments.iterations)

@@ -5,7 +5,7 @@ from typing import Any
 
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
-from quadgame.lab.hockey.train.training_run import TrainingRun, within
+from quadgame.lab.hockey.train.training_run import TrainingRun, add_any_table, within
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tables", type=int, choices=[32, 64, 128, 256, 512, 1024], default=256, help="default: %(default)s"
     )
+    add_any_table(parser)
     parser.set_defaults(preset="senses", side="blue", steps=None, layers=None)  # of cloning from logs
 
 
