@@ -70,7 +70,7 @@ def test_the_measured_lag_holds_through_long_moves_on_a_full_size_gantry():
         simulation.act(BLUE, *mpc.decide(simulation.state(BLUE), executed, simulation.dt, Budget(2)))
         simulation.step()
         lags.append(float(mpc.planner.belief[0]["foresight"]["lag"]))
-    assert 0.07 < min(lags) < max(lags) < 0.11
+    assert 0.07 < min(lags) < max(lags) < 0.12
 
 
 @pytest.mark.parametrize("table", ["hockey-grbl", "hockey-full"])

@@ -48,7 +48,7 @@ _CLEARING = np.dtype(
 
 @kernel
 def _progress(physics: Record, puck: Disc) -> float:
-    """How far up the table a struck puck gets on average; minus infinity if it nears the own goal."""
+    """A struck puck's mean x up to the centre line, and a little for pace; -inf if it nears the own goal."""
     total, start = 0.0, puck
     for _ in range(_GLIDES):
         if puck.x < 0:
@@ -56,7 +56,7 @@ def _progress(physics: Record, puck: Disc) -> float:
         deeper = puck.x < min(start.x, physics.contact - physics.half_length)
         if deeper and abs(puck.y) < physics.half_goal + physics.puck_radius:
             return -math.inf
-        total += min(puck.x, 0.0) - start.x + 0.1 * norm(puck.vx, puck.vy)
+        total += min(puck.x, 0.0) + 0.1 * puck.vx
     return total / _GLIDES
 
 

@@ -88,6 +88,8 @@ def _charge(script: Record, puck: Disc, mallet: Disc) -> float:
             committed = script.mode == STRIKE
             on_line = abs(mallet.y - y) < (0.02 if committed else 0.002)
             no_more_run_up = mallet.x < physics.reach_back + 0.005 or x > physics.reach_front - 0.03
+            if norm(puck.vx, puck.vy) < physics.stall_speed:  # a soft shot beats leaving it there
+                no_more_run_up |= x > physics.reach_front - physics.speed_x**2 / (2 * physics.acceleration)
             hard = committed or charging.vx > 0.8 * physics.speed_x or no_more_run_up
             reaches = _can_strike(physics, puck, min(x, charging.x - 1e-6), y)
             return y if on_line and hard and reaches else math.nan
