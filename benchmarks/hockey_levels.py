@@ -31,4 +31,6 @@ def row(level):
 
 if __name__ == "__main__":
     headings = ["level", "the person wins", "minutes, mean", "longest"]
-    print_table("hockey-demo against the simulated person", headings, list(map(row, ("easy", "medium", "hard"))))
+    print_table(
+        "hockey-demo against the simulated person", headings, list(map(row, ("easy", "medium", "hard")))
+    )

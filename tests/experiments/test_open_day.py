@@ -21,6 +21,11 @@ def goals(rig):
     return [side["goals"] for side in rig.core.arena.score().values()]
 
 
+def send_the_person_away(rig):
+    rig.world._people.clear()
+    rig.world.table.place("red", (0.3, -0.2), jump=True)
+
+
 def hide_puck_beyond(x):
     def tamper(frame):
         if frame.poses.get("puck", (0,))[0] > x:
@@ -34,6 +39,7 @@ def hide_puck_beyond(x):
 def test_a_puck_that_vanishes_is_a_goal_only_at_the_mouth(y, expected):
     rig = Rig(demo("players.red=null", "players.blue.planner=still"))
     rig.start()
+    send_the_person_away(rig)
     rig.tamper, rig.world.table.serving = hide_puck_beyond(0.44), False
     rig.world.table.put_puck(0.1, y, 1.0, 0.0)
     rig.run(0.9)
@@ -48,6 +54,7 @@ def test_a_match_is_won_then_the_table_rests_and_waits_for_arm():
     rig.run(0.1)
     assert (rig.phase, goals(rig)) == (Phase.PLAYING, [4, 3])
 
+    send_the_person_away(rig)
     rig.world.table.put_puck(0.2, 0.0, 2.0, 0.0)
     assert rig.run_until(lambda: rig.phase is Phase.STOPPED, 5)
     assert (rig.core.supervisor.cause, rig.core.supervisor.fault) == ("blue wins 5-3", "")
@@ -95,6 +102,7 @@ def test_each_level_lets_fewer_shots_in():
 def test_a_won_trial_is_complete_and_its_log_shows_the_winning_goal(tmp_path):
     config = demo("players.red=null", "rules.first_to=1", f"label='{TrialLabel('p', 1, 1, 60)}'")
     with recorded(config, tmp_path / "won.qglog") as rig:
+        send_the_person_away(rig)
         rig.world.table.put_puck(0.2, 0.0, 2.0, 0.0)
         assert rig.run_until(lambda: rig.phase is Phase.STOPPED, 5)
     (game,) = read_games(tmp_path / "won.qglog")
