@@ -116,6 +116,37 @@ def test_coloured_and_retroreflective_pucks_are_found_half_covered(look):
     assert found["puck"][:2] == pytest.approx((0.25, 0.1), abs=0.002)
 
 
+def test_a_puck_that_was_shown_in_a_strip_of_glare_is_found_all_over_the_table():
+    scene, calibration = calibrated(1044)
+    for x in (-0.25, -0.09, 0.1, 0.25, 0.42):  # the second is where it was shown
+        shot = scene.shoot(0, {"puck": (x, -0.12, 0, 0), **MALLETS}, held=False)
+        assert Tracker(calibration).track(shot.picture, 0)["puck"][:2] == pytest.approx(shot.puck, abs=0.003)
+
+
+def calibrated_in_glare(surface, colour):
+    """The reflection is wider than the puck, so no part of the puck shows its own colour."""
+    picture = drawing(surface=surface)
+    picture[200:300, 304:337] = 255
+    cv2.circle(picture, (320, 250), 11, colour, -1, cv2.LINE_AA)
+    return learn(picture, Clicks(corners=CORNERS, bodies={"puck": (320, 250)}), RULES, []).calibration
+
+
+@pytest.mark.parametrize("surface", [30, 200])
+def test_a_puck_that_was_evenly_whitened_is_found_in_its_own_colour(surface):
+    tracker = Tracker(calibrated_in_glare(surface, (105, 105, 215)))
+    found = tracker.track(drawing((0.25, 0.1), surface=surface, colour=(40, 40, 200)), 0)
+    assert found["puck"][:2] == pytest.approx((0.25, 0.1), abs=0.002)
+
+
+def test_a_puck_that_glare_washes_out_is_refused():
+    with pytest.raises(InputError, match="lamp's reflection"):
+        calibrated_in_glare(30, (170, 170, 240))
+
+
+def test_a_pale_puck_out_of_glare_keeps_its_colour():
+    assert drawn_calibration(surface=30, colour=(170, 170, 240)).markers["puck"].rgb == (240, 170, 170)
+
+
 def test_corners_may_go_round_either_way():
     found = Tracker(drawn_calibration(CORNERS[::-1])).track(drawing((0.25, 0.1)), 0)
     assert found["puck"][:2] == pytest.approx((0.25, -0.1), abs=0.001)

@@ -17,7 +17,8 @@ from quadgame.drivers.camera.calibration import (
     encode_picture,
 )
 from quadgame.drivers.camera.disc import Sighting, find_near
-from quadgame.drivers.camera.geometry import Floats, Geometry, Lens, Picture
+from quadgame.drivers.camera.geometry import Floats, Geometry, Lens, Picture, table_corners
+from quadgame.drivers.camera.glare import is_in_glare, without_glare
 from quadgame.drivers.camera.patch import View
 from quadgame.drivers.camera.tracker import Tracker, target_of
 from quadgame.drivers.camera.walls import WallFit, fit_walls
@@ -29,6 +30,7 @@ NAMES = {"puck": "the puck", "blue": "blue's mallet", "red": "red's mallet"}
 
 _CARRIAGE_MARGIN = 0.045  # m by which a carriage may stand out from its mallet, as the camera sees it
 _LEAST_RADIUS_PX = 3.0
+_WHITER = 40  # levels above a marker, from which a pixel is glare on the table and no part of the marker
 
 
 class Clicks(Settings):
@@ -64,13 +66,16 @@ def learn(picture: Picture, clicks: Clicks, rules: HockeyRules, robots: Collecti
     geometry = Geometry(lens, walls.corners, table, camera)
     _check_place("puck", clicks.bodies["puck"], size, geometry, rules)
     _check_order(picture, clicks, rules, geometry, Geometry(lens, np.roll(walls.corners, 1, axis=0), table))
-    markers, covered = {}, np.zeros(picture.shape[:2], np.uint8)
+    markers, covered, in_glare = {}, np.zeros(picture.shape[:2], np.uint8), set()
     for body, click in clicks.bodies.items():
         radius = rules.puck_radius if body == "puck" else rules.mallet_radius
         _check_place(body, click, size, geometry, rules)
         markers[body], seen = _learn_marker(
             picture, geometry, body, click, radius, clicks.heights.get(body, 0)
         )
+        if is_in_glare(*_surroundings(picture, geometry, table, seen, radius, markers[body].height)):
+            markers[body] = without_glare(markers[body])
+            in_glare.add(body)
         for level in (0.0, markers[body].height):
             _fill(covered, geometry, seen[:2], 1.25 * max(radius, markers[body].radius), level, 255)
     empty = cv2.inpaint(cv2.medianBlur(picture, 3), covered, 3, cv2.INPAINT_TELEA)
@@ -89,6 +94,11 @@ def learn(picture: Picture, clicks: Clicks, rules: HockeyRules, robots: Collecti
     )
     sightings = Tracker(calibration).track(picture, 0.0)
     for body in markers.keys() - sightings.keys():
+        if body in in_glare:
+            raise InputError(
+                f"{NAMES[body]} seems to lie in a lamp's reflection, which hides its colour; "
+                "move it out of the glare, or move the lamp"
+            )
         raise InputError(
             f"{NAMES[body]} cannot be told from what is round it; move it to a clear part of the table, "
             "or give it a round marker of a strong colour that nothing else has"
@@ -114,7 +124,7 @@ def _check_order(
             ].outline
         return 0.0
 
-    if (as_given := outline(given)) < 0.7 and outline(turned) > as_given + 0.3:
+    if (as_given := outline(given)) < 0.7 and outline(turned) > max(as_given + 0.3, 0.5):
         raise InputError(
             "the order of the corners is wrong: from the first to the second is the table's length"
         )
@@ -141,9 +151,12 @@ def _learn_marker(
     middle, around = np.zeros((2, *picture.shape[:2]), np.uint8)
     _fill(middle, geometry, place, 0.25 * body_radius, height, 1)
     _fill(around, geometry, place, 3 * body_radius, height, 1)
+    _fill(around, geometry, place, 1.3 * body_radius, height, 0)  # or it may be the median, next to glare
     blue, green, red = np.median(picture[middle > 0], axis=0).astype(int).tolist()
     plain = np.empty_like(picture)
     plain[:] = np.median(picture[around > 0], axis=0)
+    white = picture.min(axis=2, keepdims=True)
+    np.maximum(plain, white, out=plain, where=white > min(red, green, blue) + _WHITER)
     view = View(picture, plain, np.ones(3), geometry.packed, np.zeros((2, 4)))
     pixel = float(np.linalg.norm(geometry.to_table(np.add(click, 0.5**0.5), height) - place))
     fits = []
@@ -159,10 +172,21 @@ def _learn_marker(
     if not fits:
         raise InputError(
             f"no round marker shows at pixel {click[0]:g},{click[1]:g}, where {NAMES[body]} should be; "
-            "point at its coloured part, with at least half of it in view. Also check the corners, and "
-            "the sizes under `rules`"
+            "point at its coloured part, with at least half of it in view and out of glare. Also check "
+            "the corners, and the sizes under `rules`"
         )
     return max(fits, key=lambda fit: fit[0])[1:]
+
+
+def _surroundings(
+    picture: Picture, geometry: Geometry, table: Point, seen: Sighting, radius: float, height: float
+) -> tuple[Picture, Picture]:
+    """The pixels of the playing surface in a ring round a body, and those of the whole surface."""
+    ring, surface = np.zeros((2, *picture.shape[:2]), np.uint8)
+    _fill(ring, geometry, seen[:2], 1.7 * radius, height, 1)
+    _fill(ring, geometry, seen[:2], 1.2 * radius, height, 0)
+    cv2.fillPoly(surface, [geometry.to_pixels(table_corners(*table)).round().astype(np.int32)], 1)
+    return picture[ring & surface > 0], picture[surface > 0]
 
 
 def circle(geometry: Geometry, centre: Floats | Point, radius: float, height: float) -> Floats:
