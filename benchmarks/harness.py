@@ -1,8 +1,9 @@
-"""What the latency benchmarks share: a pose publisher, the processes under test, and the table."""
+"""What the benchmarks share: a pose publisher, the processes under test, and the tables."""
 
 import contextlib
 import json
 import os
+import platform
 import socket
 import subprocess
 import sys
@@ -80,11 +81,21 @@ def sleep_until(moment):
     time.sleep(max(0.0, moment - time.monotonic()))
 
 
-def latency_table(title, seconds_by_name):
-    """The first entry is the peer that the others are compared with."""
-    print(f"\n| {title} | frames | median ms | p99 ms | max ms | median / peer |\n|---|---|---|---|---|---|")
-    peer = np.median(next(iter(seconds_by_name.values())))
-    for name, seconds in seconds_by_name.items():
-        median, p99, worst = np.percentile(seconds, [50, 99, 100])
-        figures = " | ".join(f"{1000 * value:.3f}" for value in (median, p99, worst))
-        print(f"| {name} | {len(seconds)} | {figures} | {median / peer:.2f} |")
+def print_processor():
+    """Names the processor and its vector instructions, which change some figures threefold."""
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    facts = {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    flags = facts.get("flags", facts.get("Features", "")).split()
+    names = {"avx2": "AVX2", "avx512f": "AVX-512", "asimd": "NEON"}
+    vectors = ", ".join(name for flag, name in names.items() if flag in flags) or "neither AVX2 nor AVX-512"
+    print(f"Processor: {facts.get('model name', platform.machine())}, {os.cpu_count()} cores, with {vectors}")
+
+
+def runs_table(title, runs):
+    """Each run is a pair: the bare loop's delays and quadgame's, in seconds."""
+    rows = np.array([np.ravel([np.percentile(delays, [50, 99]) for delays in run]) * 1000 for run in runs])
+    rows = np.column_stack([rows, rows[:, 2] / rows[:, 0]])
+    print(f"\n| {title} | bare loop: median ms | p99 | quadgame: median ms | p99 | median / bare loop's |")
+    print("|---" * 6 + "|")
+    for name, row in [*enumerate(rows, 1), (f"median of {len(runs)} runs", np.median(rows, axis=0))]:
+        print(f"| {name} | {' | '.join(f'{value:.3f}' for value in row[:-1])} | {row[-1]:.2f} |")

@@ -1,7 +1,7 @@
 """Pose in to command out with `scripted` or another planner, timed from outside with logging on,
 beside a bare ZeroMQ loop.
 
-Then the speed of `quadgame replay` on that session's log.
+Then the speed of `quadgame replay` on the last run's log.
 """
 
 import argparse
@@ -20,24 +20,24 @@ from quadgame.lab.replay import replay
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=40.0)
+    parser.add_argument("--runs", type=int, default=5, help="each with new processes")
+    parser.add_argument("--seconds", type=float, default=5.0, help="of play in each run")
     parser.add_argument("--planner", default="scripted")
     arguments = parser.parse_args()
+    harness.print_processor()
     with harness.scratch() as folder:
-        with in_play({"bare blocking loop": None, "quadgame": arguments.planner}, folder) as subjects:
-            delays = {
-                subject.name: own
-                for subject, own in zip(subjects, probe(subjects, arguments.seconds), strict=True)
-            }
-            blue = subjects[1].daemon.status()["players"]["blue"]
-        harness.latency_table(
-            "pose in, mallet command out", {name: own[np.isfinite(own)] for name, own in delays.items()}
-        )
-        print(
-            "\nFrames skipped for a newer one:",
-            ", ".join(f"{name} {np.isinf(own).sum()}" for name, own in delays.items()),
-        )
-        print(f"Fallbacks: {blue['late_plans']} of {blue['decisions']} decisions")
+        runs = []
+        for _ in range(arguments.runs):
+            with in_play({"bare blocking loop": None, "quadgame": arguments.planner}, folder) as subjects:
+                delays = probe(subjects, arguments.seconds)
+                blue = subjects[1].daemon.status()["players"]["blue"]
+            runs.append([own[np.isfinite(own)] for own in delays])
+            bare_skipped, skipped = np.isinf(delays).sum(axis=1)
+            print(
+                f"Frames skipped for a newer one: bare loop {bare_skipped}, quadgame {skipped}. "
+                f"Fallbacks: {blue['late_plans']} of {blue['decisions']} decisions"
+            )
+        harness.runs_table(f"pose in, command out, with `{arguments.planner}`", runs)
         drop_priority()
         time_replay(subjects[1].daemon.log)
 

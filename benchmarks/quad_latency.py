@@ -3,6 +3,7 @@
 This process plays the mocap and the drones. Each 10 ms frame goes to the daemon, and 5 ms later to the peer.
 """
 
+import argparse
 import contextlib
 import socket
 import statistics
@@ -22,7 +23,6 @@ from quadgame.drivers.qdrone.driver import PACKETS
 
 PACKET = PACKETS["qdrone2"]
 SIDES = ("blue", "red")
-FRAMES = 3000
 ESTOP_FIELD = 2
 
 
@@ -72,36 +72,52 @@ class Subject:
         return time.perf_counter() - began, packets
 
 
-def main():
-    raise_priority()
+@contextlib.contextmanager
+def session():
+    """Starts a daemon and a bare loop, and connects to both."""
     ours, bare, config = Subject(), Subject(), load_config("quad")
     written = config.as_data() | {"mocap": {"driver": "zmq", "connect": ours.address}}
     for side, port in zip(SIDES, ours.ports, strict=True):
-        written["players"][side]["robot"]["listen"] = f"127.0.0.1:{port}"
+        written["players"][side]["robot"] |= {"listen": f"127.0.0.1:{port}", "peer": "127.0.0.1"}
     world = config.world_settings.world(config.rules, config.robots)
     with (
         harness.scratch() as folder,
         harness.daemon(folder, "quad", written, "--arm") as daemon,
-        harness.process(Path(__file__), bare.address, *bare.ports),
+        harness.process(Path(__file__), "--bare", bare.address, *bare.ports),
     ):
         ours.connect()
         bare.connect()
-        times = fly(world, daemon, ours, bare)
-        harness.latency_table("pose in, QDrone packets out", times)
-        estops = [time_estop(daemon, ours) for _ in range(9)]
-        daemon.process.kill()
+        yield world, daemon, ours, bare
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=5, help="each with new processes")
+    parser.add_argument("--seconds", type=float, default=4.0, help="of play in each run")
+    arguments = parser.parse_args()
+    harness.print_processor()
+    print(f"Real-time priority, for every subject and the probe: {'yes' if raise_priority() else 'no'}")
+    runs = []
+    for run in range(1, arguments.runs + 1):
+        with session() as (world, daemon, ours, bare):
+            runs.append(fly(world, daemon, ours, bare, arguments.seconds))
+            if run == arguments.runs:
+                harness.runs_table("pose in, QDrone packets out", runs)
+                estops = [time_estop(daemon, ours) for _ in range(9)]
+    with harness.scratch() as folder:
         starts = [time_start(folder, f"start{number}") for number in range(3)]
     print("\n| command | median s | worst s |\n|---|---|---|")
     for name, seconds in (("`estop`, typed to packet", estops), ("`run quad --mock`, to ready", starts)):
         print(f"| {name} | {statistics.median(seconds):.3f} | {max(seconds):.3f} |")
 
 
-def fly(world, daemon, ours, bare):
-    times = {"bare blocking loop": [], "quadgame": []}
+def fly(world, daemon, ours, bare, play_s):
+    """Returns the bare loop's delays and the daemon's, over this much play."""
+    bare_delays, delays = [], []
     began, frame, playing = time.monotonic(), 0, False
     for device in world.devices.values():
         device.opened(0.0)
-    while len(times["quadgame"]) < FRAMES:
+    while len(delays) < 100 * play_s:
         frame = max(frame + 1, int((time.monotonic() - began) * 100) + 1)
         world.advance(now := frame / 100)
         message = encode(frame, now, world.poses())
@@ -113,13 +129,13 @@ def fly(world, daemon, ours, bare):
             device.receive(now, packet)
             drone.send(device.transmit(now))
         if playing:
-            times["quadgame"].append(seconds)
-            times["bare blocking loop"].append(bare_seconds)
+            delays.append(seconds)
+            bare_delays.append(bare_seconds)
         if frame % 100 == 0:
             status = daemon.status()
             assert not status["fault"] and now < 200, status
             playing = status["state"] == "playing"
-    return times
+    return bare_delays, delays
 
 
 def time_estop(daemon, ours):
@@ -166,4 +182,4 @@ def time_start(folder, name):
 
 
 if __name__ == "__main__":
-    bare_loop(*sys.argv[1:]) if sys.argv[1:] else main()
+    bare_loop(*sys.argv[2:]) if sys.argv[1:2] == ["--bare"] else main()
