@@ -29,8 +29,8 @@ MODULES = {  # what the command line of each kind of process holds
     "daemon": "quadgame\0run",
     "guardian": "guardian_main",
     "worker": "worker_main",
-    "bridge": "mocap.bridge",
-    "reader": "mocap.reader",
+    "bridge": "bridge.supervisor",
+    "reader": "bridge.reader",
     "viewer": "viewer.",
     "link": "links.process_main",  # only with --config lab-crazyflie, as is the next
     "link-spare": "links.process_main",

@@ -91,6 +91,19 @@ def print_processor():
     print(f"Processor: {facts.get('model name', platform.machine())}, {os.cpu_count()} cores, with {vectors}")
 
 
+def cpu_ms(works, turns=15, turn_s=0.01):
+    """The median CPU time of each function in a dict. They take turns, so that all meet the same machine."""
+    seconds = {name: [] for name in works}
+    for name, work in [*works.items()] * turns:
+        work()  # warms the caches
+        began, calls = time.process_time(), 0
+        while (spent := time.process_time() - began) < turn_s:
+            work()
+            calls += 1
+        seconds[name].append(spent / calls)
+    return {name: 1000 * np.median(times) for name, times in seconds.items()}
+
+
 def runs_table(title, runs):
     """Each run is a pair: the bare loop's delays and quadgame's, in seconds."""
     rows = np.array([np.ravel([np.percentile(delays, [50, 99]) for delays in run]) * 1000 for run in runs])

@@ -10,6 +10,7 @@ import timeit
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import harness
 import numpy as np
 import pymunk
 
@@ -140,5 +141,6 @@ def match_rows():
 
 
 if __name__ == "__main__":
+    harness.print_processor()
     rows = [*physics_rows(), *planner_rows(), *arena_rows(), *match_rows()]
     print_table("Air hockey on one core", ["what", "measured"], rows)

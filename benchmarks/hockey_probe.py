@@ -39,7 +39,14 @@ class Subject:
                 "players": {"blue": blue, "red": {"body": "red"}},
                 # Play on, although the puck stalls on what passes for a real table, the planner fails,
                 # or the probe pauses to read memory.
-                "rules": {"safety": {"unattended_s": 1000, "mallet_hidden_s": 10, "following_s": 10}},
+                "rules": {
+                    "safety": {
+                        "unattended_s": 1000,
+                        "still_s": 1000,
+                        "mallet_hidden_s": 10,
+                        "following_s": 10,
+                    }
+                },
                 "watchdog": {"failures": 100_000, "starve_s": 100_000},
             }
             self.daemon = stack.enter_context(harness.daemon(folder, port, written, "--arm"))

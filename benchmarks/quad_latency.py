@@ -88,6 +88,9 @@ def session():
         ours.connect()
         bare.connect()
         yield world, daemon, ours, bare
+        daemon.send("estop").reply()  # or the guardian would go on landing during the next run
+        daemon.process.terminate()
+        daemon.process.wait()
 
 
 def main():

@@ -1,4 +1,4 @@
-"""The quadrotor planners' speed: Star2 beside OpenSpiel's expectiminimax, and the time of each decision."""
+"""The quadrotor planners: what pruning saves beside OpenSpiel's full search, and each decision's time."""
 
 import os
 import sys
@@ -8,6 +8,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).parent.parent))
 
+import harness
 import numba
 import numpy as np
 from open_spiel.python.algorithms.minimax import expectiminimax
@@ -77,8 +78,8 @@ class SpielState:
 
 
 def timed(work):
-    began = time.perf_counter()
-    return work(), time.perf_counter() - began
+    began = time.process_time()
+    return work(), time.process_time() - began
 
 
 def searched(search, state):
@@ -98,21 +99,21 @@ def compare_searches(states):
         "OpenSpiel's expectiminimax": timed(
             lambda: (-expectiminimax(SpielState(state), 5, None, 0)[0], ALL_LEAVES)
         ),
-        "the same, compiled": timed(
+        "no pruning, compiled": timed(
             lambda: (action_values(state, 4, GUSTS, CHANCES, CONSTANTS).min(), ALL_LEAVES)
         ),
         "Star1": timed(lambda: searched(star1, state)),
         "Star2": timed(lambda: searched(star2, state)),
     }
-    peer = runs["OpenSpiel's expectiminimax"][1]
+    unpruned = runs["no pruning, compiled"][1]
     rows = [
-        [name, f"{value:.9f}", f"{count:,}", f"{seconds * 1e3:.2f}", f"{peer / seconds:,.0f}x"]
+        [name, f"{value:.9f}", f"{count:,}", f"{seconds * 1e3:.2f}", f"{unpruned / seconds:.3g}"]
         for name, ((value, count), seconds) in runs.items()
     ]
     print_table(
         f"Depth 4. Over {len(states)} positions Star2 visits {leaves.mean() / ALL_LEAVES:.2%} of the leaves "
-        f"on average, and {leaves.max() / ALL_LEAVES:.1%} at most. The compiled row is the language's share.",
-        ["search", "value", "leaves", "ms", "speed-up"],
+        f"on average, and {leaves.max() / ALL_LEAVES:.1%} at most. OpenSpiel searches in Python.",
+        ["search", "value", "leaves", "CPU ms", "speed over the compiled search with no pruning"],
         rows,
     )
 
@@ -149,6 +150,7 @@ def time_decisions(states):
 
 
 if __name__ == "__main__":
+    harness.print_processor()
     config = made_abstract(load_config("quad", Overrides({"blue": "lspe"})))
     played = np.concatenate(
         [play(Conditions(RULES, "random", 60), SeededGame(config, 0, game)).states for game in range(4)]
