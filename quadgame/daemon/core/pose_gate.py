@@ -101,7 +101,8 @@ class PoseGate:
     def _judge(self, role: str, pose: Pose, captured: float, armed: bool) -> str:
         """Takes the pose into its body's trace, or returns what is wrong with it."""
         body, trace = self._bodies[role], self._traces.get(role)
-        if not 0 < math.hypot(*pose[:3]) < 1e6:
+        place = pose[:3]
+        if not 0 < math.hypot(*place) < 1e6:
             return f"is all zeros or not a number; {_CHECK_MARKERS}"
         if body.max_turn_rate is not None:
             if len(pose) != 7:
@@ -112,11 +113,12 @@ class PoseGate:
                 return f"is frozen: the mocap repeats it; {_CHECK_MARKERS}"
         if not trace or (not armed and captured - trace.seen_at > _FORGET_S):
             trace = self._traces[role] = _Trace(captured, pose, zigzags=trace.zigzags if trace else 0)
-        distance = math.dist(pose[:3], trace.pose[:3])
+        distance = math.dist(place, trace.pose[:3])
         if body.max_turn_rate is None:  # a mallet or a puck is so quick that its true pose is soon in reach
-            gap = min(max(captured - trace.seen_at, 0.0), _MEMORY_S if armed else _FORGET_S)
-            if distance > _JUMP_SLACK + body.max_speed * gap:
-                return f"jumped by {distance:.2f} m; {_CHECK_MARKERS}"
+            if distance > _JUMP_SLACK:
+                gap = min(max(captured - trace.seen_at, 0.0), _MEMORY_S if armed else _FORGET_S)
+                if distance > _JUMP_SLACK + body.max_speed * gap:
+                    return f"jumped by {distance:.2f} m; {_CHECK_MARKERS}"
             trace.seen_at, trace.pose = captured, pose
             return ""
         usual = trace.rival is None and distance <= _JUMP_SLACK and _turn(trace.pose, pose) <= _TURN_SLACK

@@ -52,7 +52,7 @@ def decode(data: bytes, roles: Mapping[str, str] | None = None, signals: Sequenc
         latency = float(message.get("latency", 0.0))
         if not 0 <= latency < math.inf:
             raise ValueError("the latency is negative or not finite")
-        held = tuple(filter(bodies.__contains__, signals))
+        held = tuple(filter(bodies.__contains__, signals)) if signals else ()
         return Frame(number, float(message["time"]), bool(message.get("synthetic")), poses, latency, held)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
         raise ValueError(f"not a msgpack map with frame, time and bodies ({error!r:.80})") from None

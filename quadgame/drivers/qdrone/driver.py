@@ -191,7 +191,8 @@ class QDrone(Codec):
         # The model must not start on isTracking = 0.
         if not self._connected or not (tracked or self._stamp or self._arm or self._estop):
             return b""
-        self._stamp = max(now - self._opened_at + 1.0, math.nextafter(self._stamp, math.inf))
+        stamp = now - self._opened_at + 1.0
+        self._stamp = stamp if stamp > self._stamp else math.nextafter(self._stamp, math.inf)
         pose = self._pose
         if tracked:
             desired = *self._lead.desired(now, pose, setpoint.target, setpoint.velocity), setpoint.target[3]
@@ -228,7 +229,6 @@ class QDrone(Codec):
         return _SILENT if now - self._echoed_at > TIMESTAMP_TIMEOUT_S else _READY
 
     def _watch_flight(self, now: float, setpoint: DroneSetpoint) -> None:
-        climbed = max(setpoint.target[2] - _CLIMB_TOLERANCE, GROUND_CHECK_HEIGHT)
         if self.status is _SPENT or now - self._echoed_at >= _SAME_FLIGHT_S:
             self.status = _SPENT
         elif now - self._echoed_at > TIMESTAMP_TIMEOUT_S:
@@ -240,10 +240,13 @@ class QDrone(Codec):
         elif self.status.phase is not RobotPhase.LOST:
             if self._battery.alarm:
                 self.status = self._battery.alarm
-            elif now - max(self._echoed_at, self._resumed_at) > _STALL_S:
+            elif now - self._echoed_at > _STALL_S and now - self._resumed_at > _STALL_S:
                 self.status = _STALLED
-            elif self.status is _STALLED or self._pose[2] > climbed:
+            elif self.status is not _ACTIVE and (self.status is _STALLED or self._has_climbed(setpoint)):
                 self.status = _ACTIVE
+
+    def _has_climbed(self, setpoint: DroneSetpoint) -> bool:
+        return self._pose[2] > max(setpoint.target[2] - _CLIMB_TOLERANCE, GROUND_CHECK_HEIGHT)
 
     def _lose(self, status: RobotStatus) -> None:
         if self.status.phase is not RobotPhase.LOST and self.status is not _SPENT:

@@ -37,7 +37,7 @@ class HockeyArena:
         self._rules, self._lineup = rules, lineup
         monitor.warm_up(rules, lineup)
         self._monitor = monitor.new_monitor(rules, lineup)
-        self._box = boxed(self._monitor)
+        self._box, self._goals = boxed(self._monitor), self._monitor["goals"]  # both are live views
         self._gantries = {side: Gantry(side, rules, self._monitor) for side in lineup.driven}
         self._phase, self._entered_at = Phase.IDLE, -math.inf
         self._poses: Mapping[str, Pose] = {}
@@ -161,7 +161,7 @@ class HockeyArena:
         if self._phase in (Phase.PLAYING, Phase.HOLDING) and (trouble := self._puck_trouble()):
             alarms.append(Alarm(Hazard.NEEDS_OPERATOR, f"{trouble}, stand clear, then `quadgame resume`"))
         if self._flags & monitor.MATCH_WON:
-            (lost, _), (won, winner) = sorted(zip(self._monitor["goals"].tolist(), SIDES, strict=True))
+            (lost, _), (won, winner) = sorted(zip(self._goals.tolist(), SIDES, strict=True))
             alarms.append(Alarm(Hazard.TIME_UP, f"{winner} wins {won}-{lost}"))
         return alarms
 
@@ -231,14 +231,14 @@ class HockeyArena:
         return self._gantries[side].setpoint(now, self._poses.get(side), self._phase is Phase.PLAYING)
 
     def correct(self, now: float, side: str, points: int) -> str:
-        goals, index = self._monitor["goals"], SIDES.index(side)
+        goals, index = self._goals, SIDES.index(side)
         if not 0 <= int(goals[index]) + points < 2**31:
             return f"{side} has {goals[index]} goals, so {points:+d} gives no score"
         goals[index] += points
         return ""
 
     def score(self) -> dict[str, dict[str, float]]:
-        goals = self._monitor["goals"].tolist()
+        goals = self._goals.tolist()
         score = {"blue": {"goals": goals[0]}, "red": {"goals": goals[1]}}
         if HIDDEN in self._poses:  # for how long nothing has checked that the mallet follows its orders
             for side, gantry in self._gantries.items():

@@ -30,14 +30,15 @@ class Gantry:
         self._monitor, self._box = monitor, boxed(monitor)
         self._stop_at: tuple[float, float] | None = None
         self._since = -math.inf  # when it last began to follow orders, or stopped
-        self._reckoned = monitor["reckoned"]
+        self._is_reckoned = False
         self._last_place: Pose | None = None
         self.seen_at = -math.inf
 
     def locate(self, now: float, captured: float, seen: Pose | None, is_covered: bool) -> Pose | None:
         """Where the mallet is. While a camera sees it covered, that is where its orders have taken it."""
         reckoned = seen is None and is_covered and captured - self.seen_at > _COASTING_S
-        self._reckoned[self.index] = reckoned
+        if reckoned != self._is_reckoned:
+            self._is_reckoned = self._monitor["reckoned"][self.index] = reckoned
         if seen is not None:
             self._last_place, self.seen_at = seen, captured
         if not reckoned:

@@ -71,7 +71,8 @@ class QuadArena:
         for pilot in self._only_tracked:
             pilot.rest()
         if self._capture and self._phase is Phase.PLAYING:
-            self._capture.see(now - self._now, *(pilot.track.motion for pilot in self._pilots.values()))
+            blue, red = self._pilots.values()
+            self._capture.see(now - self._now, blue.track.motion, red.track.motion)
         self._now = now
 
     def snapshot(self) -> Mapping[str, Sequence[float]]:
@@ -121,8 +122,10 @@ class QuadArena:
     def alarms(self, now: float) -> Sequence[Alarm]:
         # One that has landed may be picked up and carried off while the other is still on its way.
         landing = self._phase is Phase.LANDING
-        watched = [pilot for pilot in self._pilots.values() if not landing or pilot.stage is not Stage.DOWN]
-        alarms = [alarm for pilot in watched if (alarm := pilot.alarm(now))]
+        alarms = []
+        for pilot in self._pilots.values():
+            if not (landing and pilot.stage is Stage.DOWN) and (alarm := pilot.alarm(now)):
+                alarms.append(alarm)
         if self._phase is Phase.STARTING and now > self._start_by:
             alarms.append(Alarm(Hazard.START_FAILED, "the drones did not reach rules.flight.starts in time"))
         if not landing and now - self._armed_at > self._rules.flight.max_flight_s:

@@ -71,12 +71,12 @@ class Track:
         if self.pose is None or math.dist(self._rest, (x, y, z)) > _STILL_RADIUS:
             self._rest, self.still_since = (x, y, z), now
         self._captured, self._tilt = captured, (roll, pitch)
-        self._behind_s = max(min(2 * (now - captured - _MOST_LEAD_S), now - captured), 0.0)
         if now - captured > _FRESH_S:
+            self._behind_s = max(min(2 * (now - captured - _MOST_LEAD_S), now - captured), 0.0)
             self._blind_after = max(_BLIND_S, now - captured + _LATE_BLIND_S)
             self._coast(now)
         else:
-            self._blind_after = _BLIND_S
+            self._blind_after, self._behind_s = _BLIND_S, 0.0
             self.state, self.motion, self.blind = self.estimate[:7].tolist(), self.estimate, False
             self.pose = (x, y, z, roll, pitch, yaw)
 
