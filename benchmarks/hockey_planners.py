@@ -88,7 +88,7 @@ def planner_rows():
         simulation.step()
     searching = np.array(times[BLUE])[np.nonzero(candidates)]
     return [
-        [f"mpc, new candidates of {STEPS * STEP_S:g} s a tick (target: 4,096)", f"{max(candidates):,}"],
+        [f"mpc, new candidates of {STEPS * STEP_S:g} s a tick", f"{max(candidates):,}"],
         [
             "mpc, ms for such a tick: median, p99",
             "{:.2f}, {:.2f}".format(*np.quantile(searching, [0.5, 0.99]) * 1e3),
@@ -126,7 +126,7 @@ def match_rows():
         "-m",
         "quadgame",
         "match",
-        "hockey",
+        "hockey-grbl",
         "--blue",
         "scripted",
         "--workers",
@@ -137,7 +137,7 @@ def match_rows():
     start = time.perf_counter()
     result = json.loads(subprocess.run([*command, "--games", "60"], check=True, capture_output=True).stdout)
     speed = result["games"] * result["seconds"] / (time.perf_counter() - start)
-    return [["`match` with scripted, times real time, start-up included (target: 50)", f"{speed:.0f}"]]
+    return [["`match hockey-grbl` with scripted, times real time, start-up included", f"{speed:.0f}"]]
 
 
 if __name__ == "__main__":
