@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quadgame.compiled import kernel
+from quadgame.planners.hockey.dense import dense
 
 Floats = NDArray[np.float32]
 Layer = tuple[Floats, Floats]  # weights by output and input, and biases
-
-_NARROW = 16  # inputs
 
 
 class Network(NamedTuple):
@@ -43,35 +42,13 @@ def parameter_count(sizes: Sequence[int]) -> int:
     return sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(sizes))
 
 
-@kernel(fastmath={"contract"})
-def _product(weights: Floats, values: Floats) -> Floats:
-    """BLAS spends most of a narrow layer's time on packing, so those are done here, four inputs a pass."""
-    outputs, inputs = weights.shape
-    if inputs > _NARROW or inputs % 4:
-        product: Floats = np.dot(weights, values)
-        return product
-    product = np.zeros((outputs, values.shape[1]), np.float32)
-    for row in range(outputs):
-        for at in range(0, inputs, 4):
-            first, second = weights[row, at], weights[row, at + 1]
-            third, fourth = weights[row, at + 2], weights[row, at + 3]
-            for case in range(values.shape[1]):
-                half = product[row, case] + first * values[at, case] + second * values[at + 1, case]
-                product[row, case] = half + third * values[at + 2, case] + fourth * values[at + 3, case]
-    return product
-
-
-@kernel(fastmath={"nnan", "nsz"})
+@kernel
 def forward(sizes: NDArray[np.int64], parameters: Floats, values: Floats) -> Floats:
     start = 0
     for layer in range(1, len(sizes)):
         inputs, outputs = sizes[layer - 1], sizes[layer]
         biases_at = start + inputs * outputs
-        values = _product(parameters[start:biases_at].reshape(outputs, inputs), values)
+        weights, start = parameters[start:biases_at].reshape(outputs, inputs), biases_at + outputs
         floor = np.float32(0 if layer < len(sizes) - 1 else -np.inf)
-        for row in range(outputs):
-            bias = parameters[biases_at + row]
-            for case in range(values.shape[1]):
-                values[row, case] = max(values[row, case] + bias, floor)
-        start = biases_at + outputs
+        values = dense(weights, parameters[biases_at:start], values, floor)
     return values
