@@ -28,8 +28,8 @@ _UNSEEN_TIMEOUT_S = 2.0
 _DESCENT_TIMEOUT_S = 8.0  # without getting lower
 _AT_HEIGHT = 0.085  # m from its reference, besides the drone's own error
 _STEADY_SPEED, _STEADY_S = 0.1, 1.0  # m/s and s of hover that end a take-off
-_FROZEN_S, _FROZEN_ERROR = 0.15, 0.05  # no drone hangs still for this long, this many m from its reference
-_FROZEN_S, _OFF_TARGET = 0.3, 0.02  # s and m
+# No drone hangs still for this many s, this many m from its reference and above this height in m.
+_FROZEN_STIFF, _FROZEN_WANDERING = (0.15, 0.05, _TOUCHDOWN_HEIGHT), (0.3, 0.02, _FLARE_HEIGHT)
 _DRIFT_S = 1.0  # how far ahead the other drone allows for one that is out of control
 _LONGEST_STEP_S = 0.05  # after a stall the reference goes on from where it was, rather than catching up
 _NO_TARGET = DroneSetpoint(Mode.HALT, (), (), None)
@@ -70,18 +70,13 @@ class Pilot:
         self._symptoms = Symptoms(side, rules, drone, self.track, self.reference)
         self._stage_since = self._steered_at = self._seen_at = 0.0
         self._lowest, self._lowest_at = math.inf, 0.0
-        self._steady_s = self._moved_at = 0.0
-        self._last_pose: Pose | None = None
+        self._steady_s = 0.0
         self._repeated: Pose = ()
         self._repeated_since = 0.0
         self._adopting = False  # the reference starts at the first pose
         self._miswired = self._other_stood = False
 
     def see(self, now: float, captured: float, pose: Pose | None) -> None:
-        if pose != self._last_pose and pose is not None:
-            self._last_pose, self._moved_at = pose, now
-        elif pose is not None and now - self._moved_at > _FROZEN_S and self._must_be_moving(pose):
-            pose = None  # the gate cannot tell a rounded pose that is frozen from one that is at rest
         self.track.see(now, captured, None if self._frozen(now, pose) else pose)
         if self.stage is Stage.DOWN and self.track.pose is not None:
             self.stand.see(now, self.track.state[YAW])
@@ -173,23 +168,20 @@ class Pilot:
         reference.place(state[X], state[Y], state[Z], state[YAW])
         free_sweep(self.track.motion, reference.bounds, reference.sweep)
 
-    def _must_be_moving(self, pose: Pose) -> bool:
-        """Whether it is in the air, flies by our poses, and is so far from its reference that it pushes."""
-        if self._self_flying or self.stage is Stage.DOWN or pose[Z] - self.stand.floor < _TOUCHDOWN_HEIGHT:
-            return False
-        return math.dist(pose[:3], self.reference.values[:3]) > _FROZEN_ERROR + self._drone.position_error
-
     def _frozen(self, now: float, pose: Pose | None) -> bool:
         """Detects a repeated pose that the gate lets through, since rounded poses may repeat anyway.
 
-        A drone that wanders never holds so still off its target, and on such a pose it would speed away.
+        A flying drone never holds so still off its reference, and on such a pose it would speed away.
         """
-        if pose is None or not self._drone.position_error:
+        if pose is None or self._self_flying:
             return False
-        if pose != self._repeated or self.stage is Stage.DOWN or pose[Z] < _FLARE_HEIGHT:
+        if pose != self._repeated or self.stage is Stage.DOWN:
             self._repeated, self._repeated_since = pose, now
-        off_target = math.dist(pose[:3], self.reference.values[:3]) > _OFF_TARGET
-        return off_target and now - self._repeated_since > _FROZEN_S
+            return False
+        seconds, error, height = _FROZEN_WANDERING if self._drone.position_error else _FROZEN_STIFF
+        aloft = pose[Z] - self.stand.floor > height
+        off_target = math.dist(pose[:3], self.reference.values[:3]) > error
+        return aloft and off_target and now - self._repeated_since > seconds
 
     def _await_first_pose(self, now: float) -> DroneSetpoint:
         """The guardian has no target for a drone that it has not seen."""
