@@ -11,9 +11,9 @@ import numpy as np
 from quadgame.cli.experiments import print_table
 
 CASES = [
-    ("Quad-v0", 1024, 500, {}),
-    ("Quad-v0", 1024, 500, {"opponent": "hover"}),
-    ("Quad-v0", 1024, 500, {"config": "quad-pursuit", "continuous": True}),
+    ("Quad-v0", 4096, 250, {}),
+    ("Quad-v0", 4096, 250, {"opponent": "hover"}),
+    ("Quad-v0", 4096, 250, {"config": "quad-pursuit", "continuous": True}),
     ("Hockey-v0", 256, 2000, {}),
     ("Hockey-v0", 256, 1000, {"config": "hockey-grbl"}),
 ]
