@@ -88,8 +88,7 @@ def session():
         ours.connect()
         bare.connect()
         yield world, daemon, ours, bare
-        daemon.send("estop").reply()  # or the guardian would go on landing during the next run
-        daemon.process.terminate()
+        daemon.process.terminate()  # a kill would leave the guardian running
         daemon.process.wait()
 
 
@@ -100,13 +99,12 @@ def main():
     arguments = parser.parse_args()
     harness.print_processor()
     print(f"Real-time priority, for every subject and the probe: {'yes' if raise_priority() else 'no'}")
-    runs = []
-    for run in range(1, arguments.runs + 1):
+    runs, estops = [], []
+    for _ in range(arguments.runs):
         with session() as (world, daemon, ours, bare):
             runs.append(fly(world, daemon, ours, bare, arguments.seconds))
-            if run == arguments.runs:
-                harness.runs_table("pose in, QDrone packets out", runs)
-                estops = [time_estop(daemon, ours) for _ in range(9)]
+            estops.append(time_estop(ours))
+    harness.runs_table("pose in, QDrone packets out", runs)
     with harness.scratch() as folder:
         starts = [time_start(folder, f"start{number}") for number in range(3)]
     print("\n| command | median s | worst s |\n|---|---|---|")
@@ -141,7 +139,7 @@ def fly(world, daemon, ours, bare, play_s):
     return bare_delays, delays
 
 
-def time_estop(daemon, ours):
+def time_estop(ours):
     drone = ours.drones[0]
     drone.settimeout(5)
     began = time.perf_counter()
@@ -150,9 +148,6 @@ def time_estop(daemon, ours):
             pass
         seconds = time.perf_counter() - began
         command.wait()
-    daemon.send("reset").reply()
-    while PACKET.unpack(drone.recv(PACKET.size))[ESTOP_FIELD]:
-        pass
     return seconds
 
 
