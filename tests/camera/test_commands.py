@@ -16,7 +16,7 @@ from quadgame.drivers.mocap.message import decode
 from quadgame.games.hockey.rules import HockeyRules
 from tests.commands import run_here
 from tests.running import LENIENT, PATIENCE_S, quadgame
-from tests.viewer.conftest import no_desktop, page  # noqa: F401
+from tests.viewer.conftest import browser, no_desktop, page  # noqa: F401
 
 PUCK = (0.2, -0.1)  # after the first frame
 

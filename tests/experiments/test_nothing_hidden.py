@@ -39,9 +39,10 @@ def test_match_fails_if_the_log_cannot_be_written(folder, capsys):
     assert "a.qglog: the log cannot be written" in complaint and not Path("a.qglog").exists()
 
 
-def test_match_gives_no_share_against_nobody(folder, capsys):
+def test_match_plays_the_person_rather_than_nobody(folder, capsys):
     data = run_here(capsys, *MATCH, "--seconds=10", "--set=players.red=null")
-    assert data["blue"]["goals"] > 0 and data["blue"]["share"] is data["red"]["share"] is None
+    assert data["red"]["planner"] == "person"
+    assert data["blue"]["share"] == data["blue"]["goals"] / (data["blue"]["goals"] + data["red"]["goals"])
 
 
 def test_a_log_without_frames_is_not_identical(folder, capsys):

@@ -160,8 +160,8 @@ def test_a_floor_that_reads_low_does_not_raise_the_ceiling():
 
 
 def test_a_fault_after_a_jump_of_the_pose_names_the_jump():
-    flight = Flight(rules={"flight": {"max_sink": 0.015}}).play(3)
-    flight.spoil(raised(-0.045))
+    flight = Flight(rules={"flight": {"max_error": 0.035}}).play(3)
+    flight.spoil(raised(0.047))
     flight.seconds_to_fault()
     assert "its pose jumped" in flight.fault
 
