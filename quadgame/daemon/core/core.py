@@ -16,12 +16,10 @@ from quadgame.daemon.core.events import (
     Event,
     Fault,
     HandoverState,
-    LatePlan,
     Notice,
     Order,
     Output,
     Plan,
-    PlanDropped,
     Refusal,
     Rejected,
     RobotChanged,
@@ -37,12 +35,13 @@ from quadgame.daemon.core.events import (
     WorkerReady,
 )
 from quadgame.daemon.core.frame_clock import FrameClock
+from quadgame.daemon.core.planning import Planning
 from quadgame.daemon.core.player_slot import PlayerSlot, Tally
 from quadgame.daemon.core.pose_gate import PoseGate
 from quadgame.daemon.core.supervisor import CONSEQUENCES, Supervisor, Trigger
 from quadgame.drivers.api import Command
 from quadgame.drivers.mocap.message import Frame
-from quadgame.games.api import ARMED, SIDES, Action, Alarm, Arena, Hazard, Mode, Phase, RobotPhase
+from quadgame.games.api import ARMED, SIDES, Alarm, Arena, Hazard, Mode, Phase, RobotPhase
 from quadgame.plugins import find_game
 
 SILENCE_S = 0.03  # without a frame, before the timer keeps packets flowing ...
@@ -64,10 +63,9 @@ class Core:
     def __init__(self, config: Config) -> None:
         game = find_game(config.game)
         self.supervisor = Supervisor()
-        self.slots = {
-            side: PlayerSlot(side, spec.name, config.deadline_ms / 1000, config.watchdog)
-            for side, spec in config.planners.items()
-        }
+        self._outputs: list[Output] = []  # of the event that is being handled
+        self._planning = planning = Planning(config, self._outputs, self._answer)
+        self.slots = planning.slots
         self.ticks = 0  # frames
         self.frame_at = -math.inf
         self.recent_frames: deque[tuple[float, Frame]] = deque(maxlen=_LEAD_IN_FRAMES)  # while disarmed
@@ -80,13 +78,12 @@ class Core:
         self._keep_alive_at = 0.0
         self._give_up_at = math.inf  # on a hold that a planner caused
         self._inherited_score: Mapping[str, Mapping[str, float]] = {}  # in the guardian: the daemon's
-        self._outputs: list[Output] = []
         self._handlers: dict[type, Callable[[float, Any], None]] = {
             Frame: self._on_frame,
             Timer: self._on_timer,
-            Plan: self._on_plan,
-            WorkerReady: lambda now, ready: self._outputs.extend(self.slots[ready.side].add_worker(ready)),
-            WorkerFailed: self._on_worker_failed,
+            Plan: planning.on_plan,
+            WorkerReady: planning.on_worker_ready,
+            WorkerFailed: planning.on_worker_failed,
             RobotChanged: self._on_robot_changed,
             Telemetry: lambda now, report: self.slots[report.side].telemetry.update(report.values),
             StepCosts: lambda now, step: self._outputs.extend(self._costs.add(step)),
@@ -98,9 +95,9 @@ class Core:
         }
 
     def handle(self, now: float, event: Event) -> list[Output]:
-        self._outputs = []
+        self._outputs.clear()
         self._handlers[type(event)](now, event)
-        return self._outputs
+        return self._outputs.copy()
 
     @property
     def wake_at(self) -> float:
@@ -159,6 +156,7 @@ class Core:
 
     def _start_game(self, snapshot: HandoverState) -> None:
         self.arena: Arena = self._game.part("arena")(self._config.rules, self._config.lineup)
+        self._planning.arena = self.arena
         self.clock, self.gate = FrameClock(*snapshot.clock), PoseGate(self._bodies, snapshot.gate)
         self.arena.carry_over(snapshot.arena)
         self._period, self._captured_at = 0.0, -math.inf  # the mean time between frames, and the last one
@@ -196,7 +194,7 @@ class Core:
         return True
 
     def _on_timer(self, now: float, _: Timer) -> None:
-        self._expire_plans(now)
+        self._planning.expire(now)
         if now < self._keep_alive_at:
             return
         self._keep_alive_at = now + KEEP_ALIVE_S
@@ -217,11 +215,9 @@ class Core:
             step_begins = self.arena.plan_due(now)
             for slot in self.slots.values():
                 if slot.is_due(now, step_begins):
-                    self._ask(now, slot)
+                    self._planning.ask(now, slot, self._period)
                 elif self._waits_for_plan:  # nothing is seen, and the last frame's plan is out of date
-                    if slot.due == math.inf:  # an awaited plan is counted already
-                        slot.begin_decision()
-                    self._decide(now, slot, None)
+                    self._planning.fall_back(now, slot)
         for slot in self.slots.values():
             if self._waits_for_plan and slot.due < math.inf:
                 slot.owes_answer = True
@@ -242,7 +238,7 @@ class Core:
 
     def _answer_pending_frames(self, now: float) -> None:
         """Every frame gets one command, even if its plan is still awaited when the next one comes."""
-        self._expire_plans(now)
+        self._planning.expire(now)
         for slot in self.slots.values():
             if slot.owes_answer:
                 self._answer(now, slot)
@@ -298,30 +294,6 @@ class Core:
             if slot.worker is not None and (before in ARMED) != (phase in ARMED):
                 self._outputs.append(CallHook(slot.worker, "reset" if phase in ARMED else "save"))
 
-    def _ask(self, now: float, slot: PlayerSlot) -> None:
-        if slot.due < math.inf:  # the last request still has time, and its plan will serve this tick
-            self._outputs += slot.miss_step(now, self._period)
-            return
-        slot.begin_decision()
-        if slot.worker is None or slot.hung_at < math.inf:
-            self._decide(now, slot, None)
-        else:
-            self._outputs.append(slot.ask(now, slot.worker, self.arena))
-
-    def _decide(self, now: float, slot: PlayerSlot, action: Action | None) -> None:
-        self.arena.choose(slot.side, action)
-        slot.due = math.inf
-        if action is None:
-            slot.source = "fallback"
-            slot.tally.late_plans += 1
-            self._outputs.append(LatePlan(slot.side))
-        else:
-            slot.source, slot.served_at = "planner", now
-        if slot.owes_answer:
-            self._answer(now, slot)
-        if slot.successor is not None:
-            self._outputs += slot.hand_over()
-
     def _answer(self, now: float, slot: PlayerSlot) -> None:
         slot.owes_answer = False
         setpoint = self.arena.setpoint(now, slot.side)
@@ -335,34 +307,6 @@ class Core:
         elif not setpoint.target:  # the guardian has not seen this robot yet, so any target would be a guess
             return
         self._outputs.append(Command(slot.side, self._frame_number, phase, source, *setpoint))
-
-    def _expire_plans(self, now: float) -> None:
-        for slot in self.slots.values():
-            if now >= slot.due:
-                self._decide(now, slot, None)
-            if now >= slot.hung_at:
-                self._fail(now, slot, f"it hung for over {self._config.watchdog.hang_s:g} s")
-
-    def _on_plan(self, now: float, plan: Plan) -> None:
-        slot = self.slots[plan.side]
-        if plan.worker == slot.worker:
-            slot.hung_at = math.inf
-        if plan.worker == slot.worker and slot.due < math.inf:
-            self._decide(now, slot, plan.action)
-        else:
-            self._outputs.append(PlanDropped(plan.side))
-
-    def _on_worker_failed(self, now: float, failure: WorkerFailed) -> None:
-        slot = self.slots[failure.side]
-        if failure.worker == slot.successor:  # it died before its turn: give up the awaited plan
-            self._decide(now, slot, None)
-        if failure.worker == slot.worker:
-            self._fail(now, slot, failure.cause)
-
-    def _fail(self, now: float, slot: PlayerSlot, cause: str) -> None:
-        self._outputs += slot.replace_worker(now, cause)
-        if slot.due < math.inf:
-            self._decide(now, slot, None)
 
     def _on_robot_changed(self, now: float, change: RobotChanged) -> None:
         slot = self.slots[change.side]
