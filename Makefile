@@ -5,7 +5,7 @@ DEMO_SECONDS ?= 30
 BENCHMARKS ?= quad_latency hockey_latency floods bridges quad_planners hockey_planners sampling networks \
 	vector_envs commands long_log quad_flights rotorpy_flight guardian camera_tracking camera_play
 
-.PHONY: demo pictures test lint bench ros
+.PHONY: demo pictures quad-models hockey-models test lint bench ros
 
 demo: .venv/installed
 	@$(BIN)/quadgame demo --seconds $(DEMO_SECONDS)
@@ -18,6 +18,24 @@ pictures: .venv/installed-video
 	$(BIN)/quadgame export logs/picture-quad.qglog --out docs/images/quad.gif --from 13 --to 58 --speed 3 --force
 	$(BIN)/quadgame match hockey --games 1 --seconds 20 --log logs/picture-hockey.qglog
 	$(BIN)/quadgame export logs/picture-hockey.qglog --out docs/images/hockey.gif --from 7 --to 19 --force
+
+TRAIN := cd quadgame/models && ../../$(BIN)/quadgame train
+
+# The shipped models. The last three go on from the first three.
+quad-models: .venv/installed
+	$(TRAIN) lspe quad --abstract --force --out lspe-quad-abstract.npz
+	$(TRAIN) lspe quad-chase --abstract --discount 0.99 --games 256 --iterations 70 --force --out lspe-quad-chase-abstract.npz
+	$(TRAIN) lspe quad-chase --abstract --side red --games 512 --iterations 20 --force --out lspe-quad-chase-red-abstract.npz
+	$(TRAIN) lspe quad --model lspe-quad-abstract --games 256 --iterations 12 --force --out lspe-quad.npz
+	$(TRAIN) lspe quad-chase --model lspe-quad-chase-abstract --discount 0.99 --games 256 --iterations 20 --force --out lspe-quad-chase.npz
+	$(TRAIN) lspe quad-chase --side red --model lspe-quad-chase-red-abstract --games 256 --iterations 8 --force --out lspe-quad-chase-red.npz
+	rm -f quadgame/models/*-convergence.png
+
+# A clone changes whenever its teacher does, and selfplay starts from the shipped clone, so the order matters.
+hockey-models: .venv/installed-train
+	$(TRAIN) dynamics hockey-grbl --any-table --samples 600000 --steps 4000 --force --out dynamics-hockey.npz
+	$(TRAIN) bc hockey-grbl --any-table --set players.blue.planner.work_cap=3 --samples 260000 --steps 26000 --force --out bc-hockey.npz
+	$(TRAIN) selfplay hockey-grbl --any-table --iterations 150 --force --out selfplay-hockey.npz
 
 test: .venv/installed-test
 	$(MAKE) --no-print-directory -j3 lint warm-quad warm-hockey

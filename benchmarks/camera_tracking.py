@@ -1,12 +1,14 @@
 """The camera's tracker beside the usual recipe, on rendered scenes: python benchmarks/camera_tracking.py
 
-Each scene has its own camera, lens, table, colours and lamps, and is calibrated from clicks that miss by a
+Each scene has its own tilt (up to 25 degrees), lens, colours, lamps, noise and compression. It has markings
+in the puck's colour, a gantry, hands and shots of up to 10 m/s, and is calibrated from clicks that miss by a
 pixel. The tracker was tuned on the seeds below 1100. Errors are against the renderer's truth, so they include
 the calibration's. A puck reported more than its radius from the true one is false.
 
 The recipe thresholds the whole frame in HSV and takes the largest contour's centroid. It gets the tracker's
 calibration, a mask of the table, and for each scene the thresholds and the opening that do best against the
-truth. Its time is that without mask or opening. Times are CPU time on one thread, after decoding.
+truth. Its error counts only the frames that it gets right, and its time is that without mask or opening.
+Times are CPU time on one thread, after decoding.
 """
 
 import argparse

@@ -2,6 +2,7 @@
 
 A bare ZeroMQ loop, a daemon with `mpc` and one whose planner hangs run side by side, a third of a frame
 apart. So each also bears the others' load: the hanging planner spins, and is replaced again and again.
+Memory is the summed PSS, without the emulator.
 """
 
 import argparse

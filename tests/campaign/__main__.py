@@ -1,4 +1,19 @@
-"""The fault campaign: `python -m tests.campaign --episodes 10000`. docs/safety.md says what it shows."""
+"""The fault campaign: `python -m tests.campaign --episodes 10000`. docs/safety.md says what it shows.
+
+Each episode injects one to three faults at some moment of a session. They strike the poses, their timing, the
+wiring, the links, the batteries, the programs or the operator's commands. The guardian's own death is left to
+benchmarks/guardian.py. Unless docs/safety.md excuses it, an episode fails if, by the emulators' true state:
+
+- the drones come near enough to touch or to disturb each other (0.66 m for two QDrone 2), or one touches an
+  obstacle, leaves the field, or enters an obstacle's clearance in play;
+- a flight ends in anything but a gentle landing, which includes being disarmed above 6 cm;
+- a drone is sent a pose that is 0.2 m or 20 degrees wrong (0.53 m or 43 degrees in the rooms for 1.5 m/s), or
+  a yaw that steps by a whole turn;
+- a mallet is sent or goes out of its reach, is sent too fast, or moves when told to stand;
+- a command is late or not finite, a lasting fault goes unnoticed, a hold ends by itself after `pause`, or the
+  session never ends;
+- a fault or a refusal names a cause that was not injected, or the log does not replay to the same outputs.
+"""
 
 import argparse
 import contextlib
@@ -41,7 +56,11 @@ def main():
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(prog="python -m tests.campaign", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m tests.campaign",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--episodes", type=int, default=1000, help="how many to run")
     parser.add_argument("--first", type=int, default=0, help="the first one's number, which is its seed")
     parser.add_argument("--step", type=int, default=1, help="from one's number to the next")
