@@ -47,7 +47,7 @@ class Log(NamedTuple):
 
 
 def read_log(path: Path | str) -> Log:
-    """The whole log as numpy arrays. docs/viewer.md lists the columns."""
+    """The whole log as numpy arrays. docs/log-format.md lists the columns."""
     reader = LogReader(Path(path))
     config = logged_config(reader)
     table = Tabulator(config)
