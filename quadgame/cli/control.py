@@ -71,7 +71,8 @@ def _watch(call: Call, socket: Path | None) -> None:
                 f"\x1b[H\x1b[J{text}\n\n{keys.HINT * has_keys}" if sys.stdout.isatty() else text, flush=True
             )
             with contextlib.suppress(EOFError):
-                if select.select([0] * has_keys, [], [], 0.25)[0] and (command := keyboard.read_command()):
+                pressed = select.select([0] * has_keys, [], [], 0.25)[0]
+                if command := keyboard.read_command() if pressed else keyboard.due_command():
                     refusals = _obey_key(command, socket)
             call = Call(call.path, "status", _WATCH_TIMEOUT_S)
 

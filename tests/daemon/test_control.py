@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import select
 import shlex
 import signal
@@ -23,6 +24,7 @@ from tests.commands import run_here
 from tests.daemon.flights import HOVERING
 from tests.running import PATIENCE_S, quadgame, wait_for
 
+CTRL_X = b"\x18"
 WAITING = (*HOVERING, "--set", "mock=true", "--set", "watchdog.guardian=false")
 
 
@@ -88,30 +90,63 @@ def one_by_one(text):
     return [bytes([key]) for key in text]
 
 
+def commands_of(reads, every_s):
+    typed, given = keys.KeyCommands(), []
+    for number, read in enumerate(reads):
+        given += [typed.due(every_s * number), typed.command(every_s * number, read)]
+    given += [typed.due(every_s * len(reads) + 0.5) for _ in range(2)]
+    assert typed.command(every_s * len(reads) + 0.5, CTRL_X) == "estop"
+    return list(filter(None, given))
+
+
 @pytest.mark.parametrize(
     ("reads", "commands"),
     [
-        ([b"x"], ["estop"]),
-        ([b" x"], ["estop"]),
-        ([b"x\n"], ["estop"]),
-        ([b"s", b"x"], ["stop", "estop"]),
+        ([CTRL_X], ["estop"]),
+        ([b"mashed " + CTRL_X + b" keys"], ["estop"]),
+        ([b"s", CTRL_X], ["stop", "estop"]),
+        ([b"x"], ["stop"]),
+        (one_by_one(b"zxxxXx"), ["stop"] * 4 + ["estop"]),  # held down, or hammered
         ([b"s" * 30], ["stop"]),
         ([b"A"], ["arm"]),
+        ([b"A", b"A"], ["arm"]),
+        (one_by_one(b"ls\nR"), ["stop", "resume"]),
+        ([b"A", b"s"], ["stop"]),
         ([b"a"], []),
         ([b"\x1b[A"], []),
-        ([b"quadgame export"], []),
-        ([b"exit\n"], ["stop"]),
+        ([b"quadgame export xxxxx"], []),
         (one_by_one(b"exit\n"), ["stop"]),
-        (one_by_one(b"exit\nx"), ["stop", "estop"]),
-        (one_by_one(b"zxx"), ["stop", "estop"]),  # a miss in a panic
+        (one_by_one(b"xxd"), ["stop"] * 2),
+        (one_by_one(b"Run"), []),
+        (one_by_one(b"ARM"), []),
         (one_by_one(b"tmux -A -R"), ["stop"] * 3),
     ],
 )
 def test_which_keys_count(reads, commands):
-    typed = keys.KeyCommands()
-    given = [typed.command(0.4 * number, read) for number, read in enumerate(reads)]
-    assert list(filter(None, given)) == commands
-    assert typed.command(60.0, b"x") == "estop"
+    assert commands_of(reads, 0.4) == commands
+
+
+def test_typed_text_never_cuts_the_motors_or_starts_a_game():
+    words = [
+        "xterm",
+        "xxd -r",
+        "x",
+        "X",
+        "xx",
+        "exit",
+        "Also",
+        "RUN",
+        "AR",
+        "sA",
+        "ls -R",
+        "x11 XR",
+        "10.0.xxx",
+    ]
+    rng = random.Random(0)
+    for _ in range(500):
+        text = "".join(word + rng.choice(" \n") for word in rng.choices(words, k=4))
+        assert set(commands_of(one_by_one(text.encode()), rng.uniform(0.02, 0.45))) <= {"stop"}, text
+    assert set(commands_of([b"x"] * 9, 30.0)) == {"stop"}  # one for each game
 
 
 def on_terminal():
@@ -143,7 +178,7 @@ def test_the_keys_outlast_ctrl_z_and_a_suspended_script(folder):
             wait_for(lambda: os.tcgetpgrp(keyboard) == shell.pid)
             os.write(keyboard, b"fg\n")
             wait_for(lambda: status() and os.tcgetpgrp(keyboard) == script)
-            wait_for(lambda: press(keyboard, b"x") or status()["fault"] == "emergency stop")
+            wait_for(lambda: press(keyboard, CTRL_X) or status()["fault"] == "emergency stop")
         finally:
             os.close(keyboard)
     wait_for(lambda: not is_listening(folder / "control.sock"))
@@ -204,14 +239,19 @@ def test_single_keys_in_run_and_in_status_watch(run_daemon):
         daemon.until(drained_and_there)
 
     keyboard, options = on_terminal()
-    daemon = run_daemon(*WAITING, "--arm", **options)
+    daemon = run_daemon(*WAITING, **options)
+    daemon.until(lambda status: not status["refusals"])
+    press(keyboard, b"A")
     until("starting", keyboard)
     press(keyboard, b" ")
     until("stopped", keyboard)
 
     watch_keyboard, options = on_terminal()
     with subprocess.Popen([sys.executable, "-m", "quadgame", "status", "--watch"], **options) as watch:
-        press(watch_keyboard, b"x")
+        daemon.until(lambda status: not status["refusals"])
+        press(watch_keyboard, b"A")
+        until("starting", watch_keyboard)
+        press(watch_keyboard, CTRL_X)
         until("fault", watch_keyboard)
         os.close(keyboard)  # the daemon's terminal hangs up
         assert daemon.process.wait(PATIENCE_S) == 1

@@ -16,11 +16,13 @@ class KeyReader(Keyboard):
         self._on_command, self._reading = on_command, False
 
     def attach(self) -> None:
-        """Starts reading if the terminal is ours. Call it often, as a shell may have taken it meanwhile."""
+        """Starts reading if the terminal is ours, and obeys a key that has stood alone. Call it often."""
         was_reading, self._reading = self._reading, self.claim()
         if self._reading and not was_reading:
             asyncio.get_running_loop().add_reader(0, self._read)
             log.info(HINT)
+        if self._reading and (command := self.due_command()):
+            self._on_command(command)
 
     def _read(self) -> None:
         try:
