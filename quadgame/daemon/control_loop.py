@@ -17,7 +17,7 @@ import zmq
 from quadgame.config.schema import Config
 from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.dispatcher import Dispatcher
-from quadgame.daemon.core.events import CallHook, Event, Notice, Output, Timer, WorkerCall
+from quadgame.daemon.core.events import CallHook, Event, Notice, Output, RobotChanged, Timer, WorkerCall
 from quadgame.daemon.latency import Latencies
 from quadgame.daemon.live_stream import History
 from quadgame.daemon.log_format import pack_record
@@ -26,6 +26,7 @@ from quadgame.drivers.mocap.message import decode
 from quadgame.drivers.mocap.subscriber import Subscriber
 from quadgame.drivers.robot import Robot
 from quadgame.drivers.telemetry import TelemetryReader
+from quadgame.games.api import ARMED, RobotPhase
 from quadgame.plugins import find_game
 
 FLUSH_S = 0.2  # for the last commands to reach the robots, before the loop ends
@@ -115,6 +116,11 @@ class ControlLoop(Dispatcher):
         }
 
     def _post(self, event: Event) -> None:
+        if self.config.mock and type(event) is RobotChanged and event.phase is RobotPhase.NOT_READY:
+            # The driver's advice for an absent robot is about cables and launching, which is not needed here.
+            robot = self.robots.get(event.side)
+            if robot and not robot.heard and self.core.supervisor.phase not in ARMED:
+                event = event._replace(reason="waiting for its emulator")
         self._loop.call_soon(self.feed, event)
 
     def _sent(self, command: Command) -> None:

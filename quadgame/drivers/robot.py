@@ -14,6 +14,7 @@ class Robot:
         self.codec, self.link = codec, link
         self.on_link: Callable[[bool], None] = lambda connected: None
         self.schedule_poll: Callable[[float], None] = lambda when: None
+        self.heard = False  # whether the robot has sent anything since its link last closed
         self._clock, self._on_status = clock, on_status
         self._reported: RobotStatus | None = None
 
@@ -34,11 +35,13 @@ class Robot:
         self._send(b"")
 
     def closed(self, reason: str) -> None:
+        self.heard = False
         self.on_link(False)
         self.codec.closed(self._clock(), reason)
         self._send(b"")
 
     def received(self, data: bytes) -> None:
+        self.heard = True
         self._send(self.codec.receive(self._clock(), data))
 
     def in_use(self) -> bool:

@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import re
 import signal
 from pathlib import Path
 
@@ -53,6 +54,8 @@ def test_take_off_play_reload_sigterm_and_replay(run_daemon):
     assert (daemon.process.returncode, summary["state"], summary["fault"]) == (0, "stopped", None)
     assert (summary["emulator"]["flights"], summary["emulator"]["offences"]) == (BOTH_LANDED, [])
     assert not any(map(is_running, children))
+    assert "waiting for its emulator" in daemon.stderr
+    assert not re.search("URI_Host|check that the mocap", daemon.stderr)  # advice for a real lab
     assert_every_frame_was_answered("flight.qglog")
     assert_no_jerk("flight.qglog")
 

@@ -56,7 +56,9 @@ def refusals(config: Config, core: Core, now: float, last_message: bytes = b"") 
 def checks(config: Config, core: Core, now: float, last_message: bytes = b"") -> Iterator[Check]:
     """Runs every check on `core.recent_frames`, except those that an earlier failure makes meaningless."""
     arrivals = list(core.recent_frames)
-    if now - core.frame_at > _SILENCE_S or not arrivals:
+    if config.mock and core.frame_at == -math.inf:
+        yield Check("poses", Verdict.FAIL, "no pose frames arrive yet", "wait for the emulator to start")
+    elif now - core.frame_at > _SILENCE_S or not arrivals:
         remedy = config.mocap.remedies.get(
             "poses", "check that the mocap runs, and the address under `mocap`"
         )
