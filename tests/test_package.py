@@ -1,11 +1,14 @@
 """The wheel works away from the checkout."""
 
+import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
+from quadgame import __version__, extras
 from tests.running import quadgame
 
 ROOT = Path(__file__).parent.parent
@@ -24,6 +27,15 @@ def test_the_wheel_holds_every_file_and_works_from_anywhere(folder, monkeypatch)
         wheel.extractall("installed")
     shutil.rmtree("quadgame")
     monkeypatch.setenv("PYTHONPATH", str(folder / "installed"))
+    assert quadgame("--version").stdout == f"quadgame {__version__}\n"
     assert quadgame("check", "quad", "--blue", "hover").stdout.startswith("quad is valid")
     # This message points into the shipped file, and so shows which copy ran.
     assert str(folder / "installed") in quadgame("check", "quad", "--set", "game=hockey").stderr
+
+
+def test_the_advice_for_each_extra_installs_its_packages_into_this_python():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    for extra in declared.keys() - {"test", "bench"} | extras.EXTRAS.keys():
+        command = shlex.split(extras.how_to_install(extra, "it").partition("install it with: ")[2])
+        wanted = [requirement.partition(";")[0] for requirement in declared[extra]]
+        assert command[-len(wanted) :] == wanted and sys.executable in command

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from quadgame.cli.arguments import add_json
 from quadgame.errors import InputError
+from quadgame.extras import require_extra
 
 if TYPE_CHECKING:
     from quadgame.drivers.camera.learn import Clicks
@@ -64,9 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from quadgame.drivers.camera.source import require_opencv
-
-    require_opencv()
+    require_extra("camera", "the camera")
     from quadgame.config.loading import Overrides, load_config
     from quadgame.files import check_output
     from quadgame.lab.camera.setup import CameraSetup

@@ -81,7 +81,7 @@ def _next_steps(log: Path) -> str:
     steps = {
         "quadgame run hockey --play": "play air hockey against the robot",
         f"quadgame view {log} --blue greedy": "see what a simpler planner would have done",
-        f"quadgame export {log} --out game.mp4": "make a video; it needs pip install '.[video]'",
+        f"quadgame export {log} --out game.mp4": "make a video",
         "quadgame init quad game.yaml": "start a configuration of your own",
     }
     activate = f", after `. {Path(sys.prefix, 'bin/activate')}`" * (sys.prefix != sys.base_prefix)

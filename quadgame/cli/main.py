@@ -13,6 +13,7 @@ import signal
 import sys
 from typing import TextIO
 
+from quadgame import __version__
 from quadgame.errors import InputError
 
 # name: (module, help). A module has `add_arguments(parser)` and `run(arguments) -> exit status`.
@@ -77,6 +78,7 @@ def main() -> int:
 def _run_command() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # results and timing must not depend on a thread pool
     parser = argparse.ArgumentParser(prog="quadgame", description="Play games on real robots.")
+    parser.add_argument("--version", action="version", version=f"quadgame {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (module_name, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
@@ -86,7 +88,7 @@ def _run_command() -> int:
             module = importlib.import_module(f"quadgame.cli.{module_name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(sys.argv[1:] or ["--help"])
     return int(arguments.run(arguments))
 
 

@@ -1,5 +1,5 @@
 # Two Crazyflies on one Crazyradio. Copy it (quadgame init lab-crazyflie), then follow docs/crazyflie.md.
-# It needs `pip install 'quadgame[crazyflie]'`. `quadgame run lab-crazyflie --mock` opens no radio and no mocap.
+# It needs the extra `crazyflie`. `quadgame run lab-crazyflie --mock` opens no radio and no mocap.
 game: quad
 mock: false
 

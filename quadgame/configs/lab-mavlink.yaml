@@ -27,7 +27,7 @@ players:
     body: blue                 # the object's name in Tracker
     planner: {name: star_minimax, depth: 3}   # for the first flight: --blue hover --red hover
     robot:
-      driver: mavlink          # needs `pip install 'quadgame[mavlink]'`
+      driver: mavlink          # needs the extra `mavlink`; `quadgame check` gives the command
       listen: "192.0.2.10:14551"   # UDP on this computer. Or `connect: HOST:PORT` for TCP, or a serial `port`
       peer: 192.0.2.11         # the drone; no other host is heard
       system_id: 1

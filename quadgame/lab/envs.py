@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from quadgame.config.loading import Overrides, load_config
 from quadgame.config.schema import Config
 from quadgame.errors import InputError
+from quadgame.extras import how_to_install
 from quadgame.games.api import Array
 from quadgame.lab.match.runner import SimulatedPlayer
 from quadgame.planners.resources import Resources
@@ -26,9 +27,7 @@ try:
     import gymnasium
     from gymnasium.vector import AutoresetMode
 except ImportError:
-    raise ImportError(
-        "the environments need Gymnasium; in quadgame's folder, run: pip install '.[train]'"
-    ) from None
+    raise ImportError(how_to_install("train", "a Gymnasium environment")) from None
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]

@@ -142,7 +142,7 @@ def test_without_pymavlink_it_says_what_to_install(folder):
     result = subprocess.run(
         [sys.executable, "-c", code, "check", "lab-mavlink"], capture_output=True, text=True
     )
-    assert result.returncode and "pip install 'quadgame[mavlink]'" in result.stderr
+    assert result.returncode and "install 'pymavlink>=" in result.stderr
 
 
 def test_a_pose_that_freezes_in_a_rounding_mocap_ends_the_flight():

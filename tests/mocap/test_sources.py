@@ -111,7 +111,7 @@ def test_a_missing_package_is_named_and_mock_mode_does_without(monkeypatch, tmp_
     for name in (package, "vicon_dssdk"):
         monkeypatch.setitem(sys.modules, name, None)
     settings = SOURCES.load(driver)(driver=driver)
-    with pytest.raises(InputError, match=f"pip install {package.replace('_', '-')}"):
+    with pytest.raises(InputError, match=f"pip install .*{package.replace('_', '-')}>="):
         settings.bridge_command(tmp_path, tmp_path)
     assert settings.mocked(tmp_path).bridge_command(tmp_path, tmp_path) is None
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import Field, field_validator
 
-from quadgame.drivers.mocap.api import Captures, EmulatedCamera, MocapSettings, installed
-from quadgame.errors import InputError
+from quadgame.drivers.mocap.api import Captures, EmulatedCamera, MocapSettings
+from quadgame.extras import has_extra, require_extra
 from quadgame.settings import Positive
 
 if TYPE_CHECKING:
@@ -42,13 +42,13 @@ class CameraSettings(MocapSettings):
         return device
 
     def mocked(self, folder: Path) -> MocapSettings:
-        if not installed("cv2"):
+        if not has_extra("camera"):
             return super().mocked(folder)
         driver = f"{__name__}:{RenderedSettings.__name__}"
         return RenderedSettings(driver=driver, stage=f"ipc://{folder}/stage", exposure_ms=self.exposure_ms)
 
     def prepared(self, base: Path) -> Self:
-        require_opencv()
+        require_extra("camera", "the camera")
         from quadgame.drivers.camera.calibration import read_calibration
         from quadgame.drivers.camera.capture import first_picture, is_camera
         from quadgame.drivers.camera.observer import check_size
@@ -119,8 +119,3 @@ class RenderedSettings(MocapSettings):
         from quadgame.drivers.camera.rendered import rendered_captures
 
         return rendered_captures(self.stage, self.exposure_ms / 1000)
-
-
-def require_opencv() -> None:
-    if not installed("cv2"):
-        raise InputError("the camera needs OpenCV; install it with: pip install 'quadgame[camera]'")

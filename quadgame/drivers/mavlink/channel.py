@@ -3,11 +3,12 @@
 from typing import Any
 
 from quadgame.errors import InputError
+from quadgame.extras import how_to_install
 
 try:
     from pymavlink.dialects.v20 import ardupilotmega as mavlink
 except ImportError:
-    raise InputError("the driver 'mavlink' needs pymavlink; run `pip install 'quadgame[mavlink]'`") from None
+    raise InputError(how_to_install("mavlink", "the driver 'mavlink'")) from None
 
 __all__ = ["Channel", "Message", "mavlink"]
 

@@ -1,7 +1,6 @@
 """A mocap source is a settings class that can read its system's stream. A bridge publishes the frames."""
 
 import contextlib
-import importlib.util
 import sys
 from collections.abc import Collection, Generator, Mapping, Sequence
 from pathlib import Path
@@ -123,10 +122,6 @@ class Job(Settings):
     def settings(self) -> MocapSettings:
         settings: MocapSettings = SOURCES.load(self.source["driver"]).model_validate(self.source)
         return settings
-
-
-def installed(package: str) -> bool:
-    return importlib.util.find_spec(package) is not None
 
 
 def complain(text: str) -> None:

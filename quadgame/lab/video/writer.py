@@ -13,6 +13,7 @@ from PIL import Image
 
 from quadgame.daemon.log_format import LogReader
 from quadgame.errors import InputError
+from quadgame.extras import require_extra
 from quadgame.files import check_output, drafted
 from quadgame.games.api import ARMED, SIDES, Phase
 from quadgame.lab.frames.table import Columns, Mark, Tabulator
@@ -55,6 +56,7 @@ def write_video(
         raise InputError(f"--speed {speed:g}: choose from 0.01 to 100")
     if height is not None and not (120 <= height <= 2160 and height % 2 == 0):
         raise InputError(f"--height {height}: choose an even number of pixels from 120 to 2160")
+    require_extra("video", "a video")
     check_output(out, force, [reader.path])
     config, kind = logged_config(reader), _FORMATS[out.suffix.lower()]
     picture, table = Picture(find_game(config.game), config.rules, height or kind.height), Tabulator(config)
@@ -114,10 +116,8 @@ def _caption_after(mark: Mark, caption: _Caption, speed: float) -> _Caption:
 
 
 def _encode(pictures: Iterator[Rgba], file: BinaryIO, suffix: str) -> int:
-    try:
-        import av
-    except ImportError:
-        raise InputError("a video needs an encoder; install it with: pip install 'quadgame[video]'") from None
+    import av
+
     kind, count = _FORMATS[suffix], 0
     palette = Image.new("P", (1, 1))
     palette.putpalette(_palette()[:-1, 1:].tobytes())

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from quadgame.drivers.mocap.frame_builder import SAME_FRAME_S, body_of
 from quadgame.errors import InputError
+from quadgame.extras import require_extra
 
 _TF = "tf2_msgs/msg/TFMessage"
 _PARTS = {  # the attributes of each type of message that hold its position, and its attitude if it has one
@@ -32,13 +33,10 @@ def is_bag(path: Path) -> bool:
 
 def read_bag(path: Path, body: str) -> tuple[NDArray[np.float64], dict[str, NDArray[np.float64]], list[str]]:
     """The frames' times in seconds, each body's poses with NaN where it is missing, and what was left out."""
+    require_extra("bags", f"{path}: reading a ROS bag")
     left_out: set[str] = set()
     try:
         samples = sorted(_samples(path, left_out), key=lambda sample: sample[0])
-    except ImportError:
-        raise InputError(
-            f"{path}: reading a ROS bag needs the extra `bags`: pip install 'quadgame[bags]'"
-        ) from None
     except Exception as error:  # each storage format has errors of its own
         raise InputError(
             f"{path}: is not a whole ROS bag ({error}); if it was cut short, reindex it"

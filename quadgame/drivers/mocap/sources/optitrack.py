@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Annotated, Self
 
 from quadgame.drivers.mocap import network
-from quadgame.drivers.mocap.api import Captures, Emulator, MocapSettings, installed
+from quadgame.drivers.mocap.api import Captures, Emulator, MocapSettings
 from quadgame.drivers.mocap.transform import Y_UP, Z_UP, Axes
-from quadgame.errors import InputError
+from quadgame.extras import has_extra, require_extra
 
 
 class NatNetSettings(MocapSettings):
@@ -17,12 +17,11 @@ class NatNetSettings(MocapSettings):
     axes: Axes | None = Y_UP
 
     def prepared(self, base: Path) -> Self:
-        if not installed("natnet"):
-            raise InputError("the natnet source needs its decoder: pip install natnet")
+        require_extra("natnet", "the natnet source")
         return self
 
     def mocked(self, folder: Path) -> MocapSettings:
-        if not installed("natnet"):
+        if not has_extra("natnet"):
             return super().mocked(folder)
         address = network.mock_address(folder, socket.SOCK_DGRAM)
         return NatNetSettings(driver="natnet", connect=address, axes=Z_UP, synthetic=True)

@@ -12,10 +12,10 @@ from typing import Annotated, Any, Self
 from xml.etree import ElementTree
 
 from quadgame.drivers.mocap import network
-from quadgame.drivers.mocap.api import SILENCE_S, Capture, Captures, Emulator, MocapSettings, installed
+from quadgame.drivers.mocap.api import SILENCE_S, Capture, Captures, Emulator, MocapSettings
 from quadgame.drivers.mocap.quaternions import from_matrix
 from quadgame.drivers.mocap.transform import Unit
-from quadgame.errors import InputError
+from quadgame.extras import has_extra, require_extra
 
 _ASK_NAMES = "getparameters 6d"
 
@@ -25,12 +25,11 @@ class QualisysSettings(MocapSettings):
     units: Unit | None = "mm"
 
     def prepared(self, base: Path) -> Self:
-        if not installed("qtm_rt"):
-            raise InputError("the qualisys source needs Qualisys' decoder: pip install qtm-rt")
+        require_extra("qualisys", "the qualisys source")
         return self
 
     def mocked(self, folder: Path) -> MocapSettings:
-        if not installed("qtm_rt"):
+        if not has_extra("qualisys"):
             return super().mocked(folder)
         address = network.mock_address(folder, socket.SOCK_STREAM)
         return QualisysSettings(driver="qualisys", connect=address, synthetic=True)

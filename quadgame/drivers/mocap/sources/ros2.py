@@ -9,9 +9,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator
 
-from quadgame.drivers.mocap.api import SILENCE_S, Captures, Emulator, MocapSettings, complain, installed
+from quadgame.drivers.mocap.api import SILENCE_S, Captures, Emulator, MocapSettings, complain
 from quadgame.drivers.mocap.frame_builder import FrameBuilder, body_of
 from quadgame.errors import InputError
+from quadgame.extras import has_extra, require_extra
 
 Topic = Annotated[str, Field(pattern=r"^(/[A-Za-z_]\w*)+$")]
 Host = Annotated[str, Field(pattern=r"^[\w.-]+$")]
@@ -39,8 +40,7 @@ class Ros2Settings(MocapSettings):
         return named
 
     def prepared(self, base: Path) -> Self:
-        if not installed("cyclonedds"):
-            raise InputError("the ros2 source needs a DDS library: pip install cyclonedds")
+        require_extra("ros2", "the ros2 source")
         if self.domain is not None:
             return self
         if not (domain := os.environ.get("ROS_DOMAIN_ID") or "0").isdecimal() or int(domain) > 232:
@@ -48,7 +48,7 @@ class Ros2Settings(MocapSettings):
         return self.model_copy(update={"domain": int(domain)})
 
     def mocked(self, folder: Path) -> MocapSettings:
-        if not installed("cyclonedds"):
+        if not has_extra("ros2"):
             return super().mocked(folder)
         mark = zlib.crc32(bytes(folder))  # keeps two mock sessions apart
         domains = [domain for domain in _MOCK_DOMAINS if domain != self.domain]

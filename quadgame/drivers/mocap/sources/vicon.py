@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from quadgame.drivers.mocap import network
-from quadgame.drivers.mocap.api import SILENCE_S, Capture, Captures, Emulator, MocapSettings, installed
+from quadgame.drivers.mocap.api import SILENCE_S, Capture, Captures, Emulator, MocapSettings
 from quadgame.drivers.mocap.timing import BurstGuard
 from quadgame.drivers.mocap.transform import Unit
 from quadgame.errors import InputError
+from quadgame.extras import how_to_install, installed
 
 
 class ViconSettings(MocapSettings):
@@ -31,9 +32,7 @@ class ViconSettings(MocapSettings):
                 return self.model_copy(update={"client": client})
         if self.client == "vicon_dssdk":
             raise InputError("vicon_dssdk is missing: install it from Vicon's DataStream SDK download")
-        raise InputError(
-            "the vicon source needs a client: pip install motioncapture, or Vicon's own vicon_dssdk"
-        )
+        raise InputError(how_to_install("vicon", "without Vicon's own vicon_dssdk, the vicon source"))
 
     def mocked(self, folder: Path) -> MocapSettings:
         if not installed("motioncapture"):
