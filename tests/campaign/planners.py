@@ -47,6 +47,22 @@ class Rammer(Breakable):
         return PLUS_YAW if abs(lacking[axis]) < 0.15 else 2 * axis + int(lacking[axis] < 0)
 
 
+class Shaker:
+    """Reverses at full throttle on every axis, at one rhythm after another, to set a drone swinging."""
+
+    def __init__(self, rules, rng):
+        self._rng, self._steps = rng, 0
+
+    def plan(self, state, budget):
+        if self._steps % 60 == 0:
+            self._periods = self._rng.choice([3, 6, 10, 15, 25, 40], 4)
+            if self._rng.random() < 0.6:  # along a diagonal
+                self._periods[Y] = self._periods[X]
+            self._throttles = 99.0 * (self._rng.random(4) < 0.8)
+        self._steps += 1
+        return self._throttles * (-1) ** (self._steps // self._periods)
+
+
 class Slammer(Breakable):
     """Sends its mallet through the walls and into the other half, at any speed."""
 

@@ -1,11 +1,15 @@
 """Settings that would crash healthy drones."""
 
+import random
+
 import pytest
 
 from quadgame.config.loading import Overrides, load_config
 from quadgame.config.schema import Config
 from quadgame.configs import shipped_configs
 from quadgame.daemon.core.safe_limits import unsafe_settings
+from quadgame.games.api import Phase
+from tests.flight.bounds import DRIVERS, flight_at_the_bounds
 from tests.flight.flights import BOTH_LANDED, Flight
 from tests.running import quadgame
 
@@ -22,6 +26,7 @@ QDRONE_1 = "players.blue.robot.driver=qdrone1 players.red.robot.driver=qdrone1 "
         ("rules.flight.lag_s=0 rules.flight.margin=0", "margin: must be at least 0.04"),
         ("rules.z_range=[0.05,1]", "z_range: must be at least 0.15"),
         (QDRONE_1 + "rules.red.speed=[0.6,0.6,0.1]", "red.speed: must be at most 0.5"),
+        ("rules.red.speed=[0.2,0.2,1] rules.red.acceleration=[0.2,0.2,2]", "[2]: must be at most 1.5"),
         ("rules.blue.yaw_rate=3", "yaw_rate: must be at most 1.74"),
         ("rules.x_range=[-2.1,1.5]", "x_range: must be at most 2"),
         (QDRONE_1 + "rules.z_range=[0.2,1.9]", "z_range: must be at most 1.8"),
@@ -58,3 +63,11 @@ def test_a_hostile_planner_does_no_harm_at_the_bounds(aim):
     assert unsafe_settings(flight.config) == []
     flight.play(12).order("stop")
     assert flight.outcome() == BOTH_LANDED
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_a_healthy_drone_is_not_faulted_at_its_greatest_limits_of_motion(driver):
+    rig = flight_at_the_bounds(driver, random.Random(2))  # full-throttle reversals
+    rig.start()
+    rig.run(10)
+    assert (rig.phase, rig.world.report()["offences"]) == (Phase.PLAYING, []), rig.core.supervisor.fault

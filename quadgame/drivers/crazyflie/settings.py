@@ -38,8 +38,10 @@ _PROFILE = DroneProfile(
     downwash=0.3,
     least_height=0.15,
     speed=1.5,
-    acceleration=2.0,  # it tilts by 20 degrees at most, which gives 3.5
-    yaw_rate=3.0,
+    # Its tilt follows slowly, and turns with it. Harder reversals, or faster turns, swing it off its course.
+    acceleration=0.8,
+    climb_acceleration=1.5,
+    yaw_rate=1.5,
     lag_s=0.2,
     response_s=0.35,
     climb_response_s=0.2,

@@ -10,6 +10,7 @@ _LEAST_LEAN = math.radians(2.5)  # twice the greatest that noise gave in PX4's s
 _MOST_TURN = math.radians(55)
 _LEVEL_S = 4.0  # a lean that lasts this long is only an offset between the two
 _SAMPLES = 3  # in a row
+_OVERSHOOT_SAMPLES = 8  # for so many, a healthy drone may overshoot a change of its target's velocity
 _SPEED_S, _GAIN = 0.11, 1.07  # over which a speed is measured, and by how much a runaway gains on the last
 
 
@@ -48,6 +49,7 @@ class RunawayCheck:
         self._least_error, self._least_speed = position_error / 2, 0.8 * position_error
         self._last: tuple[float, complex] = (-math.inf, 0j)
         self._speeds = deque([0.0] * _SAMPLES, _SAMPLES)
+        self._wanted: deque[complex] = deque(maxlen=_OVERSHOOT_SAMPLES)
 
     def runs_away(
         self, now: float, position: Sequence[float], target: Sequence[float], moving: Sequence[float]
@@ -59,6 +61,8 @@ class RunawayCheck:
         error, velocity = place - complex(*target[:2]), (place - before) / (now - then)
         self._last = now, place
         away = error.conjugate() / max(abs(error), 1e-9)
-        self._speeds.append(min((velocity * away).real, ((velocity - complex(*moving[:2])) * away).real))
+        self._wanted.append(wanted := complex(*moving[:2]))
+        self._speeds.append(min((velocity * away).real, ((velocity - wanted) * away).real))
+        least_speed = self._least_speed + max(abs(earlier - wanted) for earlier in self._wanted)
         quickens = all(0 < slow * _GAIN < fast < 2 * slow for slow, fast in itertools.pairwise(self._speeds))
-        return quickens and abs(error) > self._least_error and self._speeds[-1] > self._least_speed
+        return quickens and abs(error) > self._least_error and self._speeds[-1] > least_speed

@@ -88,7 +88,11 @@ class MavlinkSettings(RobotSettings):
             command_timeout_s=0.5,  # the least that PX4's COM_OF_LOSS_T may be
             least_height=0.3,
             speed=2.0,
-            acceleration=2.0,  # ArduCopter brakes with 2.5 at most
+            # ArduCopter limits its jerk too, so it overshoots harder reversals.
+            acceleration=1.0,
+            climb_acceleration=0.5,
+            slow_speed=0.0,
+            climb_speed=1.5,  # the stock limit of descent in both autopilots
             yaw_rate=1.0,  # ArduCopter turns at 60 degrees a second at most
             lag_s=0.2,
             lurch_s=0.6,  # it flies on at its last velocity until its targets time out

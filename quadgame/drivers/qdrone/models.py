@@ -15,6 +15,7 @@ _PROFILE = DroneProfile(
     command_timeout_s=TIMESTAMP_TIMEOUT_S,
     least_height=GROUND_CHECK_HEIGHT,
     reach=2.0,
+    climb_acceleration=1.5,
     climb_response_s=0.3,
     yaw_rate=math.radians(100),
     no_climb_remedy="check its battery and ESC switch, and relaunch its model",

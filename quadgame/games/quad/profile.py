@@ -16,8 +16,11 @@ class DroneProfile(Profile):
     least_height: float = 0.0  # in play
     reach: float = math.inf  # from the origin, in x and in y
     speed: float = math.inf  # sideways
-    acceleration: float = math.inf
+    acceleration: float = 5.0  # it tilts by 27 degrees for that
+    climb_speed: float = math.inf  # up or down
+    climb_acceleration: float = 3.0
     yaw_rate: float = math.inf
+    slow_speed: float = 0.5  # up to this limit of speed, a harder manoeuvre ends before it falls far behind
 
     lag_s: float = 0.1  # the least time that it takes to tilt and begin to brake
     response_s: float = 0.5  # when its target speeds up or brakes, its velocity trails by so long

@@ -232,11 +232,17 @@ class QuadRules(Rules):
 
     def _exceeded(self, side: str, drone: DroneProfile) -> Iterator[str]:
         limits = self.seen_by(side).blue
-        # A low limit of speed ends each manoeuvre before the drone can fall far behind.
-        acceleration = min(max(limits.acceleration[:2]), 2 * max(limits.speed[:2]) / drone.response_s)
+        speed, climb_speed = max(limits.speed[:2]), limits.speed[2]
+        sideways, vertical = max(limits.acceleration[:2]), limits.acceleration[2]
+        if speed <= drone.slow_speed:
+            sideways = min(sideways, 2 * speed / drone.response_s)
+        if climb_speed <= drone.slow_speed:
+            vertical = min(vertical, 2 * climb_speed / drone.climb_response_s)
         for key, value, most, more in (
-            (f"{side}.speed", max(limits.speed[:2]), drone.speed, "goes no faster"),
-            (f"{side}.acceleration", acceleration, drone.acceleration, "accelerates no harder"),
+            (f"{side}.speed", speed, drone.speed, "goes no faster"),
+            (f"{side}.speed[2]", climb_speed, drone.climb_speed, "climbs or sinks no faster"),
+            (f"{side}.acceleration", sideways, drone.acceleration, "accelerates no harder"),
+            (f"{side}.acceleration[2]", vertical, drone.climb_acceleration, "follows no harder climb"),
             (f"{side}.yaw_rate", limits.yaw_rate, drone.yaw_rate, "turns no faster"),
             ("x_range", max(map(abs, self.x_range)), drone.reach, "goes no further from the origin"),
             ("y_range", max(map(abs, self.y_range)), drone.reach, "goes no further from the origin"),
