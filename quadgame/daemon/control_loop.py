@@ -3,8 +3,6 @@
 import asyncio
 import contextlib
 import math
-import selectors
-import sys
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -18,6 +16,7 @@ from quadgame.config.schema import Config
 from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.dispatcher import Dispatcher
 from quadgame.daemon.core.events import CallHook, Event, Notice, Output, RobotChanged, Timer, WorkerCall
+from quadgame.daemon.event_loop import running_loop
 from quadgame.daemon.latency import Latencies
 from quadgame.daemon.live_stream import History
 from quadgame.daemon.log_format import pack_record
@@ -35,12 +34,6 @@ _BUSY_WAIT_S = 0.00015
 _MOST_UNRECORDED = 4
 
 log = structlog.get_logger()
-
-
-def precise_runner() -> asyncio.Runner:
-    """Runs asyncio on select(), which wakes within microseconds of a timer. epoll rounds up to 1 ms."""
-    sys.setswitchinterval(0.0002)  # how long the log's and the console's threads can keep the loop waiting
-    return asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector()))
 
 
 class _EarliestTimer:
@@ -81,7 +74,7 @@ class ControlLoop(Dispatcher):
         self.history = History()
         self._write_record, self._hold = write_record, hold
         self._bodies, self._signals = config.bodies, find_game(config.game).signals
-        self._loop = asyncio.get_running_loop()
+        self._loop = running_loop()
         self._latencies = Latencies(config.deadline_ms / 1000)
         self._unanswered: dict[str, deque[float]] = {side: deque() for side in codecs}  # frames' arrivals
         self._answered: list[float] = []  # latencies
@@ -89,14 +82,17 @@ class ControlLoop(Dispatcher):
         self._timer = _EarliestTimer(self._on_timer)
         self._links = contextlib.ExitStack()
         self._bad_messages = 0
+        self._wake_calls: list[CallHook] = []  # for the next frame
 
     def listen(
         self, folder: Path, stack: contextlib.ExitStack, connected: "zmq.Socket[bytes] | None" = None
     ) -> None:
         """Starts ticking, until `stack` closes. The guardian passes the pose socket that it has connected."""
         stack.callback(self._timer.close)
-        self.poses = Subscriber(self.config.mocap, folder, self._on_message, connected)
+        self.poses = Subscriber(self.config.mocap, folder, self._read_frame, connected)
         stack.callback(self.poses.close)
+        self._loop.add_urgent_reader(self.poses.descriptor, self._read_frame)
+        stack.callback(self._loop.remove_urgent_reader, self.poses.descriptor)
         stack.callback(self.close_links)
         self._timer.set(self.core.wake_at)
 
@@ -142,6 +138,7 @@ class ControlLoop(Dispatcher):
     def _record(self, now: float, event: Event, outputs: list[Output]) -> None:
         self._unrecorded.append((now, event, outputs, time.monotonic() - now))
         self._timer.set(self.core.wake_at)
+        self._wake_calls = [CallHook(worker, "wake") for worker in self.core.workers_to_wake()]
         # Logging is put off until the frame is answered, to keep latency low.
         if not any(self._unanswered.values()) or len(self._unrecorded) > _MOST_UNRECORDED:
             self._write_records()
@@ -157,9 +154,12 @@ class ControlLoop(Dispatcher):
         while self._answered:
             self._latencies.add(self._answered.pop())
 
-    def _on_message(self, arrived: float, data: bytes) -> None:
-        for worker in self.core.workers_to_wake():  # they wake while the frame is being read
-            self._call_worker(CallHook(worker, "wake"))
+    def _read_frame(self) -> None:
+        arrived = time.monotonic()
+        for call in self._wake_calls:  # the workers wake while the frame is being read
+            self._call_worker(call)
+        if (data := self.poses.newest()) is None:
+            return
         try:
             frame = decode(data, self._bodies, self._signals)
         except ValueError as error:

@@ -20,10 +20,11 @@ import structlog
 
 from quadgame.config.schema import Config
 from quadgame.daemon.console import Console
-from quadgame.daemon.control_loop import FLUSH_S, ControlLoop, precise_runner
+from quadgame.daemon.control_loop import FLUSH_S, ControlLoop
 from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.dispatcher import make_codecs
 from quadgame.daemon.core.events import HandoverState, Order, TakeOver
+from quadgame.daemon.event_loop import precise_runner
 from quadgame.daemon.live_stream import LiveStream
 from quadgame.daemon.log_writer import LogWriter
 from quadgame.daemon.operator.server import ControlSocket

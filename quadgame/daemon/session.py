@@ -16,12 +16,13 @@ import structlog
 from quadgame.config.loading import load_config
 from quadgame.config.schema import Config
 from quadgame.daemon.console import Console
-from quadgame.daemon.control_loop import FLUSH_S, ControlLoop, precise_runner
+from quadgame.daemon.control_loop import FLUSH_S, ControlLoop
 from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.dispatcher import make_codecs
 from quadgame.daemon.core.events import Trouble, WorkerReady
 from quadgame.daemon.core.safe_limits import unsafe_settings
 from quadgame.daemon.core.supervisor import Trigger
+from quadgame.daemon.event_loop import precise_runner
 from quadgame.daemon.live_stream import LiveStream
 from quadgame.daemon.operator.arming import Arming
 from quadgame.daemon.operator.commands import OperatorCommands, RunOptions

@@ -30,7 +30,7 @@ class Command(NamedTuple):
 
     @property
     def drone(self) -> DroneSetpoint:
-        return DroneSetpoint(*self[4:])
+        return tuple.__new__(DroneSetpoint, self[4:])  # much quicker than calling the class
 
     @property
     def mallet(self) -> MalletSetpoint:

@@ -88,3 +88,13 @@ def test_a_message_carries_its_latency():
     for latency in (-0.1, math.nan):
         with pytest.raises(ValueError, match="latency"):
             decode(encode(1, 0.5, {}, latency=latency))
+
+
+@pytest.mark.parametrize("odd", [None, "text", [1, 2], [1, None, 3], {"x": 1}, [0.5] * 40])
+def test_a_body_with_no_pose_costs_a_message_nothing_else(odd):
+    usual = {"frame": 7, "time": 2, "latency": 0.01, "bodies": {"A": [1, 2.5, 3], "hand": [0, 0, 0]}}
+    unusual = usual | {"frame": 7.0, "bodies": usual["bodies"] | {"B": odd, "hand": odd}}
+    frames = [decode(msgpack.packb(one), {"blue": "A", "red": "B"}, ["hand"]) for one in (usual, unusual)]
+    assert {repr(tuple(frame)) for frame in frames} == {
+        repr((7, 2.0, False, {"blue": (1.0, 2.5, 3.0)}, 0.01, ("hand",)))
+    }

@@ -180,6 +180,7 @@ class Core:
         if not (armed := self.supervisor.phase in ARMED):
             self.recent_frames.append((now, frame))
             self._before_frames.append(self.snapshot())
+            armed = bool(self.arena.airborne())  # a drone that would not come down still flies by these poses
         if (captured := self.clock.capture_time(now, frame, armed)) is None:
             return False
         self._keep_alive_at = now + SILENCE_S

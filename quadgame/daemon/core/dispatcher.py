@@ -66,10 +66,11 @@ class Dispatcher:
         outputs: list[Output] = []
         try:
             outputs = self.core.handle(now, event)
+            for output in outputs:  # the robots come first
+                if type(output) is Command and output.side in self.robots:
+                    self.robots[output.side].command(now, output)
             for output in outputs:
                 if type(output) is Command:
-                    if robot := self.robots.get(output.side):
-                        robot.command(now, output)
                     self._sent(output)
                 elif isinstance(output, WorkerCall):
                     self._call_worker(output)
@@ -128,7 +129,7 @@ class Dispatcher:
         raise NotImplementedError
 
     def _sent(self, command: Command) -> None:
-        """Follows each command, as soon as it is written."""
+        """Follows each command, as soon as all of its event's commands are written."""
 
     def _attach(self, side: str, robot: Robot) -> None:
         """Precedes the opening of a robot's link."""

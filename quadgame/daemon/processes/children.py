@@ -15,6 +15,7 @@ from typing import Any
 import msgpack
 import structlog
 
+from quadgame.daemon.event_loop import running_loop
 from quadgame.daemon.processes.host import drop_priority
 
 _DRAIN_EVERY_S = 0.1
@@ -44,9 +45,10 @@ class Child(asyncio.BufferedProtocol):
         on_start: Callable[[int, int], None] = lambda stdin, stdout: None,  # is given our ends of them
         shared: Sequence[int] = (),  # further descriptors that it inherits
         leaves_children: bool = False,  # they run on after its end; the caller must end its process group
+        urgent: bool = False,  # its messages are read ahead of the loop's other work
     ) -> None:
         self.name = name
-        self._leaves_children = leaves_children
+        self._leaves_children, self._urgent = leaves_children, urgent
         self._unanswered = 0  # pings
         self.has_answered = False
         self.exit_code: int | None = None
@@ -103,6 +105,15 @@ class Child(asyncio.BufferedProtocol):
         timer = self._loop.call_later(patience_s, self.kill)
         self.ended.add_done_callback(lambda _: timer.cancel())
 
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        if self._urgent:
+            self._descriptor = transport.get_extra_info("socket").fileno()
+            running_loop().add_urgent_reader(self._descriptor, self._read)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._urgent:
+            running_loop().remove_urgent_reader(self._descriptor)
+
     def get_buffer(self, sizehint: int) -> memoryview:
         return self._buffer
 
@@ -116,6 +127,13 @@ class Child(asyncio.BufferedProtocol):
         self._unanswered, self.has_answered = 0, True
         for message in messages:
             self._on_message(message)
+
+    def _read(self) -> None:
+        try:
+            count = os.readv(self._descriptor, (self._buffer,))
+        except OSError:
+            return  # the transport reads this socket too, and deals with its end
+        self.buffer_updated(count)
 
     async def _run(self, argv: list[str]) -> str:
         with contextlib.ExitStack() as stack:

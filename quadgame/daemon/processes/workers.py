@@ -13,6 +13,7 @@ from quadgame.config.schema import Config
 from quadgame.daemon.core.events import (
     Ask,
     AskCosts,
+    CallHook,
     Dismiss,
     Event,
     Plan,
@@ -100,17 +101,17 @@ class Workers:
         return changed
 
     def carry_out(self, call: WorkerCall) -> None:
-        if isinstance(call, Dismiss):
-            self._dismiss(call)
-        elif isinstance(call, AskCosts):
-            self._costs.ask(call)
-        elif child := self._children.get(call.worker):
-            if isinstance(call, Ask):
-                child.send(("plan", *call[2:]))
-            elif call.hook == "save":
+        if type(call) is Ask:
+            self._send(call.worker, ("plan", call.state, call.executed, call.dt, call.until))
+        elif type(call) is CallHook:
+            if call.hook == "save":
                 self._save(call.worker)
             else:
-                child.send((call.hook,))
+                self._send(call.worker, (call.hook,))
+        elif type(call) is AskCosts:
+            self._costs.ask(call)
+        elif type(call) is Dismiss:
+            self._dismiss(call)
 
     async def close(self) -> None:
         for replacement in self._replacing.values():
@@ -122,6 +123,10 @@ class Workers:
         for worker, child in self._children.items():
             child.dismiss(_EXIT_PATIENCE_S if worker in working else 0.5)
         await asyncio.gather(*(child.ended for child in self._children.values()))
+
+    def _send(self, worker: int, message: tuple[Any, ...]) -> None:
+        if child := self._children.get(worker):
+            child.send(message)
 
     def _dismiss(self, call: Dismiss) -> None:
         if call.broken:
@@ -200,7 +205,8 @@ class Workers:
             if side in self._current and self._current[side].worker == worker:
                 self.feed(WorkerFailed(side, worker, f"its process {ended.result()}"))
 
-        child = Child(f"{side}'s planner", python_module("quadgame.daemon.processes.worker_main"), on_message)
+        argv = python_module("quadgame.daemon.processes.worker_main")
+        child = Child(f"{side}'s planner", argv, on_message, urgent=True)
         self._children[worker] = child
         child.ended.add_done_callback(on_end)
         setup = {"daemon": os.getpid(), "game": config.game, "rules": config.rules.model_dump(mode="json")}

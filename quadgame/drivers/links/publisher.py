@@ -30,7 +30,8 @@ class PublisherLink(Link):
         self._bind(listener)
 
     def send(self, data: bytes) -> None:
-        self._socket.send(data)  # a PUB socket drops rather than blocks
+        # A PUB socket drops rather than blocks. The backend's method skips a slow wrapper in Python.
+        zmq.backend.Socket.send(self._socket, data)
 
     def close(self) -> None:
         self._socket.close()

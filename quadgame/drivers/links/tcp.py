@@ -15,6 +15,7 @@ from quadgame.errors import InputError
 _SEND_BUFFER_BYTES = 1 << 16  # about 150 packets: small, so that a stalled link queues few stale packets
 _READ_EVERY_S = 0.025
 _REDIAL_S = 0.2
+_WHOLE = int(socket.MSG_EOR)  # keeps the kernel from topping up its last buffer with part of a packet
 
 log = structlog.get_logger()
 
@@ -29,14 +30,6 @@ def split_address(address: str) -> tuple[str, int]:
         raise ValueError(
             f"should be an IPv4 address and a port, like 127.0.0.1:18001, not '{address}'"
         ) from None
-
-
-def _send_whole(connection: socket.socket, packet: bytes) -> None:
-    """Whole or not at all, since a torn packet would shift every later field."""
-    with contextlib.suppress(OSError):  # if the buffer is full, the next packet replaces this one
-        # MSG_EOR keeps the kernel from topping up its last buffer with part of a packet.
-        if connection.send(packet, socket.MSG_EOR) < len(packet):
-            connection.shutdown(socket.SHUT_RDWR)
 
 
 class TcpLink(Link):
@@ -76,8 +69,12 @@ class TcpLink(Link):
         self._keep_reading()
 
     def send(self, data: bytes) -> None:
-        if self._connection:
-            _send_whole(self._connection, data)
+        """Sends it whole or not at all, since a torn packet would shift every later field."""
+        try:
+            if self._connection and self._connection.send(data, _WHOLE) < len(data):
+                self._connection.shutdown(socket.SHUT_RDWR)
+        except OSError:
+            return  # if the buffer is full, the next packet replaces this one
 
     def close(self) -> None:
         if self._server:

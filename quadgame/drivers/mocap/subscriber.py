@@ -1,7 +1,6 @@
 """Receives pose messages on the asyncio loop. The newest wins."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from quadgame.errors import InputError
 
 _MAX_DRAIN = 256  # messages per wake-up
 _RECONNECT_S = 2.0
-_EVENTS, _NOBLOCK = zmq.EVENTS, int(zmq.NOBLOCK)
+_NOBLOCK = int(zmq.NOBLOCK)
 
 
 def connect(settings: MocapSettings, folder: Path) -> "zmq.Socket[bytes]":
@@ -42,48 +41,47 @@ class Subscriber:
         self,
         settings: MocapSettings,
         folder: Path,
-        on_message: Callable[[float, bytes], None],
+        on_readable: Callable[[], None],
         connected: "zmq.Socket[bytes] | None" = None,
     ) -> None:
-        """`connected` is what an earlier call of `connect` returned."""
+        """`on_readable` must call `newest`, and the caller must run it whenever `descriptor` is readable.
+
+        `connected` is what an earlier call of `connect` returned.
+        """
         self.received = self.skipped = 0
-        self._socket, self._on_message = connected or connect(settings, folder), on_message
+        self._socket, self._on_readable = connected or connect(settings, folder), on_readable
         self._endpoint = settings.endpoint(folder)
         self._loop = asyncio.get_running_loop()
         self._socket.subscribe(b"")
-        self._loop.add_reader(self._socket.fileno(), self._drain)
+        self.descriptor = self._socket.fileno()
+        self._polled = [(self._socket, int(zmq.POLLIN))]
         self._timer = self._loop.call_soon(self._reconnect_if_silent, -1)
 
     def close(self) -> None:
         self._timer.cancel()
-        self._loop.remove_reader(self._socket.fileno())
         self._socket.close()
 
-    def _drain(self) -> None:
-        """ZeroMQ's descriptor fires on edges only, so read until it says that nothing is left."""
+    def newest(self) -> bytes | None:
+        """Takes all messages that wait, since ZeroMQ's descriptor fires on edges only. Returns the last."""
         if self._socket.closed:
-            return
-        arrived, socket, count = time.monotonic(), self._socket, 0
+            return None
         try:
-            while True:
-                data = socket.recv(_NOBLOCK)
-                count += 1
-                if not socket.get(_EVENTS):
-                    break
-                if count == _MAX_DRAIN:
-                    self._loop.call_soon(self._drain)
-                    break
+            data, count = self._socket.recv(_NOBLOCK), 1
         except zmq.Again:
-            pass  # it was woken for nothing
-        if count:
-            self.received += count
-            self.skipped += count - 1
-            self._on_message(arrived, data)
+            return None  # it was woken for nothing
+        while zmq.zmq_poll(self._polled, 0):  # half the cost of reading the option EVENTS
+            if count == _MAX_DRAIN:
+                self._loop.call_soon(self._on_readable)
+                break
+            data, count = self._socket.recv(_NOBLOCK), count + 1
+        self.received += count
+        self.skipped += count - 1
+        return data
 
     def _reconnect_if_silent(self, received_before: int) -> None:
         """ZeroMQ notices no dead peer, and never reconnects to one that sent an oversized message."""
         if self.received == received_before:
             self._socket.disconnect(self._endpoint)
             self._socket.connect(self._endpoint)
-        self._drain()
+        self._on_readable()
         self._timer = self._loop.call_later(_RECONNECT_S, self._reconnect_if_silent, self.received)

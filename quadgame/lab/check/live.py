@@ -12,11 +12,12 @@ import structlog
 
 from quadgame.config.schema import Config
 from quadgame.daemon.console import Console
-from quadgame.daemon.control_loop import ControlLoop, precise_runner
+from quadgame.daemon.control_loop import ControlLoop
 from quadgame.daemon.core.core import Core
 from quadgame.daemon.core.dispatcher import make_codecs
 from quadgame.daemon.core.events import RobotChanged
 from quadgame.daemon.core.preflight import Check, Verdict, checks
+from quadgame.daemon.event_loop import precise_runner
 from quadgame.daemon.processes.host import raise_priority
 from quadgame.daemon.processes.services import Services
 from quadgame.daemon.processes.tasks import Tasks
