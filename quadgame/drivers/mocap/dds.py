@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 from cyclonedds import core, domain, idl, qos, sub, topic
 from cyclonedds.idl import types
 
-Received = tuple[str, str | None, float, tuple[float, ...]]  # body, its parent frame if from /tf, stamp, pose
+Received = tuple[str, str | None, float, Sequence[float]]  # body, its parent frame if from /tf, stamp, pose
+
+if TYPE_CHECKING:
+    SequenceOf = list
+    PoseNumbers = list[float]
+else:
+    SequenceOf, PoseNumbers = types.sequence, types.array[types.float64, 7]
 
 _TF_DEPTH = 16  # several publishers share /tf, so more than its newest message is kept
 
@@ -58,6 +64,10 @@ class PoseStamped(idl.IdlStruct, typename="geometry_msgs::msg::dds_::PoseStamped
     header: Header
     pose: Pose
 
+    @classmethod
+    def deserialize(cls, data: bytes, *_: Any, **__: Any) -> Any:
+        return _FlatPose.deserialize(data)
+
 
 @dataclass
 class Transform(idl.IdlStruct, typename="geometry_msgs::msg::dds_::Transform_"):
@@ -72,15 +82,37 @@ class TransformStamped(idl.IdlStruct, typename="geometry_msgs::msg::dds_::Transf
     transform: Transform
 
 
-if TYPE_CHECKING:
-    Transforms = list[TransformStamped]
-else:
-    Transforms = types.sequence[TransformStamped]
+@dataclass
+class TFMessage(idl.IdlStruct, typename="tf2_msgs::msg::dds_::TFMessage_"):
+    transforms: SequenceOf[TransformStamped]
+
+    @classmethod
+    def deserialize(cls, data: bytes, *_: Any, **__: Any) -> Any:
+        return _FlatTransforms.deserialize(data)
 
 
 @dataclass
-class TFMessage(idl.IdlStruct, typename="tf2_msgs::msg::dds_::TFMessage_"):
-    transforms: Transforms
+class _FlatPose(idl.IdlStruct):
+    """A message is read as a flat type, which has the same bytes and is far quicker to build."""
+
+    sec: types.int32
+    nanosec: types.uint32
+    frame_id: str
+    pose: PoseNumbers
+
+
+@dataclass
+class _FlatTransform(idl.IdlStruct):
+    sec: types.int32
+    nanosec: types.uint32
+    frame_id: str
+    child_frame_id: str
+    pose: PoseNumbers
+
+
+@dataclass
+class _FlatTransforms(idl.IdlStruct):
+    transforms: SequenceOf[_FlatTransform]
 
 
 @cache
@@ -126,22 +158,10 @@ class Subscriber:
         poses: list[Received] = []
         for body, reader in self._readers.items():
             for message in reader.take(_TF_DEPTH):
-                if isinstance(message, PoseStamped):
-                    poses.append(
-                        (
-                            body,
-                            None,
-                            *_numbers(message.header, message.pose.position, message.pose.orientation),
-                        )
-                    )
-                elif isinstance(message, TFMessage):
+                if isinstance(message, _FlatPose):
+                    poses.append((body, None, message.sec + message.nanosec / 1e9, message.pose))
+                elif isinstance(message, _FlatTransforms):
                     for one in message.transforms:
-                        numbers = _numbers(one.header, one.transform.translation, one.transform.rotation)
-                        poses.append(
-                            (one.child_frame_id.lstrip("/"), one.header.frame_id.lstrip("/"), *numbers)
-                        )
+                        child, parent = one.child_frame_id.lstrip("/"), one.frame_id.lstrip("/")
+                        poses.append((child, parent, one.sec + one.nanosec / 1e9, one.pose))
         return poses
-
-
-def _numbers(header: Header, at: Point | Vector3, turn: Quaternion) -> tuple[float, tuple[float, ...]]:
-    return header.stamp.sec + header.stamp.nanosec / 1e9, (at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w)
