@@ -217,7 +217,7 @@ class Arena(Protocol):
         """Whether this tick begins a step of the game, and so a plan of each side that has no `rate_hz`."""
 
     def state(self, side: str) -> Array:
-        """The planner's view."""
+        """The planner's view. The next `see` may change the array."""
 
     def executed(self, side: str) -> Action:
         """What really went out since the last call, in the planner's terms."""

@@ -165,7 +165,7 @@ class Core:
         self._has_goals = any("goals" in figures for figures in self.arena.score().values())
 
     def _on_frame(self, now: float, frame: Frame) -> None:
-        self._answer_pending_frames(now)
+        self._planning.answer_pending_frames(now)
         self.ticks += 1
         if self._see(now, frame):
             self._tick(now)
@@ -173,7 +173,8 @@ class Core:
                 self._outputs += map(Rejected._make, self.gate.doubts.items())
         else:  # the frame is not new, so the commands stand. If no new one comes, the timer takes over
             self._answer_all(now)
-            self._outputs += [Rejected(role, self.clock.doubt) for role in frame.poses]
+            doubt = self.clock.doubt or "the frame is repeated or out of order"
+            self._outputs += [Rejected(role, doubt) for role in frame.poses]
 
     def _see(self, now: float, frame: Frame) -> bool:
         self.frame_at, self._frame_number, self._synthetic = now, frame.number, frame.synthetic
@@ -202,7 +203,7 @@ class Core:
         if now < self._silent_at:  # the next frame is not overdue yet, so the commands stand
             self._answer_all(now)
         else:
-            self._answer_pending_frames(now)  # there are any only with a very long deadline
+            self._planning.answer_pending_frames(now)  # there are any only with a very long deadline
             self.arena.see(now, now, {})
             self._tick(now)
 
@@ -236,13 +237,6 @@ class Core:
             if change := figures.get("goals", 0) - self._goals.get(side, 0):
                 self._goals[side] = figures["goals"]
                 self._outputs.append(ScoreChanged(side, int(figures["goals"]), int(change), corrected))
-
-    def _answer_pending_frames(self, now: float) -> None:
-        """Every frame gets one command, even if its plan is still awaited when the next one comes."""
-        self._planning.expire(now)
-        for slot in self.slots.values():
-            if slot.owes_answer:
-                self._answer(now, slot)
 
     def _supervise(self, now: float) -> None:
         supervisor = self.supervisor

@@ -46,10 +46,15 @@ class Planning:
     def expire(self, now: float) -> None:
         """Gives up on plans that are overdue, and on workers that hang."""
         for slot in self.slots.values():
-            if now >= slot.due:
-                self._decide(now, slot, None)
-            if now >= slot.hung_at:
-                self._fail(now, slot, f"it hung for over {self._hang_s:g} s")
+            self._expire(now, slot)
+
+    def answer_pending_frames(self, now: float) -> None:
+        """Every frame gets one command, even if its plan is still awaited when the next one comes."""
+        for slot in self.slots.values():
+            if slot.hung_at < math.inf:  # only a busy worker can keep a frame waiting
+                self._expire(now, slot)
+                if slot.owes_answer:
+                    self._answer(now, slot)
 
     def on_plan(self, now: float, plan: Plan) -> None:
         slot = self.slots[plan.side]
@@ -69,6 +74,12 @@ class Planning:
             self._decide(now, slot, None)
         if failure.worker == slot.worker:
             self._fail(now, slot, failure.cause)
+
+    def _expire(self, now: float, slot: PlayerSlot) -> None:
+        if now >= slot.due:
+            self._decide(now, slot, None)
+        if now >= slot.hung_at:
+            self._fail(now, slot, f"it hung for over {self._hang_s:g} s")
 
     def _decide(self, now: float, slot: PlayerSlot, action: Action | None) -> None:
         self.arena.choose(slot.side, action)

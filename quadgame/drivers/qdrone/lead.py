@@ -19,31 +19,27 @@ class Lead:
         self._leads = model.forward_share * lead_s, lead_s, lead_z_s
         self._rates = model.integral_rates
         self._integrated = 0.0, 0.0, 0.0  # m: forward, left, up
-        self._last: tuple[float, Sequence[float]] | None = None
+        self._last: tuple[float, ...] = ()  # the time and place of the last pose
 
     def desired(
         self, now: float, pose: Sequence[float], target: Sequence[float], velocity: Sequence[float]
     ) -> tuple[float, float, float]:
-        cos, sin = math.cos(pose[5]), math.sin(pose[5])
-        forward_s, left_s, up_s = self._leads
-        forward, left, up = self._integrate(now, pose, cos, sin)
+        x, y, z, yaw = pose[0], pose[1], pose[2], pose[5]
+        cos, sin = math.cos(yaw), math.sin(yaw)
+        (forward_s, left_s, up_s), (level, vertical) = self._leads, self._rates
+        then, last_x, last_y, last_z = self._last or (now, x, y, z)
+        self._last = now, x, y, z
+        dt, along_x, along_y = now - then, x - last_x, y - last_y
+        forward, left, up = self._integrated
+        forward += level * (forward_s * (along_x * cos + along_y * sin) - forward * dt)
+        left += level * (left_s * (along_y * cos - along_x * sin) - left * dt)
+        up += vertical * (up_s * (z - last_z) - up * dt)
+        self._integrated = forward, left, up
+
         forward = forward_s * (velocity[0] * cos + velocity[1] * sin) - forward
         left = left_s * (velocity[1] * cos - velocity[0] * sin) - left
-        highest = pose[2] + _MOST_RISE
-        z = min(target[2], highest) + up_s * velocity[2] - up
-        if pose[2] < GROUND_CHECK_HEIGHT + 0.02:
-            z = min(z, highest)
-        return target[0] + forward * cos - left * sin, target[1] + forward * sin + left * cos, z
-
-    def _integrate(self, now: float, pose: Sequence[float], cos: float, sin: float) -> Sequence[float]:
-        then, before = self._last or (now, pose)
-        self._last = now, pose
-        dt, along_x, along_y = now - then, pose[0] - before[0], pose[1] - before[1]
-        (forward_s, left_s, up_s), (level, vertical) = self._leads, self._rates
-        forward, left, up = self._integrated
-        self._integrated = (
-            forward + level * (forward_s * (along_x * cos + along_y * sin) - forward * dt),
-            left + level * (left_s * (along_y * cos - along_x * sin) - left * dt),
-            up + vertical * (up_s * (pose[2] - before[2]) - up * dt),
-        )
-        return self._integrated
+        highest = z + _MOST_RISE
+        height = (target[2] if target[2] < highest else highest) + up_s * velocity[2] - up
+        if height > highest and z < GROUND_CHECK_HEIGHT + 0.02:
+            height = highest
+        return target[0] + forward * cos - left * sin, target[1] + forward * sin + left * cos, height

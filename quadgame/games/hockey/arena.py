@@ -219,7 +219,7 @@ class HockeyArena:
         return bool(self._poses)
 
     def state(self, side: str) -> Array:
-        return self._gantries[side].state.copy()
+        return self._gantries[side].state
 
     def executed(self, side: str) -> Action:
         return tuple(self._gantries[side].order.tolist())
