@@ -33,7 +33,7 @@ from quadgame.planners.hockey.batch import STEP_S
 from quadgame.planners.hockey.learned_mpc import LearnedMpc
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.mpc import Mpc
-from quadgame.planners.hockey.step_model import mirrors_of, step_model_of
+from quadgame.planners.hockey.step_model import new_work, step_model_of
 from quadgame.planners.quad.mppi.planner import Mppi
 from quadgame.planners.quad.mppi.rollout import roll_out
 
@@ -59,7 +59,7 @@ def hockey_case(planner_class):
     model = jax_hockey.Physics(batch.physics)
     if planner_class is LearnedMpc:
         networks = step_model_of(load_learned(None, "dynamics", rules))
-        model = jax_hockey.Learned(batch.physics, fields(mirrors_of(rules)[0]), networks, 1.5 * STEP_S)
+        model = jax_hockey.Learned(batch.physics, fields(new_work(rules)["mirrors"]), networks, 1.5 * STEP_S)
     peer = functools.partial(jax_hockey.roll_out, model, batch)
     inputs = batch.plans, paths["puck"][0], paths["mallet"][0]
     expected = np.array([paths["puck"][1:], paths["mallet"][1:]]).swapaxes(1, 2)

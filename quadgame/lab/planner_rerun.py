@@ -87,6 +87,8 @@ class Reruns:
             return None
         player = worker.player
         try:
+            if worker.is_logged:
+                player.after_plan(Budget(plan.granted_before))
             while worker.calls:
                 call = worker.calls.popleft()
                 if isinstance(call, Ask):

@@ -43,8 +43,8 @@ class Player:
     """Builds a planner for one side, and checks all that it returns.
 
     Besides `plan`, a planner may have `observe(state, executed, dt)`, `reset()`, `save()` (the daemon calls
-    it after each game; `match` and `replay` never do), `check_save()`, a `diagnostics` dict
-    and an int `work_cap`.
+    it after each game; `match` and `replay` never do), `check_save()`, `after_plan(budget)`,
+    a `diagnostics` dict, and the ints `work_cap` and `after_cap`.
     """
 
     def __init__(
@@ -71,17 +71,29 @@ class Player:
             self.planner = planner_class(self._rules, np.random.default_rng(seed), **options)
         own_cap = getattr(self.planner, "work_cap", DEFAULT_WORK_CAP)
         self.work_cap: int = own_cap if spec.work_cap is None else spec.work_cap
+        self.after_cap: int = getattr(self.planner, "after_cap", self.work_cap)
         self._observe = getattr(self.planner, "observe", None)
         self._kind: type | None = None  # of its last action
+        self._after_plan, self._has_planned = getattr(self.planner, "after_plan", None), False
 
     def decide(self, state: Array, executed: Action | None, dt: float, budget: Budget) -> Action:
         """Asks for an action. `executed` led to `state` over `dt` seconds; it is None at a game's start."""
+        self.after_plan()
         # Just after a swap, `executed` may be of the kind that the planner before this one gave.
         if executed is not None and self._observe and self._kind in (None, type(executed)):
             self._observe(state.copy(), executed, dt)
         action = self._game.check_action(self.planner.plan(state, budget))
-        self._kind = type(action)
+        self._kind, self._has_planned = type(action), True
         return action
+
+    def after_plan(self, budget: Budget | None = None) -> None:
+        """Lets the planner work on after a plan, once. By default it gets its whole `after_cap`.
+
+        A worker calls this when it has sent its answer. In a simulation it waits for the planner's next use.
+        """
+        if self._has_planned and self._after_plan:
+            self._has_planned = False
+            self._after_plan(budget or Budget(self.after_cap))
 
     def warm_up(self) -> None:
         """Plans on an example state, to finish imports and compilation. `observe` is not called."""
@@ -90,6 +102,7 @@ class Player:
         self.reset()
 
     def reset(self) -> None:
+        self.after_plan()
         if hasattr(self.planner, "reset"):
             self.planner.reset()
 

@@ -227,7 +227,8 @@ class Rig(Dispatcher):
         except Exception as error:
             self._post(WorkerFailed(ask.side, ask.worker, repr(error)), seconds)
         else:
-            self._post(Plan(ask.side, ask.worker, action, budget.granted, seconds, None), seconds)
+            plan = Plan(ask.side, ask.worker, action, budget.granted, seconds, None, player.after_cap)
+            self._post(plan, seconds)
 
     def _post(self, event: Event, after: float = 0.0) -> None:
         heapq.heappush(self._queue, (self.now + after, next(self._order), event))

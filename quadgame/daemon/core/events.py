@@ -20,6 +20,7 @@ class Plan(NamedTuple):
     granted: int  # the rounds of work that its budget allowed
     seconds: float  # spent in the planner
     diagnostics: bytes | None  # the planner's dict, as msgpack; the daemon never opens it
+    granted_before: int = 0  # the rounds that `after_plan` was allowed after the worker's last plan
 
 
 class WorkerReady(NamedTuple):

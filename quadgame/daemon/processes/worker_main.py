@@ -66,13 +66,19 @@ def _load(channel: Channel, setup: dict[str, Any]) -> Player:
 
 
 def _serve(channel: Channel, player: Player) -> None:
+    granted_before, works_on = 0, hasattr(player.planner, "after_plan")
     for call, *arguments in channel.messages:
         if call == "plan":
             state, executed, dt, until = arguments
             began, budget = time.monotonic(), TimedBudget(player.work_cap, until)
             executed = tuple(executed) if isinstance(executed, list) else executed
             action = player.decide(np.array(state), executed, dt, budget)
-            channel.send("plan", action, budget.granted, time.monotonic() - began, _diagnostics(player))
+            seconds = time.monotonic() - began
+            channel.send("plan", action, budget.granted, seconds, _diagnostics(player), granted_before)
+            if works_on:
+                os.sched_yield()  # the daemon may have been woken on this core
+                player.after_plan(budget := TimedBudget(player.after_cap, until))
+                granted_before = budget.granted
         elif call == "wake":
             channel.busy_wait(_BUSY_WAIT_S)
         elif call == "reset":

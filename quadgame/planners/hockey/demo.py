@@ -29,6 +29,8 @@ class Demo:
         self._rng, self._widest, (_, _, self._reach) = rng, off_centre * rules.mouth, rules.reach
         self._offset: float | None = None  # drawn anew whenever the puck crosses to the visitor
         self.observe, self.work_cap = self._planner.observe, getattr(self._planner, "work_cap", 0)
+        if isinstance(self._planner, Mpc):
+            self.after_plan, self.after_cap = self._planner.after_plan, self._planner.after_cap
 
     def plan(self, state: Array, budget: Budget) -> tuple[float, ...]:
         x, y = self._planner.plan(state, budget)

@@ -1,7 +1,7 @@
 """`mpc` with a learned model in place of the physics, and the blog post's MPC as a baseline."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +11,7 @@ from quadgame.errors import InputError
 from quadgame.games.api import Array
 from quadgame.games.hockey.layout import OWN, SPEED_X, VX, X, Y
 from quadgame.games.hockey.physics import within_reach
-from quadgame.games.hockey.records import Record, load
+from quadgame.games.hockey.records import Record, boxed, load
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.batch import (
@@ -22,6 +22,7 @@ from quadgame.planners.hockey.batch import (
     SECOND_UNTIL,
     STEP_S,
     STEPS,
+    read,
     target_at,
     write,
 )
@@ -35,15 +36,7 @@ from quadgame.planners.hockey.blog_baseline import (
 from quadgame.planners.hockey.models import load_learned
 from quadgame.planners.hockey.mpc import Mpc
 from quadgame.planners.hockey.network import Floats
-from quadgame.planners.hockey.step_model import (
-    StepModel,
-    drive,
-    mallet_touches,
-    mirrors_of,
-    rebound,
-    slide,
-    step_model_of,
-)
+from quadgame.planners.hockey.step_model import drive, hit, new_work, slide, step_model_of
 from quadgame.planners.hockey.style import Style
 from quadgame.planners.hockey.windows import POSITIONS, History, WindowModel, dynamics_ends
 
@@ -53,31 +46,29 @@ _LONGEST_DRIVE_S = 1.5 * STEP_S  # the network learned steps of STEP_S
 _WINDOW_ROUND = 1024  # candidates
 
 
-@kernel
-def _roll_out(model: StepModel, mirrors: Record, box: Record, orders: Floats, paths: Record) -> None:
-    """Fills `paths[1:]` with the learned model. `orders` holds each lane's speed limits."""
-    batch, opponents = box[0], np.empty((2, 4, LANES), np.float32)
+@kernel(_nrt=False)
+def _roll_out(networks: Any, work_box: Record, hidden: Floats, box: Record, paths: Record) -> None:
+    """Fills `paths[1:]` with the learned model. The work's `orders` hold each lane's speed limits."""
+    (driving, sliding, walls, hits, _), work, batch = networks, work_box[0], box[0]
     for step in range(STEPS):
         dt, start, end = batch.durations[step], paths[step], paths[step + 1]
-        mallets_before, mallets, pucks = start.mallet[:], end.mallet[:], end.puck[:]
         for lane in range(LANES):
-            orders[X, lane], orders[Y, lane] = target_at(batch, step, lane)
-        for slot in range(4):
-            for lane in range(LANES):
-                pucks[slot, lane] = start.puck[slot, lane]
+            work.orders[X, lane], work.orders[Y, lane] = target_at(batch, step, lane)
+        for lane in range(LANES):
+            write(end.puck, lane, read(start.puck, lane))
+            write(end.mallet, lane, read(start.mallet, lane))
+            end.touched[lane] = 0
         parts = math.ceil(dt / _LONGEST_DRIVE_S)
-        for part in range(parts):
-            drive(model.drive, mallets if part else mallets_before, orders, mallets, np.float32(dt / parts))
-        end.touched[:] = 0
-        touches = mallet_touches(mirrors, pucks, mallets_before, mallets, dt)
-        for lane in rebound(model.hit, touches, pucks, dt):
-            end.touched[lane] = 1
+        for _ in range(parts):
+            drive(driving, work, hidden, end.mallet, np.float32(dt / parts))
+        for index in range(hit(hits, work, hidden, end.puck, start.mallet, end.mallet, dt)):
+            end.touched[work.lanes[index]] = 1
         if step == batch.opponent_strikes_in:
             for lane in range(LANES):
-                write(opponents[0], lane, load(batch.opponent[step]))
-                write(opponents[1], lane, load(batch.opponent[step + 1]))
-            rebound(model.hit, mallet_touches(mirrors, pucks, opponents[0], opponents[1], dt), pucks, dt)
-        slide(model.slide, model.wall, mirrors, pucks, dt)
+                write(work.opponent[0], lane, load(batch.opponent[step]))
+                write(work.opponent[1], lane, load(batch.opponent[step + 1]))
+            hit(hits, work, hidden, end.puck, work.opponent[0], work.opponent[1], dt)
+        slide(sliding, walls, work, hidden, end.puck, dt)
 
 
 @kernel
@@ -94,7 +85,7 @@ def _hold(box: Record, start: Record, actions: Floats, orders: Floats) -> None:
 
 
 class LearnedMpc(Mpc):
-    work_cap = 3  # rounds
+    rounds_per_s, later_rounds_per_s = 200, 1200  # its rounds take longer
 
     def __init__(
         self,
@@ -118,10 +109,12 @@ class LearnedMpc(Mpc):
             self._window_model = WindowModel(learned.network("dynamics", *dynamics_ends(shape)), shape)
             self._history, self._stretch_s = History(shape.window), shape.reduction / rules.frame_rate_hz
         else:
-            self._step_model, self._mirrors = step_model_of(learned), mirrors_of(rules)
+            step_model = step_model_of(learned)
+            networks = tuple(map(tuple, step_model))  # which numba takes in sooner than named ones
+            self._work = boxed(new_work(rules))
+            self._model = networks, self._work, step_model.new_hidden()
         self._sampler_name = sampler or ("random" if self._history else "mpc")
         self._reward_name, self._candidates = reward, candidates
-        self._orders = np.tile(np.array([0, 0, *rules.top_speed], np.float32)[:, None], LANES)
 
     def plan(self, state: Array, budget: Budget) -> tuple[float, ...]:  # type: ignore[override]
         if self._sampler_name == "mpc":
@@ -149,7 +142,7 @@ class LearnedMpc(Mpc):
         return start[X] + x, start[Y] + y, speed_x, speed_y
 
     def roll_out(self) -> None:
-        _roll_out(self._step_model, self._mirrors, self.batch, self._orders, self.paths)
+        _roll_out(*self._model, self.batch, self.paths)
 
     def score(self) -> None:
         if self._reward_name == "post":
@@ -159,7 +152,7 @@ class LearnedMpc(Mpc):
             super().score()
 
     def _evaluate_by_steps(self, actions: Floats) -> Floats:
-        _hold(self.batch, self.paths[0], actions, self._orders)
+        _hold(self.batch, self.paths[0], actions, self._work["orders"][0])
         self.roll_out()
         self.score()
         return np.array(self.batch["scores"][0, : actions.shape[1]])

@@ -24,11 +24,11 @@ from quadgame.planners.hockey.clearing import Clearing
 from quadgame.planners.hockey.foresight import Foreseeing
 from quadgame.planners.hockey.reward import STATS, score
 from quadgame.planners.hockey.rollout import roll_out
-from quadgame.planners.hockey.sampler import FRESH_PER_ROUND, new_sampler, propose, select
+from quadgame.planners.hockey.sampler import FRESH_PER_ROUND, is_shot_coming, new_sampler, propose, select
 from quadgame.planners.hockey.style import Style, style_box
 
 _STANDARD = Style()
-_ROUNDS_PER_S, _LEAST_ROUNDS, _MOST_ROUNDS = 800, 4, 16
+_MOST_ROUNDS = 16  # before an answer, and again after it
 
 
 class Mpc(Foreseeing):
@@ -36,6 +36,9 @@ class Mpc(Foreseeing):
 
     A planner with another sampler, model or reward overrides that one method.
     """
+
+    rounds_per_s = 400  # before answers,
+    later_rounds_per_s = 2000  # and after them, while a shot is coming
 
     def __init__(self, rules: HockeyRules, rng: np.random.Generator, style: Style = _STANDARD) -> None:
         self._rules, self._rng = rules, rng
@@ -49,30 +52,51 @@ class Mpc(Foreseeing):
 
     @functools.cached_property
     def work_cap(self) -> int:
-        """Rounds in a frame. The search goes on from frame to frame, so slow frames get more."""
-        return min(max(round(_ROUNDS_PER_S / self._rules.frame_rate_hz), _LEAST_ROUNDS), _MOST_ROUNDS)
+        """Rounds before an answer."""
+        return self._rounds_in_a_frame(self.rounds_per_s)
+
+    @functools.cached_property
+    def after_cap(self) -> int:
+        return self._rounds_in_a_frame(self.later_rounds_per_s)
+
+    def _rounds_in_a_frame(self, per_s: float) -> int:
+        """The search goes on from frame to frame, so slow frames get more rounds."""
+        return min(max(round(per_s / self._rules.frame_rate_hz), 1), _MOST_ROUNDS)
 
     def _forget(self) -> None:
         self.belief = boxed(new_belief(self._rules))
         self.batch = boxed(new_record(BATCH, physics=physics_of(self._rules), **step_lengths(self._rules)))
         self.batch["opponent_reaches"] = -self._rules.reach[1] - self.batch["physics"]["contact"]
         self.sampler["best"] = self.sampler["finalists"] = 0
+        self._rounds = 0  # in the last plan
 
     def reset(self) -> None:
         super().reset()
         self._forget()
 
     def plan(self, state: Array, budget: Budget) -> tuple[float, float]:
-        rounds, (executed, dt) = 0, self.take_step()
+        self._rounds, (executed, dt) = 0, self.take_step()
         if prepare_tick(self.belief, self.style, self.sampler, self.batch, self.paths, state, executed, dt):
             while budget.more():
-                self.propose()
-                self.roll_out()
-                self.score()
-                select(self.sampler, self.batch)
-                rounds += 1
-        self.diagnostics = {"candidates": rounds * FRESH_PER_ROUND, "path": self._waypoints()}
+                self._search()
+                self._rounds += 1
+        self.diagnostics = {"candidates": self._rounds * FRESH_PER_ROUND, "path": self._waypoints()}
         return self._clearing.target(state, dt) or action(self.belief, self.sampler, self.batch)
+
+    def after_plan(self, budget: Budget) -> None:
+        """Searches on while a shot is coming, since there are only a few frames in which to plan its return.
+
+        The next frame's first round scores what this finds again, on that frame.
+        """
+        if self._rounds and is_shot_coming(self.sampler, self.batch):
+            while budget.more():
+                self._search()
+
+    def _search(self) -> None:
+        self.propose()
+        self.roll_out()
+        self.score()
+        select(self.sampler, self.batch)
 
     def _waypoints(self) -> list[list[float]]:
         """The targets that the best plan still has ahead of it, for the viewer."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from quadgame.compiled import kernel
-from quadgame.planners.hockey.dense import dense
+from quadgame.planners.hockey.dense import CASES, new_hidden, run_layers
 
 Floats = NDArray[np.float32]
 Layer = tuple[Floats, Floats]  # weights by output and input, and biases
@@ -44,11 +44,20 @@ def parameter_count(sizes: Sequence[int]) -> int:
 
 @kernel
 def forward(sizes: NDArray[np.int64], parameters: Floats, values: Floats) -> Floats:
+    if len(values) != sizes[0]:
+        raise ValueError("the network takes another number of inputs")
+    cases = values.shape[1]
+    if cases >= CASES:
+        results = np.empty((sizes[-1], cases), np.float32)
+        run_layers((sizes, parameters), np.ascontiguousarray(values), cases, new_hidden(sizes.max()), results)
+        return results
     start = 0
     for layer in range(1, len(sizes)):
         inputs, outputs = sizes[layer - 1], sizes[layer]
-        biases_at = start + inputs * outputs
-        weights, start = parameters[start:biases_at].reshape(outputs, inputs), biases_at + outputs
-        floor = np.float32(0 if layer < len(sizes) - 1 else -np.inf)
-        values = dense(weights, parameters[biases_at:start], values, floor)
+        biases_at, floor = start + inputs * outputs, np.float32(0 if layer < len(sizes) - 1 else -np.inf)
+        values = np.dot(parameters[start:biases_at].reshape(outputs, inputs), values)
+        for row in range(outputs):
+            for case in range(cases):
+                values[row, case] = max(values[row, case] + parameters[biases_at + row], floor)
+        start = biases_at + outputs
     return values

@@ -33,6 +33,7 @@ _TRIALS = FINALISTS * SCENARIOS  # the first lanes
 FRESH_PER_ROUND = LANES - _TRIALS
 _VARIED_UNTIL = _TRIALS + 96  # then the lanes that vary a good plan; the rest are drawn anew
 _POOL = 8192
+_SHOT_SPEED, _SHOT_STEPS = 1.2, 12  # a faster puck that comes within reach sooner is a shot
 
 SAMPLER = np.dtype(
     [
@@ -112,6 +113,15 @@ def begin_tick(
     if not sampler.contact_count:
         _age(sampler.best, STEPS)
     return bool(sampler.contact_count)
+
+
+@kernel
+def is_shot_coming(sampler_box: Record, batch_box: Record) -> bool:
+    """Whether a fast puck is about to reach the mallet. Call `begin_tick` first."""
+    sampler, batch = sampler_box[0], batch_box[0]
+    step = sampler.contacts[0]
+    puck = load(batch.untouched[step])
+    return bool(step < _SHOT_STEPS and puck.vx < -_SHOT_SPEED and puck.x > sampler.mallet[X])
 
 
 @kernel(forceinline=True)

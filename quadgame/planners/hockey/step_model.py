@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quadgame.compiled import kernel
-from quadgame.games.hockey.layout import SPEED_X, VX, VY, X, Y
-from quadgame.games.hockey.physics import PHYSICS_32, glide, in_goal, physics_of, strike, sweep
-from quadgame.games.hockey.records import HALF, TINY, ZERO, Disc, Record, boxed, inlined, new_record, norm
+from quadgame.games.hockey.layout import SPEED_X, VX, X
+from quadgame.games.hockey.physics import PHYSICS_32, glide, physics_of, strike, sweep
+from quadgame.games.hockey.records import HALF, ONE, TINY, ZERO, Disc, Record, inlined, new_record, norm
 from quadgame.games.hockey.rules import HockeyRules
-from quadgame.planners.hockey.batch import STEP_S, read, write
+from quadgame.planners.hockey.batch import LANES, STEP_S, read, write
+from quadgame.planners.hockey.dense import new_hidden, run_layers
 from quadgame.planners.hockey.models import Learned
-from quadgame.planners.hockey.network import Floats, Network, forward
+from quadgame.planners.hockey.network import Floats, Network
 
 Seconds = Any  # a float32, so that nothing is widened
 
@@ -25,49 +26,67 @@ Seconds = Any  # a float32, so that nothing is widened
 ENDS = {"drive": (4, 1), "slide": (4, 2), "wall": (2, 2), "hit": (2, 2), "opponent": (14, 2)}
 
 _SHAPE = ("half_length", "half_width", "half_goal", "puck_radius", "contact")
+_LEAST_CHANGE = np.float32(1e-4)  # m/s
 _NEAR = np.float32(0.1)  # m
 
 
-def mirrors_of(rules: HockeyRules) -> Record:
-    """A table of the rules' shape on which nothing loses speed, boxed."""
+# What a step works in, so that it allocates nothing. The networks' own values are in `hidden` beside it.
+_ROWS = {"orders": 4, "outputs": 2, "touches": 5, "speeds": 2, "axes": 4, "changes": 2}
+_WORK = np.dtype(
+    [
+        *((name, "f4", (rows, LANES)) for name, rows in _ROWS.items()),
+        ("inputs", "f4", (4, 2 * LANES)),  # of the network `drive`,
+        ("ahead", "f4", (1, 2 * LANES)),  # and its outputs
+        ("opponent", "f4", (2, 4, LANES)),
+        ("lanes", "i4", LANES),
+        ("mirrors", PHYSICS_32),  # a table of the rules' shape on which nothing loses speed
+    ]
+)
+
+# Counting references to arrays would take a fifth of the time.
+_in_place = kernel(forceinline=True, fastmath={"contract", "nsz", "arcp"}, _nrt=False)
+
+
+def new_work(rules: HockeyRules) -> Record:
     shape = {name: physics_of(rules)[name] for name in _SHAPE}
-    return boxed(new_record(PHYSICS_32, **shape, wall_restitution=1, wall_tangential=1, mallet_restitution=1))
+    mirrors = new_record(PHYSICS_32, **shape, wall_restitution=1, wall_tangential=1, mallet_restitution=1)
+    return new_record(_WORK, mirrors=mirrors, orders=np.array([0, 0, *rules.top_speed])[:, None])
 
 
-@kernel
-def drive_inputs(mallets: Floats, orders: Floats) -> tuple[Floats, Floats]:
+@_in_place
+def write_drive_inputs(mallets: Floats, orders: Floats, inputs: Floats, turns: Floats) -> None:
     """For every lane's x and then every lane's y, turned so that the target lies ahead; and that turn."""
     lanes = mallets.shape[1]
-    inputs, turns = np.empty((4, 2, lanes), np.float32), np.empty((2, lanes), np.float32)
     for axis in range(2):
         for lane in range(lanes):
-            gap = orders[axis, lane] - mallets[axis, lane]
-            turns[axis, lane] = turn = math.copysign(np.float32(1), gap)
-            inputs[0, axis, lane] = math.sqrt(abs(gap))
-            inputs[1, axis, lane] = turn * mallets[VX + axis, lane]
-        for lane in range(lanes):
-            inputs[2, axis, lane], inputs[3, axis, lane] = orders[SPEED_X + axis, lane], axis
-    return inputs.reshape(4, 2 * lanes), turns
+            gap, case = orders[axis, lane] - mallets[axis, lane], axis * lanes + lane
+            turns[axis, lane] = turn = math.copysign(ONE, gap)
+            inputs[0, case], inputs[1, case] = math.sqrt(abs(gap)), turn * mallets[VX + axis, lane]
+            inputs[2, case], inputs[3, case] = orders[SPEED_X + axis, lane], axis
 
 
 def opponent_inputs(pucks: Floats, mallets: Floats, opponents: Floats) -> Floats:
     return np.vstack([pucks, mallets, opponents, np.tanh((pucks[:VX] - opponents[:VX]) / _NEAR)])
 
 
-@kernel
-def accelerate(before: Floats, accelerations: Floats, after: Floats, dt: Seconds) -> None:
+@_in_place
+def accelerate(discs: Floats, accelerations: Floats, dt: Seconds) -> None:
     for axis in range(2):
-        for lane in range(before.shape[1]):
-            velocity, change = before[VX + axis, lane], accelerations[axis, lane] * dt
-            after[axis, lane] = before[axis, lane] + (velocity + HALF * change) * dt
-            after[VX + axis, lane] = velocity + change
+        for lane in range(discs.shape[1]):
+            velocity, change = discs[VX + axis, lane], accelerations[axis, lane] * dt
+            discs[axis, lane] += (velocity + HALF * change) * dt
+            discs[VX + axis, lane] = velocity + change
 
 
-@kernel
-def drive(network: Network, before: Floats, orders: Floats, after: Floats, dt: Seconds) -> None:
-    inputs, turns = drive_inputs(before, orders)
-    turns *= forward(network.sizes, network.parameters, inputs).reshape(turns.shape)
-    accelerate(before, turns, after, dt)
+@_in_place
+def drive(network: Network, work: Record, hidden: Floats, mallets: Floats, dt: Seconds) -> None:
+    """Moves the mallets on by `dt`, under `work.orders`."""
+    write_drive_inputs(mallets, work.orders, work.inputs, work.outputs)
+    run_layers(network, work.inputs[:], 2 * LANES, hidden, work.ahead[:])
+    for axis in range(2):
+        for lane in range(LANES):
+            work.outputs[axis, lane] *= work.ahead[0, axis * LANES + lane]
+    accelerate(mallets, work.outputs, dt)
 
 
 # A touch is a mirror's change of the puck's velocity, the time from then to the step's end, and the velocity
@@ -84,70 +103,81 @@ def _note(touches: Floats, lane: int, puck: Disc, mirrored: Disc, dt: float) -> 
     touches[TIME_LEFT, lane] = shift / (change_x * change_x + change_y * change_y + TINY)
 
 
-@kernel
-def mallet_touches(mirrors: Record, pucks: Floats, before: Floats, after: Floats, dt: Seconds) -> Floats:
-    touches, table = np.empty((5, pucks.shape[1]), np.float32), mirrors.copy()[0]
+@_in_place
+def mallet_touches(
+    mirrors: Record, pucks: Floats, before: Floats, after: Floats, dt: Seconds, touches: Floats
+) -> None:
     for lane in range(pucks.shape[1]):
         puck, mallet = read(pucks, lane), sweep(read(before, lane), read(after, lane), dt)
-        x, y, vx, vy = strike(table, puck, mallet, dt)[0]
+        x, y, vx, vy = strike(mirrors, puck, mallet, dt)[0]
         _note(touches, lane, puck, Disc(x + vx * dt, y + vy * dt, vx, vy), dt)
         touches[AGAINST_X, lane], touches[AGAINST_Y, lane] = puck.vx - mallet.vx, puck.vy - mallet.vy
-    return touches
 
 
-@kernel
-def wall_touches(mirrors: Record, pucks: Floats, dt: Seconds) -> Floats:
-    touches, table = np.empty((5, pucks.shape[1]), np.float32), mirrors.copy()[0]
+@_in_place
+def wall_touches(mirrors: Record, pucks: Floats, dt: Seconds, touches: Floats) -> None:
     for lane in range(pucks.shape[1]):
         puck = read(pucks, lane)
-        _note(touches, lane, puck, glide(table, puck, dt), dt)
+        _note(touches, lane, puck, glide(mirrors, puck, dt), dt)
         touches[AGAINST_X, lane], touches[AGAINST_Y, lane] = puck.vx, puck.vy
-    return touches
 
 
-@kernel
-def touch_inputs(touches: Floats) -> tuple[np.ndarray, Floats, Floats]:
-    """The lanes that touch; their speeds into and along the surface; the normal and the tangent."""
-    lanes, count = np.empty(touches.shape[1], np.int64), 0
+@_in_place
+def write_touch_inputs(touches: Floats, lanes: np.ndarray, speeds: Floats, axes: Floats) -> int:
+    """Lists the lanes that touch, their speeds into and along the surface, and its normal and tangent.
+
+    Returns how many there are.
+    """
+    count = 0
     for lane in range(touches.shape[1]):
-        lanes[count] = lane
-        count += abs(touches[CHANGE_X, lane]) + abs(touches[CHANGE_Y, lane]) > 1e-4
-    speeds, axes = np.empty((2, count), np.float32), np.empty((4, count), np.float32)
-    for index, lane in enumerate(lanes[:count]):
-        change = norm(touches[CHANGE_X, lane], touches[CHANGE_Y, lane])
-        x, y = touches[CHANGE_X, lane] / change, touches[CHANGE_Y, lane] / change
-        along = x * touches[AGAINST_Y, lane] - y * touches[AGAINST_X, lane]
-        turn = math.copysign(np.float32(1), along)
-        speeds[0, index], speeds[1, index] = change / 2, abs(along)
-        write(axes, index, Disc(x, y, -turn * y, turn * x))
-    return lanes[:count], speeds, axes
+        x, y = touches[CHANGE_X, lane], touches[CHANGE_Y, lane]
+        if abs(x) + abs(y) > _LEAST_CHANGE:
+            change = norm(x, y)
+            x, y = x / change, y / change
+            along = x * touches[AGAINST_Y, lane] - y * touches[AGAINST_X, lane]
+            turn = math.copysign(ONE, along)
+            lanes[count], speeds[0, count], speeds[1, count] = lane, HALF * change, abs(along)
+            write(axes, count, Disc(x, y, -turn * y, turn * x))
+            count += 1
+    return count
 
 
-@kernel
-def rebound(network: Network, touches: Floats, pucks: Floats, dt: Seconds) -> np.ndarray:
-    """Moves the start of the step to where each new path points. Returns the lanes that touch."""
-    lanes, speeds, axes = touch_inputs(touches)
-    if len(lanes):
-        changes = forward(network.sizes, network.parameters, speeds)
-        for index, lane in enumerate(lanes):
-            outward = max(changes[0, index], speeds[0, index])  # so that it never enters the surface
-            along = changes[1, index]
-            for axis in range(2):
-                change = outward * axes[axis, index] + along * axes[2 + axis, index]
-                pucks[axis, lane] -= change * (dt - touches[TIME_LEFT, lane])
-                pucks[VX + axis, lane] += change
-    return lanes
+@_in_place
+def _rebound(network: Network, work: Record, hidden: Floats, pucks: Floats, dt: Seconds) -> int:
+    """Moves the start of the step to where each new path points. Returns how many `work.lanes` touch."""
+    count = write_touch_inputs(work.touches, work.lanes, work.speeds, work.axes)
+    run_layers(network, work.speeds[:], count, hidden, work.changes[:])
+    for index in range(count):
+        outward = max(work.changes[0, index], work.speeds[0, index])  # so that it never enters the surface
+        along, lane = work.changes[1, index], work.lanes[index]
+        for axis in range(2):
+            change = outward * work.axes[axis, index] + along * work.axes[2 + axis, index]
+            pucks[axis, lane] -= change * (dt - work.touches[TIME_LEFT, lane])
+            pucks[VX + axis, lane] += change
+    return count
 
 
-@kernel
-def slide(friction: Network, wall: Network, mirrors: Record, pucks: Floats, dt: Seconds) -> None:
+@_in_place
+def hit(
+    network: Network, work: Record, hidden: Floats, pucks: Floats, before: Floats, after: Floats, dt: Seconds
+) -> int:
+    """Applies the contacts with mallets that go from `before` to `after`. Call `slide` next."""
+    mallet_touches(work.mirrors, pucks, before, after, dt, work.touches)
+    return _rebound(network, work, hidden, pucks, dt)
+
+
+@_in_place
+def slide(friction: Network, wall: Network, work: Record, hidden: Floats, pucks: Floats, dt: Seconds) -> None:
     """Moves the pucks on by `dt`. A puck in a goal stays there."""
-    accelerations, table = forward(friction.sizes, friction.parameters, pucks), mirrors[0]
-    for lane in range(pucks.shape[1]):
-        if in_goal(table, read(pucks, lane)):
-            pucks[VX, lane] = pucks[VY, lane] = accelerations[X, lane] = accelerations[Y, lane] = ZERO
-    rebound(wall, wall_touches(mirrors, pucks, dt), pucks, dt)
-    accelerate(pucks.copy(), accelerations, pucks, dt)
+    run_layers(friction, pucks[:], LANES, hidden, work.outputs[:])
+    for axis in range(2):
+        for lane in range(LANES):
+            moving = ZERO if abs(pucks[X, lane]) > work.mirrors.half_length else ONE
+            pucks[VX + axis, lane] *= moving
+            work.outputs[axis, lane] *= moving
+    wall_touches(work.mirrors, pucks, dt, work.touches)
+    _rebound(wall, work, hidden, pucks, dt)
+    accelerate(pucks, work.outputs, dt)
 
 
 class StepModel(NamedTuple):
@@ -157,18 +187,21 @@ class StepModel(NamedTuple):
     hit: Network
     opponent: Network
 
-    def predict(self, mirrors: Record, states: Floats, orders: Floats, seconds: float) -> Floats:
-        """The states after `seconds`, a column each. `orders` are those that take effect in each step."""
-        states = states.copy()
+    def new_hidden(self) -> Floats:
+        return new_hidden(max(network.sizes.max() for network in self))
+
+    def predict(self, work: Record, states: Floats, orders: Floats, seconds: float) -> Floats:
+        """The LANES states after `seconds`, a column each. `orders` take effect, one in each step."""
+        states, hidden = states.copy(), self.new_hidden()
         pucks, mallets, opponents = np.split(states, 3)
         for step in range(math.ceil(seconds / STEP_S - 1e-6)):
-            dt = np.float32(min(STEP_S, seconds - step * STEP_S))
+            dt, work["orders"] = np.float32(min(STEP_S, seconds - step * STEP_S)), orders[step]
             own, theirs = mallets.copy(), opponents.copy()
-            accelerate(theirs, self.opponent(opponent_inputs(pucks, own, theirs)), opponents, dt)
-            drive(self.drive, own, orders[step], mallets, dt)
+            accelerate(opponents, self.opponent(opponent_inputs(pucks, own, theirs)), dt)
+            drive(self.drive, work, hidden, mallets, dt)
             for before, after in ((own, mallets), (theirs, opponents)):
-                rebound(self.hit, mallet_touches(mirrors, pucks, before, after, dt), pucks, dt)
-            slide(self.slide, self.wall, mirrors, pucks, dt)
+                hit(self.hit, work, hidden, pucks, before, after, dt)
+            slide(self.slide, self.wall, work, hidden, pucks, dt)
         return states
 
 

@@ -17,8 +17,6 @@ ROW_SIZE = STATE_SIZE + 4
 SAMPLE_SIZE = 8
 POSITIONS, ACTION = slice(0, 4), slice(4, 8)  # of a sample
 
-_CHUNK = 256  # candidates whose hidden layers stay in the cache
-
 _SOURCES = [PUCK + X, PUCK + Y, OWN + X, OWN + Y, ORDER + X, ORDER + Y, ORDER + SPEED_X, ORDER + SPEED_Y]
 _TO_SAMPLE = np.eye(ROW_SIZE, dtype=np.float32)[:, _SOURCES]
 _TO_SAMPLE[[OWN + X, OWN + Y], [ACTION.start + X, ACTION.start + Y]] = -1
@@ -55,13 +53,7 @@ def _predict(past: Floats, sizes: np.ndarray, parameters: Floats, history: Float
     parameters, biases_at = parameters.copy(), sizes[0] * sizes[1]
     for unit, shared in enumerate(np.dot(past, history)):
         parameters[biases_at + unit] += shared
-    outputs = np.empty((sizes[-1], actions.shape[1]), np.float32)
-    for first in range(0, actions.shape[1], _CHUNK):
-        chunk = forward(sizes, parameters, actions[:, first : first + _CHUNK].copy())
-        for row in range(len(chunk)):
-            for case in range(chunk.shape[1]):
-                outputs[row, first + case] = chunk[row, case]
-    return outputs
+    return forward(sizes, parameters, actions)
 
 
 class WindowModel:

@@ -6,16 +6,16 @@ from numpy.typing import NDArray
 from quadgame.games.hockey.layout import OPPONENT, OWN, PUCK, VX, X
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.hockey.train.episodes import Episodes, Indices
-from quadgame.planners.hockey.batch import STEP_S
+from quadgame.planners.hockey.batch import LANES, STEP_S
 from quadgame.planners.hockey.network import Floats
 from quadgame.planners.hockey.step_model import (
     StepModel,
-    drive_inputs,
     mallet_touches,
-    mirrors_of,
+    new_work,
     opponent_inputs,
-    touch_inputs,
     wall_touches,
+    write_drive_inputs,
+    write_touch_inputs,
 )
 from quadgame.planners.hockey.windows import ORDER
 
@@ -26,9 +26,15 @@ _SETTLING_S = 0.03  # for the tracker to find the puck's velocity after a touch
 _SLIDE_S = 0.09
 
 
+def _touch_inputs(touches: Floats) -> tuple[Indices, Floats, Floats]:
+    lanes, values = np.empty(touches.shape[1], np.int64), np.empty((6, touches.shape[1]), np.float32)
+    count = write_touch_inputs(touches, lanes, values[:2], values[2:])
+    return lanes[:count], values[:2, :count], values[2:, :count]
+
+
 class StepDatasets:
     def __init__(self, episodes: Episodes, rules: HockeyRules) -> None:
-        self._rows, self._rules, self._mirrors = episodes.rows, rules, mirrors_of(rules)
+        self._rows, self._rules, self._work = episodes.rows, rules, new_work(rules)
         self._step, self._lag = self._frames(STEP_S), round(rules.lag_s * rules.frame_rate_hz)
         self._step_s = np.float32(self._step / rules.frame_rate_hz)
         self._settling, self._slide = self._frames(_SETTLING_S), self._frames(_SLIDE_S)
@@ -49,8 +55,11 @@ class StepDatasets:
         """Puck and mallet positions so many frames on, a row each, given the own orders until then."""
         seconds, rate = frames / self._rules.frame_rate_hz, self._rules.frame_rate_hz
         middles = np.minimum(np.arange(STEP_S / 2, seconds + STEP_S / 2, STEP_S) * rate, frames).astype(int)
-        orders = np.array([self._columns(moments + middle - self._lag, ORDER) for middle in middles])
-        states = model.predict(self._mirrors, self._rows[moments, :ORDER].T, orders, seconds)
+        batches = []
+        for batch in np.resize(moments, (-(-len(moments) // LANES), LANES)):
+            orders = np.array([self._columns(batch + middle - self._lag, ORDER) for middle in middles])
+            batches.append(model.predict(self._work, self._rows[batch, :ORDER].T, orders, seconds))
+        states = np.hstack(batches)[:, : len(moments)]
         return np.vstack([states[PUCK : PUCK + VX], states[OWN : OWN + VX]]).T
 
     def _frames(self, seconds: float) -> int:
@@ -72,7 +81,9 @@ class StepDatasets:
 
     def _drive(self, moments: Indices) -> Dataset:
         mallets, accelerations = self._accelerations(moments, OWN)
-        inputs, turns = drive_inputs(mallets, self._columns(moments + self._step // 2 - self._lag, ORDER))
+        orders = self._columns(moments + self._step // 2 - self._lag, ORDER)
+        inputs, turns = np.empty((4, 2 * len(moments)), np.float32), np.empty_like(accelerations)
+        write_drive_inputs(mallets, orders, inputs, turns)
         return inputs, (turns * accelerations).reshape(1, -1)
 
     def _opponent(self, moments: Indices) -> Dataset:
@@ -82,18 +93,20 @@ class StepDatasets:
 
     def _touches(self, moments: Indices, mallet: int | None) -> Floats:
         """With a mallet, or with the walls."""
-        pucks = self._columns(moments, PUCK)
+        pucks, touches = self._columns(moments, PUCK), np.empty((5, len(moments)), np.float32)
         if mallet is None:
-            return wall_touches(self._mirrors, pucks, self._step_s)
-        before, after = self._columns(moments, mallet), self._columns(moments + self._step, mallet)
-        return mallet_touches(self._mirrors, pucks, before, after, self._step_s)
+            wall_touches(self._work["mirrors"], pucks, self._step_s, touches)
+        else:
+            before, after = self._columns(moments, mallet), self._columns(moments + self._step, mallet)
+            mallet_touches(self._work["mirrors"], pucks, before, after, self._step_s, touches)
+        return touches
 
     def _free(self, moments: Indices, first: int, last: int, *things: int | None) -> NDArray[np.bool_]:
         """Whether the puck touches none of the things from `first` to `last` frames after each moment."""
         free = np.ones(len(moments), bool)
         for offset in range(first, last, self._step):
             for thing in things:
-                free[touch_inputs(self._touches(moments + offset, thing))[0]] = False
+                free[_touch_inputs(self._touches(moments + offset, thing))[0]] = False
         return free
 
     def _sliding(self, moments: Indices) -> Dataset:
@@ -105,9 +118,9 @@ class StepDatasets:
         """Single touches: the change of the puck's velocity along the normal and the tangent."""
         thing, other = (None, OWN) if wall else (OWN, None)
         settled = self._step + self._settling
-        moments = moments[touch_inputs(self._touches(moments, thing))[0]]
+        moments = moments[_touch_inputs(self._touches(moments, thing))[0]]
         alone = self._free(moments, -self._settling, settled, other, OPPONENT)
         moments = moments[alone & self._free(moments, 2 * self._step, settled, thing)]
-        _, speeds, axes = touch_inputs(self._touches(moments, thing))
+        _, speeds, axes = _touch_inputs(self._touches(moments, thing))
         change = self._columns(moments + settled, PUCK)[VX:] - self._columns(moments, PUCK)[VX:]
         return speeds, (axes.reshape(2, 2, -1) * change).sum(axis=1)
