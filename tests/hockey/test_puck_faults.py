@@ -139,6 +139,19 @@ def test_a_goal_counts_though_the_source_repeats_the_last_pose():
     assert score(bench) == [0, 1] == list(bench.world.table.goals.values())
 
 
+@pytest.mark.parametrize(("hidden_s", "goals"), [(0.15, 0), (9, 1)])
+def test_a_puck_that_slides_across_the_goal_and_vanishes_there_was_knocked_in(hidden_s, goals):
+    bench = table("emulator.rate_hz=60", real=False)
+    bench.world.table.put_puck(0, 0)
+
+    def slide(poses, t):
+        return None if 0.8 < t < 0.8 + hidden_s else (0.475, min(0.3 * t - 0.22, 0.22), 0.0)
+
+    show_puck(bench, slide)
+    bench.run(1.6)
+    assert score(bench) == [goals, 0]
+
+
 def test_two_pucks_hold_the_game_until_one_is_gone():
     bench, chance = table(real=False), random.Random(1)
     bench.world.table.put_puck(0, 0, 0, 1)

@@ -34,6 +34,7 @@ _MALLET_COAST = 0.05
 _GOAL_UNSEEN = 0.3  # s for which the puck may have been hidden when it enters a goal,
 _GOAL_STAY = 0.2  # and for which it must then stay there
 _MOVING = 0.2  # m/s, from which a puck cannot stop within a frame
+_MOUTH_SPEED = 1.0  # m/s; the goal's mouth begins a frame at this speed before the posts
 _CONFUSION_S = 1.5  # over which the share of unexplained positions is averaged
 
 _FILTER = np.dtype([("disc", "f8", 4), ("covariance", "f8", 3), ("seen_at", "f8")])
@@ -50,6 +51,7 @@ TRACKER = np.dtype(
         ("candidate", _FILTER),
         ("candidate_needs", "i8"),  # more frames before it takes over; 0 while there is no candidate
         ("goal_due_at", "f8"),
+        ("in_mouth", "i8"),  # the puck was last seen moving between the posts of a goal
         ("lifted_at", "f8"),  # when the puck was last seen above the table; set by the caller
         ("frozen", "i8"),  # the source repeats the last position of a puck that it has lost
         ("confusion", "f8"),  # the recent share of the puck's positions that the filter could not explain
@@ -161,6 +163,10 @@ def _follow_puck(tracker: Record, dt: float, variance: float) -> None:
     if not explained and abs(x) > physics.half_length:
         return  # the puck must be followed into a goal; whatever just appears there is something else
     note_puck(tracker.stream, time, x, y, physics.puck_radius / 2)
+    followed = speed > _MOVING and norm(x - puck.disc[X], y - puck.disc[Y]) < 2 * physics.contact
+    followed &= not in_goal(physics, load(puck.disc))  # a goal that the filter has followed counts already
+    mouth_x = physics.half_length - physics.puck_radius - _MOUTH_SPEED * tracker.stream.period
+    tracker.in_mouth = followed and abs(x) > mouth_x and abs(y) < physics.half_goal + margin / 2
     tracker.confusion += tracker.stream.period / _CONFUSION_S * ((not explained) - tracker.confusion)
     if explained:
         _correct(puck, time, x, y, variance)
@@ -175,6 +181,20 @@ def _follow_puck(tracker: Record, dt: float, variance: float) -> None:
         jump = norm(x - puck.disc[X], y - puck.disc[Y])
         struck = unseen < _MALLET_COAST and jump < 2 * physics.max_puck_speed * unseen
         tracker.candidate_needs = 1 if struck else 3
+
+
+@kernel
+def _vanished_in_mouth(tracker: Record) -> bool:
+    """Whether the puck has stayed hidden since it was seen in a goal's mouth. If so, puts it in that goal.
+
+    The filter cannot foresee every last touch by a post or a mallet, least of all with noisy poses.
+    """
+    stream, physics = tracker.stream, tracker.physics
+    if not (tracker.in_mouth and stream.frame_at - stream.times[1] > _GOAL_STAY + 2 * stream.period):
+        return False
+    x = math.copysign(physics.half_length + physics.puck_radius, stream.places[1, X])
+    store(tracker.puck.disc, Disc(x, 0.0, 0.0, 0.0))
+    return True
 
 
 @kernel
@@ -199,10 +219,10 @@ def track(tracker: Record, time: float) -> int:
         tracker.goal_due_at = math.inf
     elif not was_in_goal and time - puck.seen_at < _GOAL_UNSEEN:
         tracker.goal_due_at = time + _GOAL_STAY
-    elif time >= tracker.goal_due_at:
-        tracker.goal_due_at = math.inf
-        return BLUE if puck.disc[X] > 0 else RED
-    return NOBODY
+    if not (time >= tracker.goal_due_at or (not flying and _vanished_in_mouth(tracker))):
+        return NOBODY
+    tracker.goal_due_at, tracker.in_mouth = math.inf, False
+    return BLUE if puck.disc[X] > 0 else RED
 
 
 @kernel
