@@ -9,6 +9,7 @@ from quadgame.games.api import Phase
 from quadgame.lab.calibrate.fit import calibrate_log
 from quadgame.lab.check.offline import check_parts
 from tests.gantry.bench import Bench
+from tests.hockey.lags import true_lags
 from tests.lab_setup.test_calibrate import configured, logged
 
 LARGE = (
@@ -18,11 +19,14 @@ LARGE = (
 )
 
 
-@pytest.mark.parametrize(("name", "slack"), [("hockey", 0.003), ("hockey-grbl", 0.012)])
-def test_a_healthy_gantry_plays_on_and_calibrate_tells_the_two_delays_apart(folder, name, slack):
-    """GRBL's lag grows with speed, and these moves are long and fast."""
-    findings = calibrate_log(logged(folder, configured(name, *LARGE), 8))
-    assert findings.settings["rules"]["lag_s"] == pytest.approx(0.104, abs=slack), findings.as_yaml()
+@pytest.mark.parametrize("name", ["hockey", "hockey-grbl"])
+def test_a_healthy_gantry_plays_on_and_calibrate_tells_the_two_delays_apart(folder, name):
+    """GRBL has the stated lag in slow moves. It has 10 ms more in fast ones, and these are long and fast."""
+    config = configured(name, *LARGE)
+    findings, truth = calibrate_log(logged(folder, config, 8)), true_lags(config, 20)
+    assert findings.quality["blue_lag_s"] == pytest.approx(truth.overall, abs=0.003), findings.as_yaml()
+    assert truth.slow == pytest.approx(0.104, abs=0.003)
+    assert ("lag grows with its speed" in " ".join(findings.notes)) == (name == "hockey-grbl")
     assert findings.quality["sensing_delay_s"] == pytest.approx(0.04, abs=0.001)
     assert not {"speed", "acceleration"} & findings.settings["rules"].keys()
     assert "times as far" not in " ".join(findings.notes)

@@ -3,9 +3,12 @@ import functools
 import numpy as np
 import pytest
 
+from quadgame.config.loading import load_config
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.table import Table
+from quadgame.lab.hockey.match import report
 from quadgame.lab.hockey.simulated_game import draw_shots
+from quadgame.lab.match.runner import Match
 from tests.commands import run_here
 
 
@@ -21,6 +24,12 @@ def test_games_are_fixed_by_the_seed_and_feel_the_plant(match):
     assert result["blue"]["goals_per_minute"] == pytest.approx(result["blue"]["goals"] * 60 / 80)
     assert match(*arguments) == result
     assert match(*arguments, "--plant", "drag=5")["blue"]["goals"] == 0
+
+
+def test_a_plant_that_is_quicker_than_its_gantry_can_be_is_warned_of():
+    config = load_config("hockey-grbl")
+    with pytest.warns(UserWarning, match=r"lag by about 0\.050 s themselves"):
+        report(Match([config], 1, 0.1, workers=1, options={"plant": ["lag_s=0.03"]}))
 
 
 def test_ten_games_are_played_unless_told(match):

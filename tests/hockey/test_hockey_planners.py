@@ -8,11 +8,12 @@ from quadgame.games.hockey.records import Disc
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.simulation import Simulation
 from quadgame.games.hockey.table import Table, put_puck
-from quadgame.lab.hockey.simulated_game import machines_of, simulation_of
+from quadgame.lab.hockey.simulated_game import machines_of
 from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.batch import LANES, STEP_S, STEPS, target_at
 from quadgame.planners.hockey.sampler import FRESH_PER_ROUND
 from quadgame.planners.player import PlannerSpec, Player
+from tests.hockey.lags import true_lags
 
 RULES = HockeyRules()
 
@@ -63,14 +64,11 @@ def test_mpc_learns_the_true_bounces_and_lag():
 
 
 def test_the_measured_lag_holds_through_long_moves_on_a_full_size_gantry():
-    config = load_config("hockey-full")
-    simulation, mpc, lags = simulation_of(config, 0), player("mpc", config.rules), []
-    for frame in range(3600):
-        executed = simulation.executed(BLUE) if frame else None
-        simulation.act(BLUE, *mpc.decide(simulation.state(BLUE), executed, simulation.dt, Budget(2)))
-        simulation.step()
-        lags.append(float(mpc.planner.belief[0]["foresight"]["lag"]))
-    assert 0.07 < min(lags) < max(lags) < 0.12
+    lags = []
+    truth = true_lags(
+        load_config("hockey-full"), 40, lambda mpc: lags.append(mpc.belief[0]["foresight"]["lag"])
+    )
+    assert truth.slow - 0.005 < min(lags) < max(lags) < truth.fast + 0.005 < 0.11
 
 
 @pytest.mark.parametrize("table", ["hockey-grbl", "hockey-full"])
@@ -129,6 +127,19 @@ def test_mpc_tries_4096_candidates_of_at_least_0_7_s_in_20_rounds():
     assert mpc.planner.diagnostics["candidates"] >= 4096
     assert {len(point) for point in mpc.planner.diagnostics["path"]} == {2}
     assert (STEPS - 1) * STEP_S >= 0.7
+
+
+def test_mpc_searches_on_after_its_answer_only_while_a_shot_is_coming():
+    def rounds_after(puck_x, puck_vx):
+        mpc, state, budget = player("mpc"), GAME.example_state(RULES), Budget(5)
+        state[[0, 1, 2]] = puck_x, 0.0, puck_vx
+        mpc.decide(state, None, 0.0, Budget(1))
+        before = mpc.planner.sampler["best_score"][0]
+        mpc.after_plan(budget)
+        return budget.granted, mpc.planner.sampler["best_score"][0] > before
+
+    assert rounds_after(0.1, -2.5) == (5, True)
+    assert rounds_after(-0.1, -0.3) == rounds_after(0.1, 2.5) == (0, False)
 
 
 def test_rollouts_agree_with_the_true_table():

@@ -33,6 +33,7 @@ def config_of(name, planners, *changes):
     [
         ("hockey-grbl", "players.red=null"),
         ("hockey-grbl", "emulator.grbl.firmware=grblhal"),
+        ("hockey-grbl", "rules.lag_s=0.1"),  # twice the firmware's own
         ("hockey-evo", "players.red=null"),
     ],
 )
@@ -44,6 +45,8 @@ def test_the_same_orders_move_the_mallet_alike(name, change, tmp_path):
     games = simulation_of(config, 0), simulation_of(config, 0)
     games[1].record["movers"][BLUE] = 0  # an ideal mallet, to show that the test can tell
     rig.run(games[0].dt - rig.now % games[0].dt + 0.001)
+    if name == "hockey-evo":  # its packets leave in every third or fourth frame, so keep the two in step
+        games[0].record["carriages"]["due"][BLUE] = rig.codecs["blue"]._due - rig.now + 0.001
     errors = []
     for _ in range(600):
         command = rig.commands["blue"].mallet
@@ -56,7 +59,7 @@ def test_the_same_orders_move_the_mallet_alike(name, change, tmp_path):
         )
         rig.run(0.001)
     true_motion, ideal = np.sqrt(np.mean(np.square(errors), axis=(0, 2)))
-    assert true_motion < ideal / 1.5
+    assert true_motion < min(0.003, ideal / 1.5)
 
 
 def test_goals_come_at_the_rate_of_the_real_core_and_driver():

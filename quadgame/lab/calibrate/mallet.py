@@ -15,6 +15,7 @@ from quadgame.lab.calibrate.sources import LoggedMotion
 _LEAST_MOTION = 0.01  # m, as a standard deviation in every direction
 _MOST_MISS = 0.03  # m RMS, for a fit to be believed
 _KEEPS_UP = 0.97  # of a limit in the rules
+_LAG_GROWTH = 0.004  # s, which is worth a note
 _SCALE_ERROR, _SKEW_ERROR = 0.02, 0.01
 _DIRECTIONS: dict[Direction, tuple[int, int]] = dict(
     zip(get_args(Direction), ((1, 0), (-1, 0), (0, 1), (0, -1)), strict=True)
@@ -78,6 +79,13 @@ def _fit(session: LoggedMotion, side: str, rules: HockeyRules, findings: Finding
         f"{1000 * miss:.1f} mm RMS.",
         **{f"{side}_lag_s": response.lag, f"{side}_path_mm": 1000 * miss},
     )
+    slow, fast = fit.slow_and_fast_lag(response)
+    if fast - slow > _LAG_GROWTH:
+        findings.note(
+            f"{side}'s lag grows with its speed, from {1000 * slow:.0f} ms in slow moves to "
+            f"{1000 * fast:.0f} ms in fast ones, as GRBL's does. `lag_s` is the one value that fits best.",
+            **{f"{side}_slow_lag_s": slow, f"{side}_fast_lag_s": fast},
+        )
     if mount := robot.mount(rules.envelope(side)):
         _remount(fit.mapping(response), side, mount, rules.envelope(side), findings)
     return response

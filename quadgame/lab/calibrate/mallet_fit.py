@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import least_squares, minimize_scalar
 
 from quadgame.compiled import kernel
@@ -18,6 +19,7 @@ _SETTLING_S = 0.3  # at a stretch's start, which is left out
 _LONGEST_STEP = 0.002  # s
 _MOST_FRAMES = 20_000  # spread over the log
 _NOISE = 0.003  # m; misses beyond this count for less
+_SPEED_S = 0.02  # either side of a frame, over which the speed is taken
 _SPREAD = 0.02  # m, as a standard deviation, of the places of rest
 
 
@@ -80,6 +82,22 @@ class MalletFit:
             lambda lag: np.mean(self.misses(Response(lag, *limits)) ** 2), bounds=(0, MAX_LAG_S)
         )
         return Response(float(result.x), *limits)
+
+    def slow_and_fast_lag(self, response: Response) -> tuple[float, float]:
+        """The lag in moves under half the top speed, and in faster ones. NaN where there are too few."""
+        path, times = self.path(response), self.seen.times - response.lag
+        speeds = np.abs(path.at(times + _SPEED_S) - path.at(times - _SPEED_S)).max(axis=1) / (2 * _SPEED_S)
+        share = speeds / max(response.speed_x, response.speed_y)
+        mapping = self.mapping(response)
+        ordered = mapping.place + (self.seen.points - mapping.seen) @ np.linalg.pinv(mapping.matrix).T
+
+        def lag_in(frames: NDArray[np.bool_]) -> float:
+            def error(lag: float) -> float:
+                return float(np.mean((path.at(self.seen.times[frames] - lag) - ordered[frames]) ** 2))
+
+            return float(minimize_scalar(error, bounds=(0, MAX_LAG_S)).x) if frames.sum() > 30 else math.nan
+
+        return lag_in((share > 0.1) & (share < 0.5)), lag_in(share >= 0.5)
 
     def solve(self, rules: HockeyRules) -> Response:
         """Fits the lag and the limits. No order exceeds the rules' limits, so those bound the fit."""

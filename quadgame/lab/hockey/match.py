@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import warnings
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -12,7 +13,7 @@ from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.hockey.compare import FIGURES, draw, estimates
-from quadgame.lab.hockey.simulated_game import SHOT_SPEEDS, SHOTS_PER_BATCH, defend, play
+from quadgame.lab.hockey.simulated_game import SHOT_SPEEDS, SHOTS_PER_BATCH, defend, least_lag_s, play
 from quadgame.lab.intervals import Estimate, paired_ratio, share
 from quadgame.lab.match.runner import Match, SeededGame, SimulatedScore, label_of
 from quadgame.lab.results import PlannerGames, Results, ResultTable, Row, flat
@@ -26,7 +27,13 @@ _FORMATS = FIGURES | {"share": FIGURES["goal_share"]}
 
 
 def report(match: Match) -> Results:
-    plant = cast(HockeyRules, match.plant())
+    plant, rules = cast(HockeyRules, match.plant()), cast(HockeyRules, match.config.rules)
+    if plant.lag_s < (least := min(least_lag_s(match.config), rules.lag_s)):
+        warnings.warn(
+            f"the gantry and the mocap lag by about {least:.3f} s themselves, so that is played rather than "
+            f"--plant lag_s={plant.lag_s:g}; a `zmq` robot can have any lag",
+            stacklevel=1,
+        )
     return _shot_report(match, plant) if "shots" in match.options else _game_report(match, plant)
 
 

@@ -1,6 +1,7 @@
 """One simulated game of air hockey, and one series of shots on goal."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from quadgame.drivers.emulation.api import Mallet
 from quadgame.errors import InputError
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import BLUE, RED, VX, X
+from quadgame.games.hockey.motion import Controller
 from quadgame.games.hockey.movers.carriage import Machine
 from quadgame.games.hockey.physics import glide, physics_of
 from quadgame.games.hockey.records import Disc, Record, boxed
@@ -39,15 +41,29 @@ class Shot(NamedTuple):
         return -self.speed * math.cos(self.angle), self.speed * math.sin(self.angle)
 
 
-def machines_of(config: Config, rules: HockeyRules, plant: HockeyRules) -> dict[str, Machine]:
-    """The configuration's gantries, built for `rules` and delayed as in mock mode. Ideal robots have none."""
-    world, machines = config.world_settings, {}
+def _gantries(config: Config, rules: HockeyRules) -> Iterator[tuple[str, Controller, float]]:
+    """Each gantry's side, controller and firmware's lag."""
+    world = config.world_settings
     for side, robot in config.robots.items():
         envelope = rules.envelope(side)
         if controller := robot.controller(envelope, world.options_of(robot)):
             firmware = world.device(robot, Mallet(envelope, rules.home, lambda *_: None, lambda: None))
-            machines[side] = Machine(controller, max(plant.lag_s - firmware.lag_s, world.latency_ms / 1000))
-    return machines
+            yield side, controller, firmware.lag_s
+
+
+def machines_of(config: Config, rules: HockeyRules, plant: HockeyRules) -> dict[str, Machine]:
+    """The configuration's gantries, built for `rules` and delayed as in mock mode. Ideal robots have none."""
+    latency_s = config.world_settings.latency_ms / 1000
+    return {
+        side: Machine(controller, max(plant.lag_s - lag_s, latency_s))
+        for side, controller, lag_s in _gantries(config, rules)
+    }
+
+
+def least_lag_s(config: Config) -> float:
+    """What its gantries' firmware and its mocap add up to. Ideal robots can have any lag."""
+    latency_s, rules = config.world_settings.latency_ms / 1000, cast(HockeyRules, config.rules)
+    return max((lag_s + latency_s for *_, lag_s in _gantries(config, rules)), default=0.0)
 
 
 def simulation_of(config: Config, seed: int | list[int], plant: HockeyRules | None = None) -> Simulation:

@@ -21,7 +21,10 @@ _MOST_ERROR = 0.06  # m; a mallet this far from its trail was halted or moved, s
 _MOST_LATE = 0.05  # s; unless it is only this early or late
 _SETTLING_S = 0.3  # after a restart, for a moving mallet and its new trail to meet
 _SCATTER_GAIN = 0.5  # 1/s, at 1 m/s
-_LAG_GAIN = 2.0  # 1/s, at 1 m/s
+_LAG_PRIOR, _LAG_MEMORY = (
+    0.5,
+    3.0,
+)  # s of moving at 1 m/s: the weight of the rules, and the most of past moves
 _OFFSET_GAIN = 0.5  # 1/s
 
 FORESIGHT = np.dtype(
@@ -29,6 +32,7 @@ FORESIGHT = np.dtype(
         ("physics", PHYSICS),
         ("time", "f8"),
         ("lag", "f8"),
+        ("lag_evidence", "f8"),
         ("scatter", "f8"),  # s^2: the variance of the lag, which on a real gantry depends on the move
         ("restarted_at", "f8"),
         ("offset", "f8", 2),  # the measured mallet less the ordered one: take it off every target
@@ -60,7 +64,9 @@ def _learn(foresight: Record, seen: Disc, dt: float) -> None:
         return
     dt = min(dt, 0.05)
     ahead = error_x * expected.vx + error_y * expected.vy
-    foresight.lag = clamp(foresight.lag - _LAG_GAIN * dt * ahead, 0.0, 1.5 * told + 0.03)
+    foresight.lag_evidence = min(foresight.lag_evidence + dt * speed * speed, _LAG_MEMORY)
+    change = -dt * ahead / (_LAG_PRIOR + foresight.lag_evidence)
+    foresight.lag = clamp(foresight.lag + change, 0.0, 1.5 * told + 0.03)
     if speed > 0.5:
         late = ahead / (speed * speed)
         foresight.scatter += _SCATTER_GAIN * dt * speed * speed * (late * late - foresight.scatter)
