@@ -9,7 +9,7 @@ from quadgame.compiled import kernel
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import BLUE, PUCK, RED, X, Y
 from quadgame.games.hockey.physics import PHYSICS, physics_of, within_reach
-from quadgame.games.hockey.records import Disc, Record, load, store
+from quadgame.games.hockey.records import Disc, Record, boxed, load, store
 from quadgame.games.hockey.rng import uniform
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import FULL_SPEED
@@ -19,6 +19,7 @@ from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.foresight import FORESIGHT, foresee, new_foresight
 from quadgame.planners.hockey.network import Floats
 from quadgame.planners.hockey.observation import FEATURES, HOLD_S, shares_for, target_for, write_features
+from quadgame.planners.hockey.scripted import Scripted, plan_frame
 from quadgame.planners.player import Player
 
 NewPlayer = Callable[[HockeyRules], Player]
@@ -79,6 +80,37 @@ class PlannerGroup:
             action = player.decide(state, order, dt, Budget(player.work_cap))
             actions += (*action, FULL_SPEED, FULL_SPEED)[:4]  # type: ignore[misc]
         return np.array(actions).reshape(-1, 4)
+
+
+@kernel
+def _script_all(scripts: Record, states: Array, executed: Array, step_s: Array, actions: Array) -> None:
+    for game in range(len(scripts)):
+        x, y, speed_x, speed_y = load(executed[game])
+        x, y = plan_frame(
+            scripts[game : game + 1], states[game].copy(), (x, y, speed_x, speed_y), step_s[game]
+        )
+        store(actions[game], Disc(x, y, FULL_SPEED, FULL_SPEED))
+
+
+class ScriptedGroup:
+    """`scripted` at one side of some of the games, compiled, and with other habits in each game."""
+
+    def __init__(self, games: Games, which: slice, side: int, rng: np.random.Generator) -> None:
+        self._states, self._executed = games.states[which, side], games.executed[which, side]
+        self._actions, self._step_s = games.actions[which, side], games.step_s[which]
+        self._scripts = np.concatenate(
+            [boxed(_any_scripted(rules, rng).script) for rules in games.rules[which]]
+        )
+
+    def steer(self) -> None:
+        """Call it before every step."""
+        _script_all(self._scripts, self._states, self._executed, self._step_s, self._actions)
+
+
+def _any_scripted(rules: HockeyRules, rng: np.random.Generator) -> Scripted:
+    """Anything from a goalkeeper that waits for a slow puck to a forward that goes for fast ones."""
+    attack_speed = np.exp(rng.uniform(np.log(0.4), np.log(2.5)))
+    return Scripted(rules, rng, 0.6 * rng.random() ** 3, attack_speed, bank_share=rng.random())
 
 
 @kernel

@@ -15,13 +15,20 @@ from quadgame.games.hockey.physics import glide
 from quadgame.games.hockey.records import Disc, Record, load, norm
 from quadgame.games.hockey.rng import uniform
 from quadgame.games.hockey.table import put_puck
-from quadgame.lab.hockey.train.games import Games, NewPlayer, PlannerGroup, PolicyGroup, RandomOrders
+from quadgame.lab.hockey.train.games import (
+    Games,
+    NewPlayer,
+    PlannerGroup,
+    PolicyGroup,
+    RandomOrders,
+    ScriptedGroup,
+)
 from quadgame.lab.hockey.train.tables import Setup
 from quadgame.planners.hockey.network import Floats, Network
 
 _GROUPS = 6  # of games that share a past policy
 _SHORT_PAUSES = {"stall_s": 0.8, "goal_pause_s": 0.3, "rally_s": 7.0}  # for more play in the same time
-_PERSON_SHARE = 3 / 16
+_PERSON_SHARE, _SCRIPTED_SHARE = 3 / 16, 1 / 2
 _RANDOM_ORDERS_PER_S = 0.1
 _HARDEST_SERVE = 5.0  # m/s
 
@@ -105,7 +112,9 @@ class League:
         ]
         self.games = Games(hurried, rng, held=True)
         self.pool, self._rng, self._planners = [first], rng, []
-        self.slices: list[slice] = []  # after the people's games: each planner's, then the pool's
+        scripted = slice(start, start := start + round(_SCRIPTED_SHARE * count))
+        self._scripted = ScriptedGroup(self.games, scripted, RED, rng)
+        self.slices: list[slice] = []  # of the other games: each planner's, then the pool's
         for games, new_player in planners:
             self.slices.append(slice(start, start := start + games))
             self._planners.append(PlannerGroup(self.games, self.slices[-1], RED, new_player))
@@ -130,6 +139,7 @@ class League:
             np.hstack([network(seen.copy()) for network, seen in zip(self._opponents, groups, strict=True)])
         )
         self._explorers.inject()
+        self._scripted.steer()
         self._learner.steer(shares)
         for which, planner in zip(self.slices, self._planners, strict=False):
             games.actions[which, RED] = planner.decide()

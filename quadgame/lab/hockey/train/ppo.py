@@ -18,11 +18,8 @@ from quadgame.planners.player import PlannerSpec
 
 DECISIONS = 128  # in each game, between updates
 
-# The planners among the opponents, each with its share of the tables. `mpc` is costly even at one round.
+# The opponents that are called game by game, each with its share of the tables.
 _PLANNERS = (
-    (PlannerSpec(name="scripted"), 1 / 4),
-    (PlannerSpec(name="scripted_banker"), 1 / 8),
-    (PlannerSpec(name="scripted_forward"), 1 / 32),
     (PlannerSpec(name="scripted_rusher"), 1 / 32),
     (PlannerSpec(name="still"), 1 / 64),
     (PlannerSpec(name="mpc", work_cap=1), 1 / 128),
