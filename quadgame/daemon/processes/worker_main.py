@@ -1,6 +1,7 @@
 """A planner's process."""
 
 import gc
+import math
 import os
 import signal
 import time
@@ -15,6 +16,7 @@ from quadgame.daemon.processes.channel import Channel
 from quadgame.daemon.processes.host import drop_priority
 from quadgame.daemon.processes.worker_limits import ignore_signals_here_only, limit_memory
 from quadgame.files import nearest_existing
+from quadgame.games.api import Action, Game
 from quadgame.orphans import end_group_with_me, end_with_parent
 from quadgame.planners.budget import TimedBudget
 from quadgame.planners.player import PlannerSpec, Player, describe_failure
@@ -42,7 +44,7 @@ def main() -> None:
         end_group_with_me()
         ignore_signals_here_only()
         limit_memory(setup["memory_mb"])
-        _serve(channel, _load(channel, setup))
+        _serve(channel, _load(channel, setup), find_game(setup["game"]))
     except (Exception, SystemExit) as error:
         channel.send("failed", describe_failure(error))
 
@@ -65,8 +67,10 @@ def _load(channel: Channel, setup: dict[str, Any]) -> Player:
     return player
 
 
-def _serve(channel: Channel, player: Player) -> None:
+def _serve(channel: Channel, player: Player, game: Game) -> None:
     granted_before, works_on = 0, hasattr(player.planner, "after_plan")
+    action: Action | None = None
+    state: list[float] = []
     for call, *arguments in channel.messages:
         if call == "plan":
             state, executed, dt, until = arguments
@@ -80,12 +84,21 @@ def _serve(channel: Channel, player: Player) -> None:
                 player.after_plan(budget := TimedBudget(player.after_cap, until))
                 granted_before = budget.granted
         elif call == "wake":
+            if action is not None:
+                _rehearse(game, state, action)
             channel.busy_wait(_BUSY_WAIT_S)
         elif call == "reset":
             player.reset()
         else:
             channel.send("saving")
             channel.send("saved", _save(player))
+
+
+def _rehearse(game: Game, state: list[float], action: Action) -> None:
+    """Repeats the steps around the last plan, so that their code is in the caches when the request comes."""
+    np.array(state).copy()
+    TimedBudget(1, math.inf).more()
+    _packer.pack(game.check_action(action))
 
 
 def _save(player: Player) -> str:
@@ -101,7 +114,7 @@ def _diagnostics(player: Player) -> bytes | None:
     if not (values := getattr(player.planner, "diagnostics", None)):
         return None
     try:
-        packed: bytes = msgpack.packb(values, default=_plain)
+        packed: bytes = _packer.pack(values)
         if len(packed) > _MAX_DIAGNOSTICS_BYTES:
             raise ValueError(f"over {_MAX_DIAGNOSTICS_BYTES} bytes")
     except ValueError as error:  # a debugging aid must not cost the plan
@@ -112,6 +125,8 @@ def _diagnostics(player: Player) -> bytes | None:
 def _plain(value: object) -> object:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
 
+
+_packer = msgpack.Packer(default=_plain)
 
 if __name__ == "__main__":
     main()
