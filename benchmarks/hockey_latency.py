@@ -14,7 +14,7 @@ import harness
 import numpy as np
 from hockey_probe import FRAME_S, in_play, probe
 
-from quadgame.daemon.processes.host import drop_priority
+from quadgame.child_process import drop_priority
 from quadgame.lab.replay import replay
 
 

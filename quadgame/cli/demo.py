@@ -12,6 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from quadgame.child_process import python_module
 from quadgame.cli.arguments import add_json, positive_number
 from quadgame.daemon.operator.client import Call, NoDaemonError
 from quadgame.errors import InputError
@@ -98,7 +99,7 @@ def _play(log: Path, seconds: float) -> dict[str, Any]:
         output, messages = (stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(2))
         if has_desktop():
             stack.enter_context(viewer_for(socket))
-        argv = [sys.executable, "-P", "-m", "quadgame", "run", *_GAME, "--mock", "--json"]
+        argv = [*python_module("quadgame"), "run", *_GAME, "--mock", "--json"]
         argv += ["--duration", str(seconds), "--log", str(log), "--socket", str(socket)]
         with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=messages) as daemon:
             for number in (signal.SIGINT, signal.SIGTERM):

@@ -2,7 +2,6 @@
 
 import os
 import select
-import signal
 import socket
 import time
 from collections.abc import Iterator
@@ -10,12 +9,12 @@ from typing import Any
 
 import msgpack
 
+from quadgame.child_process import ignore_exit_signals
+
 
 class Channel:
     def __init__(self) -> None:
-        # systemd signals the whole unit at once, but the daemon decides when its children are done.
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGABRT):
-            signal.signal(number, signal.SIG_IGN)
+        ignore_exit_signals()
         self.socket = socket.socket(fileno=os.dup(0))
         with open(os.devnull, "rb") as nothing:  # noqa: PTH123
             os.dup2(nothing.fileno(), 0)  # so that a stray input() cannot eat a message

@@ -7,7 +7,6 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -15,8 +14,8 @@ from typing import Any
 import msgpack
 import structlog
 
+from quadgame.child_process import drop_priority
 from quadgame.daemon.event_loop import running_loop
-from quadgame.daemon.processes.host import drop_priority
 
 _DRAIN_EVERY_S = 0.1
 _PING_EVERY_S = 0.125
@@ -28,10 +27,6 @@ log = structlog.get_logger()
 
 # Spawning blocks. One lasting thread does it all, as a worker is killed when the thread that made it ends.
 _spawner = ThreadPoolExecutor(1)
-
-
-def python_module(name: str) -> list[str]:
-    return [sys.executable, "-P", "-u", "-m", name]
 
 
 class Child(asyncio.BufferedProtocol):

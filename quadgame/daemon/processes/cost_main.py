@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from quadgame.child_process import drop_priority, end_with_parent
 from quadgame.daemon.core.events import AskCosts, StepCosts
 from quadgame.daemon.processes.channel import Channel
-from quadgame.daemon.processes.host import drop_priority
 from quadgame.daemon.processes.worker_limits import limit_memory
 from quadgame.errors import InputError
 from quadgame.files import nearest_existing
 from quadgame.games.api import SIDES, Game, Rules
-from quadgame.orphans import end_with_parent
 from quadgame.planners.player import describe_failure
 from quadgame.planners.resources import Resources
 from quadgame.planners.sources import run_as_noted

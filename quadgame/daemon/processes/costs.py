@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
+from quadgame.child_process import python_module
 from quadgame.config.schema import Config
 from quadgame.daemon.core.events import AskCosts, Event, StepCosts
-from quadgame.daemon.processes.children import Child, python_module
+from quadgame.daemon.processes.children import Child
 from quadgame.errors import InputError
 
 _HANG_S = 10.0  # for one call

@@ -12,8 +12,9 @@ from typing import Any
 import msgpack
 import structlog
 
+from quadgame.child_process import python_module
 from quadgame.daemon.core.events import HandoverState
-from quadgame.daemon.processes.children import Child, python_module
+from quadgame.daemon.processes.children import Child
 
 HEARTBEAT = struct.Struct("d")  # in shared memory: the time of the last tick; infinity while nothing is armed
 # The daemon's `HandoverState` follows it in the same file, as msgpack.

@@ -30,11 +30,6 @@ def raise_priority(above_daemon: bool = False) -> bool:
     return True
 
 
-def drop_priority() -> None:
-    """Gives normal priority to the calling thread, and to the processes that it starts."""
-    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
-
-
 def catch_exit_signals(on_signal: Callable[[str], None]) -> None:
     """Calls `on_signal` with the name of a signal that would have ended the process."""
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):

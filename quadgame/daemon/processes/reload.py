@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Iterator
 from typing import Any
 
+from quadgame.child_process import python_module
 from quadgame.config.loading import Overrides, load_config
 from quadgame.config.schema import Config
 from quadgame.daemon.processes.channel import Channel
-from quadgame.daemon.processes.children import Child, python_module
+from quadgame.daemon.processes.children import Child
 from quadgame.errors import InputError
 from quadgame.planners.player import PlannerSpec
 

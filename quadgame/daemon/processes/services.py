@@ -7,8 +7,9 @@ from typing import Any
 
 import structlog
 
+from quadgame.child_process import python_module
 from quadgame.config.schema import Config
-from quadgame.daemon.processes.children import Child, python_module
+from quadgame.daemon.processes.children import Child
 from quadgame.drivers.mocap.bridge.supervisor import REFUSED, end_groups
 from quadgame.errors import InputError
 

@@ -12,12 +12,11 @@ from typing import Any
 import msgpack
 import numpy as np
 
+from quadgame.child_process import drop_priority, end_group_with_me, end_with_parent
 from quadgame.daemon.processes.channel import Channel
-from quadgame.daemon.processes.host import drop_priority
 from quadgame.daemon.processes.worker_limits import ignore_signals_here_only, limit_memory
 from quadgame.files import nearest_existing
 from quadgame.games.api import Action, Game
-from quadgame.orphans import end_group_with_me, end_with_parent
 from quadgame.planners.budget import TimedBudget
 from quadgame.planners.player import PlannerSpec, Player, describe_failure
 from quadgame.planners.resources import Resources

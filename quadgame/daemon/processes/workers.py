@@ -9,6 +9,7 @@ from typing import Any
 
 import structlog
 
+from quadgame.child_process import python_module
 from quadgame.config.schema import Config
 from quadgame.daemon.core.events import (
     Ask,
@@ -21,7 +22,7 @@ from quadgame.daemon.core.events import (
     WorkerFailed,
     WorkerReady,
 )
-from quadgame.daemon.processes.children import Child, python_module
+from quadgame.daemon.processes.children import Child
 from quadgame.daemon.processes.costs import CostProcess
 from quadgame.daemon.processes.saves import Saves
 from quadgame.errors import InputError

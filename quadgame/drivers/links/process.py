@@ -10,11 +10,11 @@ import json
 import os
 import socket
 import subprocess
-import sys
 import threading
 from collections.abc import Sequence
 from typing import Protocol
 
+from quadgame.child_process import drop_priority, python_module
 from quadgame.drivers.links.api import Link, LinkListener
 
 # The first byte of a message. QUERY asks for OPENED or CLOSED; a reason follows CLOSED.
@@ -132,8 +132,8 @@ def _request(key: str, link: tuple[str, str, str]) -> socket.socket:
 
 
 def _run_process(stdin: socket.socket) -> None:
-    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))  # a library may spin
-    argv = [sys.executable, "-P", "-m", "quadgame.drivers.links.process_main"]
+    drop_priority()  # a library may spin
+    argv = python_module("quadgame.drivers.links.process_main")
     env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # it forks, so loading a library must start no thread
     with stdin:
         process = subprocess.Popen(argv, stdin=stdin.fileno(), stdout=2, env=env, start_new_session=True)

@@ -14,6 +14,7 @@ import socket
 import time
 import traceback
 
+from quadgame.child_process import ignore_exit_signals
 from quadgame.drivers.links.process import MAX_MESSAGE_BYTES, RETRY_S
 from quadgame.drivers.links.relay import Relay, Request
 
@@ -90,9 +91,7 @@ def _new_requests(inbox: socket.socket) -> list[Request]:
 
 
 def main() -> None:
-    # systemd signals the whole unit at once, but the robots still have to land through this process.
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGABRT):
-        signal.signal(number, signal.SIG_IGN)
+    ignore_exit_signals()
     inbox = socket.socket(fileno=0)
     select.select([inbox], [], [])
     inbox.setblocking(False)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, run
 
 from pydantic import Field
 
+from quadgame.child_process import python_module
 from quadgame.drivers.mocap.transform import Placement
 from quadgame.plugins import SOURCES
 from quadgame.settings import Settings
@@ -72,7 +73,7 @@ class MocapSettings(Placement):
         Relative paths start at `base`. It reads files, and raises InputError where the source cannot work.
         """
         job = Job.of(self.prepared(base), self.endpoint(folder), outlive_bridge=True)
-        return [sys.executable, "-P", "-m", "quadgame.drivers.mocap.bridge.supervisor", job.model_dump_json()]
+        return [*python_module("quadgame.drivers.mocap.bridge.supervisor"), job.model_dump_json()]
 
     def mocked(self, folder: Path) -> "MocapSettings":
         """A source that reads `emulator(folder)` and nothing else. The same for the same folder."""

@@ -14,11 +14,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from quadgame.child_process import end_with_parent, python_module
 from quadgame.config.schema import Config
 from quadgame.daemon.log_format import LogReader
 from quadgame.daemon.log_writer import build_info
 from quadgame.daemon.operator.client import Call, NoDaemonError, own_socket
-from quadgame.daemon.processes.children import python_module
 from quadgame.errors import InputError
 from quadgame.games.api import Phase
 from quadgame.lab.compare.conditions import VERSION, Files, files_of, logged_version
@@ -27,7 +27,6 @@ from quadgame.lab.logs import logged_config
 from quadgame.lab.match.runner import label_of
 from quadgame.lab.trials.plan import Series, Trial
 from quadgame.lab.trials_label import TrialLabel
-from quadgame.orphans import end_with_parent
 from quadgame.planners.player import Player
 from quadgame.plugins import find_game
 

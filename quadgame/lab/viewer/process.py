@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from quadgame.child_process import python_module
 from quadgame.daemon.operator.client import Call, NoDaemonError
 
 _LOOK_EVERY_S = 0.5
@@ -17,7 +18,7 @@ _LOOK_EVERY_S = 0.5
 @contextlib.contextmanager
 def viewer_for(socket: Path) -> Iterator[None]:
     """Enter it before the daemon takes real-time priority. A session of its own lets it show the landing."""
-    argv = [sys.executable, "-P", "-m", __name__, str(socket)]
+    argv = [*python_module(__name__), str(socket)]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=sys.stderr, start_new_session=True) as viewer:
         try:
             yield

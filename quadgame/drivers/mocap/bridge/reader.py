@@ -9,6 +9,7 @@ from pathlib import Path
 
 import zmq
 
+from quadgame.child_process import end_with_parent
 from quadgame.drivers.mocap.api import SILENCE_S, Capture, Job, MocapSettings, complain
 from quadgame.drivers.mocap.bridge.gaps import GapReport
 from quadgame.drivers.mocap.bridge.keys import read_secret_key
@@ -25,7 +26,6 @@ from quadgame.drivers.mocap.bridge.supervisor import (
 from quadgame.drivers.mocap.message import encode
 from quadgame.drivers.mocap.transform import Transform
 from quadgame.errors import InputError
-from quadgame.orphans import end_with_parent
 from quadgame.runtime_folder import make_own_folder, rebind_if_deleted
 
 MAX_LATENCY_S = 1.0  # a longer one is ignored: Motive reports the age of a take that it plays back

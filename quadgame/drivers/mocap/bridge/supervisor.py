@@ -17,6 +17,7 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from quadgame.child_process import ignore_exit_signals, python_module
 from quadgame.drivers.mocap.api import SILENCE_S, Job
 
 LOADED, STREAMING, WAITING = "+", ".", "?"  # the kinds of heartbeat
@@ -38,7 +39,7 @@ class Reader:
         self._lines = lines
         self._heard_at, self._timeout_s = time.monotonic(), START_S
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "quadgame.drivers.mocap.bridge.reader", job.model_dump_json()],
+            [*python_module("quadgame.drivers.mocap.bridge.reader"), job.model_dump_json()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -173,9 +174,7 @@ def end_groups(groups: Collection[int]) -> None:
 
 def serve_daemon(job: Job, orphaned_groups: Collection[int]) -> int:
     """Runs until stdin closes, and takes over from the readers that dead bridges have left running."""
-    # A landing needs poses after the whole unit has been signalled.
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGABRT):
-        signal.signal(number, signal.SIG_IGN)  # the readers inherit this
+    ignore_exit_signals()  # the readers inherit this
     closed = threading.Event()
 
     def heartbeat() -> None:

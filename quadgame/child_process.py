@@ -1,13 +1,30 @@
-"""Keeps a child process from outliving its parent."""
+"""What all child processes share: how they start, their priority, and what ends them."""
 
 import ctypes
 import os
+import signal
 import subprocess
 import sys
 
 _PR_SET_PDEATHSIG = 1
 # Looked up now, since the dynamic loader is not safe to call between fork and exec.
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+
+
+def python_module(name: str) -> list[str]:
+    """The command that runs a module unbuffered, and imports nothing from the working directory."""
+    return [sys.executable, "-P", "-u", "-m", name]
+
+
+def drop_priority() -> None:
+    """Gives normal priority to the calling thread, and to the processes that it starts."""
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
+def ignore_exit_signals() -> None:
+    """Keeps this process for the landing, although systemd signals the daemon's whole unit at once."""
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGABRT):
+        signal.signal(number, signal.SIG_IGN)
 
 
 def end_with_parent(signal_number: int) -> None:
