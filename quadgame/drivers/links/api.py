@@ -1,5 +1,7 @@
 """A link carries a robot's bytes. A wire is its far end in mock mode, where an emulated device listens."""
 
+import asyncio
+import socket
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -70,3 +72,24 @@ class Link:
     def wire(self, device: Device, address: str) -> Wire:
         """Connects an emulated device to the link that the daemon has opened at `address`."""
         raise NotImplementedError
+
+
+class SocketLink(Link):
+    """A link on one non-blocking socket, which the guardian inherits."""
+
+    _socket: socket.socket | None = None
+
+    @property
+    def descriptors(self) -> list[int]:
+        return [self._socket.fileno()] if self._socket else []
+
+    def inherit(self, descriptors: Sequence[int]) -> None:
+        if descriptors:
+            self._socket = socket.socket(fileno=descriptors[0])
+            self._socket.setblocking(False)
+
+    def close(self) -> None:
+        if self._socket:
+            asyncio.get_running_loop().remove_reader(self._socket)
+            self._socket.close()
+            self._socket = None

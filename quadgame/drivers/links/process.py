@@ -11,11 +11,10 @@ import os
 import socket
 import subprocess
 import threading
-from collections.abc import Sequence
 from typing import Protocol
 
 from quadgame.child_process import drop_priority, python_module
-from quadgame.drivers.links.api import Link, LinkListener
+from quadgame.drivers.links.api import LinkListener, SocketLink
 
 # The first byte of a message. QUERY asks for OPENED or CLOSED; a reason follows CLOSED.
 DATA, OPENED, CLOSED, QUERY = b"D", b"O", b"C", b"?"
@@ -44,27 +43,18 @@ class Transport(Protocol):
     def close(self) -> None: ...
 
 
-class ProcessLink(Link):
+class ProcessLink(SocketLink):
     """A driver subclasses it to add the `wire` that its transport reaches in mock mode."""
 
     def __init__(self, transport: str, address: str, key: str = "") -> None:
         """`transport` is `module:Class`. Links with one `key`, such as a radio, share a process."""
         self.address, self._transport, self._key = address, transport, key or address
-        self._socket: socket.socket | None = None
         self._connected = False
         self._restart: asyncio.TimerHandle | None = None
-
-    @property
-    def descriptors(self) -> list[int]:
-        return [self._socket.fileno()] if self._socket else []
-
-    def inherit(self, descriptors: Sequence[int]) -> None:
-        self._socket = socket.socket(fileno=descriptors[0]) if descriptors else None
 
     def open(self, listener: LinkListener) -> None:
         self._listener, self._loop = listener, asyncio.get_running_loop()
         if self._socket:  # inherited. It counts as connected until the process answers otherwise
-            self._socket.setblocking(False)
             with contextlib.suppress(OSError):
                 while self._socket.recv(MAX_MESSAGE_BYTES):  # replies to the daemon
                     pass
@@ -83,10 +73,8 @@ class ProcessLink(Link):
     def close(self) -> None:
         if self._restart:
             self._restart.cancel()
-        if self._socket:
-            self._loop.remove_reader(self._socket)
-            self._socket.close()
-        self._socket, self._connected = None, False
+        super().close()
+        self._connected = False
 
     def _read(self, source: socket.socket) -> None:
         try:

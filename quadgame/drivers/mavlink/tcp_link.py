@@ -6,27 +6,21 @@ import os
 import socket
 from collections.abc import Sequence
 
-from quadgame.drivers.links.api import Link, LinkListener
+from quadgame.drivers.links.api import LinkListener, SocketLink
 from quadgame.drivers.links.tcp import split_address
 
 _REDIAL_S, _CONNECT_S = 0.2, 1.0
 _GIVE_UP_MS = 1500  # on data that is not acknowledged. It is stale by then, and must not arrive later
 
 
-class TcpClientLink(Link):
+class TcpClientLink(SocketLink):
     def __init__(self, address: str) -> None:
         self.address = address
-        self._socket: socket.socket | None = None
         self._task: asyncio.Task[None] | None = None
 
-    @property
-    def descriptors(self) -> list[int]:
-        return [self._socket.fileno()] if self._socket else []
-
     def inherit(self, descriptors: Sequence[int]) -> None:
-        if descriptors:
-            self._socket = socket.socket(fileno=descriptors[0])
-            self._socket.setblocking(False)
+        super().inherit(descriptors)
+        if self._socket:
             with contextlib.suppress(OSError):
                 self._socket.recv(1 << 20)  # replies to the daemon
 
@@ -42,7 +36,7 @@ class TcpClientLink(Link):
     def close(self) -> None:
         if self._task:
             self._task.cancel()
-        self._release()
+        super().close()
 
     async def _keep_open(self) -> None:
         reported = ""
@@ -57,7 +51,7 @@ class TcpClientLink(Link):
                 problem = "closed by the robot"
             except OSError as error:
                 problem = os.strerror(error.errno) if error.errno else "no answer"
-            self._release()
+            super().close()
             if problem != reported:
                 self._listener.closed(f"TCP {self.address}: {problem}; check its power, and `connect`")
             reported = problem
@@ -73,9 +67,3 @@ class TcpClientLink(Link):
                 await self._loop.sock_connect(connection, split_address(self.address))
             on_failure.pop_all()
         return connection
-
-    def _release(self) -> None:
-        if self._socket:
-            self._loop.remove_reader(self._socket)
-            self._socket.close()
-            self._socket = None

@@ -3,15 +3,15 @@
 import asyncio
 import contextlib
 import socket
-from collections.abc import Sequence
 
 from quadgame.drivers.emulation.api import Device
-from quadgame.drivers.links.api import Link, LinkListener
+from quadgame.drivers.links.api import LinkListener, SocketLink
 from quadgame.drivers.links.tcp import split_address
 from quadgame.errors import InputError
 
 _DATAGRAM_BYTES = 1 << 16
 _MOST_AT_ONCE = 16  # datagrams, so that a flood cannot hold up the loop
+_MOST_DISCARDS = 4096  # reads, as the link opens
 
 
 def split_peer(peer: str) -> tuple[str, int]:
@@ -22,24 +22,15 @@ def split_peer(peer: str) -> tuple[str, int]:
         raise ValueError(f"should be an IPv4 address, with or without a port, not '{peer}'") from None
 
 
-class UdpLink(Link):
+class UdpLink(SocketLink):
     def __init__(self, address: str, peer: str) -> None:
         self.address, self._peer = address, split_peer(peer)
-        self._socket: socket.socket | None = None
-
-    @property
-    def descriptors(self) -> list[int]:
-        return [self._socket.fileno()] if self._socket else []
-
-    def inherit(self, descriptors: Sequence[int]) -> None:
-        self._socket = socket.socket(fileno=descriptors[0]) if descriptors else None
 
     def open(self, listener: LinkListener) -> None:
         self._listener = listener
         self._socket = port = self._socket or self._bind()
-        port.setblocking(False)
         self.address = "{}:{}".format(*port.getsockname())
-        for _ in range(_DATAGRAM_BYTES // _MOST_AT_ONCE):  # replies to the daemon show only the peer's port
+        for _ in range(_MOST_DISCARDS):  # replies to the daemon are dropped, but they show the peer's port
             if not self._receive(port):
                 break
         asyncio.get_running_loop().add_reader(port, self._read, port)
@@ -50,17 +41,11 @@ class UdpLink(Link):
             with contextlib.suppress(OSError):  # it is a lost datagram, and the codec notices a silence
                 self._socket.sendto(data, self._peer)
 
-    def close(self) -> None:
-        if self._socket:
-            asyncio.get_running_loop().remove_reader(self._socket)
-            self._socket.close()
-            self._socket = None
-
     def wire(self, device: Device, address: str) -> "UdpWire":
         return UdpWire(device, address)
 
     def _bind(self) -> socket.socket:
-        port = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        port = socket.socket(socket.AF_INET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         try:
             port.bind(split_address(self.address))
         except OSError as error:
