@@ -1,6 +1,7 @@
 """The base of everything that users write in YAML."""
 
-from typing import Annotated, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -27,3 +28,13 @@ class Settings(BaseModel):
             return values
         known = [field.alias or name for name, field in cls.model_fields.items()]
         return {key: value if key in known else UnknownKey(known) for key, value in values.items()}
+
+
+def by_dotted_key(values: Mapping[str, Any], prefix: str = "", whole: str = "") -> Iterator[tuple[str, Any]]:
+    """Flattens nested settings. The key `whole` is not split up."""
+    for name, value in values.items():
+        key = f"{prefix}{name}"
+        if isinstance(value, dict) and key != whole:
+            yield from by_dotted_key(value, f"{key}.", whole)
+        else:
+            yield key, value

@@ -20,8 +20,12 @@ def add_config(parser: argparse.ArgumentParser) -> None:
     add_overrides(parser)
 
 
+def add_set(parser: argparse.ArgumentParser, purpose: str = "change a dotted key") -> None:
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=purpose)
+
+
 def add_overrides(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a dotted key")
+    add_set(parser)
     parser.add_argument("--blue", metavar="PLANNER", help="blue's planner")
     parser.add_argument("--red", metavar="PLANNER", help="red's planner")
 

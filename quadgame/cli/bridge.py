@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from quadgame.cli.arguments import add_set
 from quadgame.drivers.mocap.api import Job, MocapSettings
 from quadgame.drivers.mocap.bridge.keys import public_key
 from quadgame.drivers.mocap.bridge.supervisor import Bridge
@@ -39,13 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     keys.add_argument(
         "--no-key", action="store_true", help="let anyone on the network read or forge the poses"
     )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="a setting of the source, such as units=mm",
-    )
+    add_set(parser, "a setting of the source, such as units=mm")
 
 
 def source_from(driver: str, source: str, assignments: list[str]) -> MocapSettings:

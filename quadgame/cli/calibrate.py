@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import cast
 
-from quadgame.cli.arguments import add_json, positive_number
+from quadgame.cli.arguments import add_json, add_set, positive_number
 from quadgame.errors import InputError
 
 
@@ -14,13 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--puck-radius", type=positive_number, metavar="M", help="default: the log's, or the standard 0.022"
     )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="how to read a recording, such as units=mm or body=NAME",
-    )
+    add_set(parser, "how to read a recording, such as units=mm or body=NAME")
     add_json(parser)
 
 

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from quadgame.cli.arguments import add_json
+from quadgame.cli.arguments import add_json, add_set
 from quadgame.errors import InputError
 from quadgame.extras import require_extra
 
@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--out", type=Path, default=Path("camera.yaml"), metavar="FILE", help="(%(default)s)")
     parser.add_argument("--force", action="store_true", help="replace that file")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a dotted key")
+    add_set(parser)
     parser.add_argument("--size", type=_size, default=(640, 480), metavar="WxH", help="of a camera (640x480)")
     parser.add_argument("--port", type=int, default=0, metavar="N", help="on 127.0.0.1 (default: a free one)")
     flags = parser.add_argument_group("with no browser", "Pixels count from the top left of the first frame.")

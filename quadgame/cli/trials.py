@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from quadgame.cli.arguments import add_json
+from quadgame.cli.arguments import add_json, add_set
 from quadgame.lab.trials.plan import load_series
 from quadgame.lab.trials.series import run_series
 
@@ -14,9 +14,7 @@ from quadgame.lab.trials.series import run_series
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("plan", type=Path, metavar="PLAN", help="a YAML file; the logs go beside it")
     parser.add_argument("--mock", action="store_true", help="emulate every device, and arm each trial")
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a key of the configuration"
-    )
+    add_set(parser, "change a key of the configuration")
     add_json(parser)
 
 

@@ -12,6 +12,7 @@ from quadgame.games.api import SIDES
 STILL_S = 10.0  # this long with no movement, and frames are left out
 UNATTENDED_S = 300.0  # a puck can drift for ever, so it counts only this long after a player or an operator
 _MOVED_M = 0.02  # well above the noise of motion capture
+_ROUTINE = {Command, Rejected}  # outputs
 
 
 class IdleFilter:
@@ -51,10 +52,7 @@ class IdleFilter:
             self._attended_at = self._moved_at = time
         elif moved and time - self._attended_at < self._unattended_s:
             self._moved_at = time
-        is_routine = isinstance(event, Frame | Timer | Telemetry) and {*map(type, outputs)} <= {
-            Command,
-            Rejected,
-        }
+        is_routine = isinstance(event, Frame | Timer | Telemetry) and {*map(type, outputs)} <= _ROUTINE
         if not is_routine or time - self._moved_at < STILL_S:
             return False
         self._frames_left_out = (self._frames_left_out or 0) + isinstance(event, Frame)

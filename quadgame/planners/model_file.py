@@ -6,7 +6,7 @@ import json
 import warnings
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from quadgame.errors import InputError
 from quadgame.files import write_atomically
 from quadgame.games.api import Rules
 from quadgame.planners.resources import read_model
+from quadgame.settings import by_dotted_key
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20  # unpacked
@@ -44,12 +45,12 @@ class Model:
 
     def differences(self, rules: Rules, ignore: Collection[str] = ()) -> list[str]:
         """How `rules` differ from those of the training, apart from the top-level keys in `ignore`."""
-        trained = dict(_flattened(self.rules))
+        trained = dict(by_dotted_key(self.rules))
         with contextlib.suppress(ValueError):  # keys that are newer than the model get their defaults
-            trained = dict(_flattened(type(rules).model_validate(self.rules).model_dump(mode="json")))
+            trained = dict(by_dotted_key(type(rules).model_validate(self.rules).model_dump(mode="json")))
         return [
             f"{key} is {value}, not {trained.get(key)}"
-            for key, value in _flattened(rules.model_dump(mode="json", exclude=set(ignore)))
+            for key, value in by_dotted_key(rules.model_dump(mode="json", exclude=set(ignore)))
             if value != trained.get(key)
         ]
 
@@ -95,11 +96,3 @@ def load_model(name: str, kind: str) -> Model:
     if not finite:
         raise InputError(f"the model {name} holds NaN or infinity; train it again")
     return model
-
-
-def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

@@ -106,12 +106,8 @@ class TableWorld:
         if fault := kinds.get("reach_in"):  # it comes in over a side wall, and feels about
             since, (back, front, across) = self._now - fault.at_s, self._rules.reach
             x = TURN[SIDES.index(fault.side)] * (back + (front - back) * (0.7 + 0.2 * math.sin(4 * since)))
-            hand = (
-                x,
-                max(self._rules.width / 2 + 0.1 - since, across * (0.6 + 0.3 * math.cos(5 * since))),
-                0,
-                0,
-            )
+            y = max(self._rules.width / 2 + 0.1 - since, across * (0.6 + 0.3 * math.cos(5 * since)))
+            hand = (x, y, 0, 0)
         covered = [
             fault.side for fault in self._active if fault.kind == "hide_mallet" and fault.side in bodies
         ]

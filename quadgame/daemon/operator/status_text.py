@@ -52,7 +52,7 @@ def status_report(status: dict[str, Any], running: bool = True) -> str:
             shares = [f"{player[key] / decisions:.1%}" for key in ("late_plans", "shield_overrides")]
             text = f"{decisions} decisions, {shares[0]} late plans, {shares[1]} shield overrides"
             rows.append(("", f"{text}, {player['planner_failures']} planner failures"))
-        if player.get("robot") in ("lost", "miswired", "miswired", "blocked", "low_on_battery"):
+        if player.get("robot") in ("lost", "miswired", "blocked", "low_on_battery"):
             rows.append(("", f"its robot is {player['robot'].replace('_', ' ')}"))
         if telemetry := player.get("telemetry"):
             rows.append(("", ", ".join(f"{name} {value}" for name, value in telemetry.items())))

@@ -82,11 +82,8 @@ class Onboard:
         """Returns whether the log packet held a new state."""
         if len(packet) == _STATE_REPORT.size and packet[1] == _STATE.number:
             info, x, y, z, yaw = _STATE_REPORT.unpack(packet)
-            self.flags, self.estimate, self.reported_at = (
-                Flags(info & 0xFF),
-                (x, y, z, math.radians(yaw)),
-                now,
-            )
+            self.flags, self.reported_at = Flags(info & 0xFF), now
+            self.estimate = (x, y, z, math.radians(yaw))
             if info & _ABLE:
                 self.able_at = now
             return True

@@ -8,9 +8,8 @@ from quadgame.drivers.crazyflie.onboard import INITIAL_POSE, Onboard
 
 _OLDEST_PROTOCOL = 7  # 2023.11, the first to report that it is locked
 _KALMAN, _PID = 2, 1
-_SPEED_HEADROOM = (
-    1.5  # the drone's limit over the game's: it is per axis of the body, and must let it catch up
-)
+# The drone's speed limit over the game's. It applies along the body's axes, and must let the drone catch up.
+_SPEED_HEADROOM = 1.5
 _STOCK_SPEED = 1.0  # m/s
 
 

@@ -10,9 +10,8 @@ from cflib.crtp.udpdriver import UdpDriver
 
 from quadgame.drivers.crazyflie import crtp
 
-_STALE_S = (
-    0.15  # the driver repeats whatever matters, and a late target could lift a drone that was restarted
-)
+# The driver repeats whatever matters, and a late target could lift a drone that was restarted.
+_STALE_S = 0.15
 _STUCK_S = 1.5  # a working dongle brings an acknowledgement, or word of 100 lost packets, sooner
 _STREAMS = (crtp.POSITION, crtp.POSE, crtp.TARGET, crtp.LEVEL)  # only the newest of each is worth sending
 

@@ -44,6 +44,17 @@ def to_matrix(rotation: Sequence[float]) -> tuple[float, ...]:
     )
 
 
+def to_euler_xyz(rotation: Sequence[float]) -> tuple[float, float, float]:
+    """The inverse of `from_euler_xyz`."""
+    xx, xy, xz, _, _, yz, _, _, zz = to_matrix(rotation)
+    return math.atan2(-yz, zz), math.atan2(xz, math.hypot(xx, xy)), math.atan2(-xy, xx)
+
+
+def transposed(matrix: Sequence[float]) -> tuple[float, ...]:
+    """From row by row to column by column, as Qualisys has it, or back."""
+    return (*matrix[0::3], *matrix[1::3], *matrix[2::3])
+
+
 def from_matrix(matrix: Sequence[float]) -> Quaternion:
     """From a matrix given row by row. One that is no rotation gives a quaternion that is not of length 1."""
     xx, xy, xz, yx, yy, yz, zx, zy, zz = matrix

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadgame.drivers.mocap.formats import vendors
-from quadgame.drivers.mocap.formats.layout import POSITION, QUATERNION, UNNAMED, Layout
+from quadgame.drivers.mocap.formats.layout import MATRIX, POSITION, QUATERNION, UNNAMED, Layout
 from quadgame.drivers.mocap.formats.plain import NAME_COLUMNS, TUM, plain
 from quadgame.drivers.mocap.formats.ros_bag import is_bag, read_bag
 from quadgame.drivers.mocap.formats.settings import RecordingSettings
 from quadgame.drivers.mocap.formats.text_table import Cells, TextTable
-from quadgame.drivers.mocap.quaternions import from_euler_xyz, from_matrix
+from quadgame.drivers.mocap.quaternions import from_euler_xyz, from_matrix, transposed
 from quadgame.drivers.mocap.transform import UNIT_LENGTH_TOLERANCE, Transform, Unit
 from quadgame.errors import InputError, suggest
 
@@ -22,6 +22,7 @@ SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "days": 86400.0}
 PLAUSIBLE_STEP_S = (0.0004, 0.5)  # between rows whose time has no stated unit
 PLAUSIBLE_METRES, PLAUSIBLE_FLAT_METRES = 20.0, 10.0  # for positions with no stated unit: with z, and without
 MAX_REPEATED_SHARE = 0.2  # of rows with the time of the row before
+MOST_LISTED = 12  # names, in a summary
 
 
 class Run(NamedTuple):
@@ -61,11 +62,8 @@ def read_recording(settings: RecordingSettings) -> Recording:
     path, assumed = settings.path, ""
     if is_bag(path) and path.exists():
         times, poses, left_out = read_bag(path, settings.body)
-        runs, clock, layout = (
-            [Run("", times, poses)],
-            "the headers' stamps",
-            Layout(path, "a ROS bag", 0, [], units="m"),
-        )
+        runs, clock = [Run("", times, poses)], "the headers' stamps"
+        layout = Layout(path, "a ROS bag", 0, [], units="m")
     elif path.is_file():
         try:
             table = TextTable(path)
@@ -77,9 +75,9 @@ def read_recording(settings: RecordingSettings) -> Recording:
         raise InputError(f"{path}: no such file")
     if not (units := settings.units or layout.units):
         units, assumed = _metres_if_plausible(layout, runs), " (assumed; otherwise set `units`)"
-    bodies = _some(dict.fromkeys(name for run in runs for name in run.poses))
+    bodies = _listed(dict.fromkeys(name for run in runs for name in run.poses))
     summary = f"{path}: {layout.kind}; bodies: {bodies}; in {units}{assumed}; time from {clock}, "
-    summary += f"{1 / median_step(runs):.4g} Hz; left out: {_some(left_out) or 'nothing'}"
+    summary += f"{1 / median_step(runs):.4g} Hz; left out: {_listed(left_out) or 'nothing'}"
     return Recording(
         settings.model_copy(update={"units": units, "axes": settings.axes or layout.axes}), runs, summary
     )
@@ -89,10 +87,9 @@ def median_step(runs: list[Run]) -> float:
     return float(np.median(np.concatenate([np.diff(run.times) for run in runs])))
 
 
-def _some(names: Collection[str], most: int = 12) -> str:
-    return ", ".join(f"{name:.40}" for name in list(names)[:most]) + f" and {len(names) - most} more" * (
-        len(names) > most
-    )
+def _listed(names: Collection[str]) -> str:
+    shown = ", ".join(f"{name:.40}" for name in list(names)[:MOST_LISTED])
+    return f"{shown} and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else shown
 
 
 def _layout(table: TextTable, settings: RecordingSettings) -> Layout:
@@ -126,9 +123,9 @@ def _read_table(
         if "occluded" in general:
             pose[values[general["occluded"]] > 0] = np.nan
     stamps = values[general[clock]] if clock else np.arange(len(cells.lines), dtype=float)
-    timed = ~np.isnan(stamps) & (
-        np.any(list(values.values()), axis=0) | (not clock)
-    )  # a row of zeros has no time
+    timed = ~np.isnan(stamps)
+    if clock:  # a row of zeros has no time
+        timed &= np.any(list(values.values()), axis=0)
     runs = []
     for label, rows in _rows_by_run(settings, layout, cells, timed).items():
         times = np.cumsum(stamps[rows]) if clock == "dt" else stamps[rows]
@@ -156,18 +153,14 @@ def _poses(layout: Layout, name: str, values: dict[int, Floats]) -> Floats:
     position = np.column_stack([values[body[axis]] if axis in body else flat for axis in POSITION])
     seen = np.isfinite(position).all(axis=1) & position.any(axis=1)
     position[~seen] = np.nan
-    if not (
-        parts := [body[key] for key in (*QUATERNION, *(f"r{index}" for index in range(9))) if key in body]
-    ):
+    parts = [body[key] for key in QUATERNION + MATRIX if key in body]
+    if not parts:
         return position
     attitude = _quaternions(layout, np.column_stack([values[column] for column in parts]))
     squared = (attitude[seen] ** 2).sum(axis=1)
     rotations = np.count_nonzero(abs(squared - 1) < UNIT_LENGTH_TOLERANCE)
-    if (
-        attitude.shape[1] < 4
-        or rotations < 0.9 * np.count_nonzero(squared > 0)
-        or rotations == 0 < len(squared)
-    ):
+    too_few = rotations < 0.9 * np.count_nonzero(squared > 0) or (len(squared) and not rotations)
+    if attitude.shape[1] < 4 or too_few:
         if layout.kind == TUM:
             raise InputError(
                 f"{layout.path}: has no headings and is not TUM's t x y z qx qy qz qw; {NAME_COLUMNS}"
@@ -182,18 +175,14 @@ def _poses(layout: Layout, name: str, values: dict[int, Floats]) -> Floats:
 
 def _quaternions(layout: Layout, parts: Floats) -> Floats:
     """Converted here, since a bridge runs without scipy."""
-    if layout.attitude == "matrix":  # column by column
-        return np.array([from_matrix(row[0::3] + row[1::3] + row[2::3]) for row in parts.tolist()]).reshape(
-            -1, 4
-        )
+    if layout.attitude == "matrix":
+        return np.array([from_matrix(transposed(row)) for row in parts.tolist()]).reshape(-1, 4)
     if layout.attitude == "quaternion" or parts.shape[1] != 3:
         return parts
     angles = parts if layout.attitude == "helical_rad" else np.radians(parts)
     if layout.attitude == "euler_deg":
         return np.array([from_euler_xyz(*row) for row in angles.tolist()]).reshape(-1, 4)
-    half = (
-        np.linalg.norm(angles, axis=1, keepdims=True) / 2
-    )  # a helical angle is the axis, scaled by the angle
+    half = np.linalg.norm(angles, axis=1, keepdims=True) / 2  # helical: the axis, scaled by the angle
     return np.hstack([angles * np.sinc(half / np.pi) / 2, np.cos(half)])
 
 
@@ -238,11 +227,8 @@ def _frames(
 
 def _check_order(layout: Layout, steps: Floats, lines: NDArray[np.int64]) -> None:
     if (steps < 0).any():
-        advice = (
-            NAME_COLUMNS
-            if layout.kind == TUM
-            else "sort the rows, or name the run or name column in `columns`"
-        )
+        advice = "sort the rows, or name the run or name column in `columns`"
+        advice = NAME_COLUMNS if layout.kind == TUM else advice
         raise InputError(f"{layout.path}:{lines[steps < 0][0]}: the time goes back; {advice}")
     if np.count_nonzero(steps == 0) > max(1, MAX_REPEATED_SHARE * len(steps)):
         raise InputError(
@@ -256,10 +242,8 @@ def _seconds_per_stamp(settings: RecordingSettings, layout: Layout, clock: str, 
         if (rate_hz := settings.rate_hz or layout.rate_hz or 0) > 0:
             return 1 / rate_hz
         raise InputError(f"{layout.path}: found no time column; set `rate_hz`, or {NAME_COLUMNS}")
-    if (
-        not (unit := settings.time_unit or layout.time_unit)
-        and not PLAUSIBLE_STEP_S[0] <= step <= PLAUSIBLE_STEP_S[1]
-    ):
+    unit = settings.time_unit or layout.time_unit
+    if not unit and not PLAUSIBLE_STEP_S[0] <= step <= PLAUSIBLE_STEP_S[1]:
         raise InputError(
             f"{layout.path}: the time rises by {step:.3g} a row, which is unlikely to be seconds; "
             f"set `time_unit` to one of {', '.join(SECONDS)}"

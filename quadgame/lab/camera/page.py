@@ -39,14 +39,9 @@ class CalibrationPage:
         save: Callable[[Calibration], str],
     ) -> None:
         """A video stands at its `first` picture until it is calibrated. `save` returns the file's name."""
-        self._still, self._is_live, self._rules, self._robots, self._save = (
-            first,
-            is_live,
-            rules,
-            robots,
-            save,
-        )
-        self._picture, self._lock = first, threading.Lock()
+        self._is_live, self._rules, self._robots, self._save = is_live, rules, robots, save
+        self._still = self._picture = first
+        self._lock = threading.Lock()
         self._calibration: Calibration | None = None
         self._tracker: Tracker | None = None
         self._recent: dict[str, deque[Sighting | None]] = {}

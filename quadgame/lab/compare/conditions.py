@@ -1,7 +1,7 @@
 """What must be equal for two games to count as the same experiment: their setup, and the planners' files."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from quadgame.config.schema import Config
@@ -9,6 +9,7 @@ from quadgame.daemon.log_format import LogReader
 from quadgame.games.api import SIDES
 from quadgame.lab.trials_label import TrialLabel
 from quadgame.plugins import find_game
+from quadgame.settings import by_dotted_key
 
 Setup = dict[str, Any]  # by the configuration's dotted key
 Files = dict[str, str]  # a planner's code and models: a digest for each name
@@ -23,7 +24,7 @@ def setup_of(config: Config, version: str) -> Setup:
     """The settings that define an experiment. Seeds, addresses and drawn starts may vary within one."""
     data = config.as_data()
     start_key = game.part("trials").START_KEY if (game := find_game(config.game)).trials else ""
-    setup = dict(_flattened({key: data[key] for key in ("mock", "deadline_ms", "rules")}, whole=start_key))
+    setup = dict(by_dotted_key({key: data[key] for key in ("mock", "deadline_ms", "rules")}, whole=start_key))
     if start_key and TrialLabel.parse(config.label):
         setup[start_key] = "drawn by a plan"
     for side in SIDES:
@@ -31,7 +32,7 @@ def setup_of(config: Config, version: str) -> Setup:
         setup[f"players.{side}.robot.driver"] = robot and robot.driver
     if config.mock:
         emulator = config.world_settings.model_dump(mode="json", by_alias=True, exclude={"seed"})
-        setup |= _flattened(emulator, "emulator.")
+        setup |= by_dotted_key(emulator, "emulator.")
     return setup | {VERSION: version}
 
 
@@ -53,13 +54,3 @@ def differing_keys(setups: Sequence[Setup]) -> list[str]:
 def files_of(models: Mapping[str, bytes], sources: Mapping[str, str]) -> Files:
     contents = {name: text.encode() for name, text in sources.items()} | dict(models)
     return {name: hashlib.sha256(content).hexdigest()[:_DIGEST_LENGTH] for name, content in contents.items()}
-
-
-def _flattened(values: Mapping[str, Any], prefix: str = "", whole: str = "") -> Iterator[tuple[str, Any]]:
-    """Values by dotted key. The key `whole` is not split up."""
-    for name, value in values.items():
-        key = f"{prefix}{name}"
-        if isinstance(value, dict) and key != whole:
-            yield from _flattened(value, f"{key}.", whole)
-        else:
-            yield key, value

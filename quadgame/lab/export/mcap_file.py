@@ -1,6 +1,7 @@
 """MCAP with JSON channels: /frames for plots, and /poses and /events in Foxglove's own schemas."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any, BinaryIO
@@ -101,7 +102,7 @@ def _poses(time: int, bodies: Mapping[str, str], block: Columns, index: int) -> 
         orientation = {"x": 0.0, "y": 0.0, "z": 0.0, "w": 1.0}
         if f"{role}_qw" in block:
             orientation = {axis: block[f"{role}_q{axis}"].item(index) for axis in orientation}
-        if (total := position["x"] + sum(orientation.values())) == total:  # no NaN
+        if not math.isnan(position["x"] + sum(orientation.values())):
             poses.append({"position": position, "orientation": orientation})
     return {"timestamp": _stamp(time), "frame_id": "field", "poses": poses}
 

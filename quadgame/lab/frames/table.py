@@ -107,7 +107,7 @@ class Tabulator:
     def blocks(self, records: Iterable[Record]) -> Iterator[Columns]:
         """Yields full blocks. A wrong record raises ValueError, TypeError, KeyError or struct.error."""
         for time, event, outputs, took in records:
-            if self.began != self.began:
+            if math.isnan(self.began):
                 self.began = time
             self.now = time - self.began
             if len(self._packed) >= BLOCK_ROWS:

@@ -19,13 +19,7 @@ _UNSHOWN = ("capture_time", "game", "_planner", "_qx", "_qy", "_qz", "_qw", "_vx
 _STEP = 2.0**-12  # a quarter of a millimetre, or millisecond: finer is noise, which does not compress
 _TIMING_STEP = 2.0**-6  # for columns in ms or mm
 _PEAK_ROWS = 50
-_TROUBLED = (
-    RobotPhase.LOST,
-    RobotPhase.MISWIRED,
-    RobotPhase.MISWIRED,
-    RobotPhase.BLOCKED,
-    RobotPhase.LOW_ON_BATTERY,
-)
+_TROUBLED = (RobotPhase.LOST, RobotPhase.MISWIRED, RobotPhase.BLOCKED, RobotPhase.LOW_ON_BATTERY)
 
 
 class Block(NamedTuple):

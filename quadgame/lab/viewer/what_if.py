@@ -63,11 +63,9 @@ class WhatIf:
                     mark("difference", f"{side}: {name} would differ", side)
                 if not same:
                     differed_at[side] = time
-                tally.plans, tally.same, tally.failed = (
-                    tally.plans + 1,
-                    tally.same + same,
-                    tally.failed + failed,
-                )
+                tally.plans += 1
+                tally.same += same
+                tally.failed += failed
             yield answer
         yield from itertools.repeat(None)
 

@@ -1,12 +1,11 @@
 """Vicon Tracker's end of the UDP Object Stream."""
 
 import contextlib
-import math
 import socket
 import struct
 from collections.abc import Mapping, Sequence
 
-from quadgame.drivers.mocap.quaternions import to_matrix
+from quadgame.drivers.mocap.quaternions import to_euler_xyz
 
 HEADER = struct.Struct("<IB")  # frame number, items
 ITEM = struct.Struct("<BH24s6d")  # kind, bytes that follow, name, position in mm, Euler angles
@@ -39,7 +38,5 @@ def datagrams(number: int, bodies: Mapping[str, Sequence[float]], block_bytes: i
 
 
 def _item(name: str, pose: Sequence[float]) -> bytes:
-    matrix = to_matrix(pose[3:] or (0.0, 0.0, 0.0, 1.0))
-    about_y = math.atan2(matrix[2], math.hypot(matrix[0], matrix[1]))
-    angles = (math.atan2(-matrix[5], matrix[8]), about_y, math.atan2(-matrix[1], matrix[0]))
+    angles = to_euler_xyz(pose[3:] or (0.0, 0.0, 0.0, 1.0))
     return ITEM.pack(0, 72, name.encode(), pose[0] * 1000, pose[1] * 1000, pose[2] * 1000, *angles)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from xml.sax.saxutils import escape
 
 from quadgame.drivers.mocap.emulators.tcp_server import TcpServer
-from quadgame.drivers.mocap.quaternions import to_matrix
+from quadgame.drivers.mocap.quaternions import to_euler_xyz, to_matrix, transposed
 
 _ERROR, _COMMAND, _XML, _DATA, _EVENT = 0, 1, 2, 3, 6  # kinds of packet
 _SETTINGS_CHANGED = b"\x0b"
@@ -79,14 +79,12 @@ class QtmServer(TcpServer):
         values: list[float] = []
         for name in self._names:
             pose = bodies.get(name, [math.nan] * 7)
-            m = to_matrix(pose[3:] or (0.0, 0.0, 0.0, 1.0))
+            rotation = pose[3:] or (0.0, 0.0, 0.0, 1.0)
             values += [1000 * metres for metres in pose[:3]]
             if component == _MATRIX:
-                values += m[0::3] + m[1::3] + m[2::3]  # column by column
+                values += transposed(to_matrix(rotation))
             else:  # QTM's standard order, R = Rx Ry Rz
-                values += map(
-                    math.degrees, (math.atan2(-m[5], m[8]), math.asin(m[2]), math.atan2(-m[1], m[0]))
-                )
+                values += map(math.degrees, to_euler_xyz(rotation))
         data = _packet(component, struct.pack(f"<ihh{len(values)}f", len(self._names), 0, 0, *values))
         return _packet(_DATA, struct.pack("<qII", round(time * 1e6), number % 2**32, 1) + data)
 

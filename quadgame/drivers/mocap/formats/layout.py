@@ -10,6 +10,7 @@ from quadgame.drivers.mocap.transform import Axes, Unit
 from quadgame.errors import InputError
 
 POSITION, QUATERNION = ("x", "y", "z"), ("qx", "qy", "qz", "qw")
+MATRIX = tuple(f"r{index}" for index in range(9))  # of a rotation, column by column
 UNNAMED = ""  # the body of a table that names none
 LENGTHS: dict[Unit, str] = {"m": "m|met(er|re)s?", "cm": "cm|centimet(er|re)s?", "mm": "mm|millimet(er|re)s?"}
 

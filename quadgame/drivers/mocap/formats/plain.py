@@ -78,9 +78,8 @@ def plain(table: TextTable, columns: Columns) -> Layout:
         )
     layout.units = lengths.pop() if lengths else None
     if (clock := layout.general.get("time", layout.general.get("dt"))) is not None:
-        word = (
-            "ns" if layout.headings[clock].startswith("field.") else stated[clock].lower()
-        )  # as rostopic prints
+        from_rostopic = layout.headings[clock].startswith("field.")
+        word = "ns" if from_rostopic else stated[clock].lower()
         layout.time_unit = next((unit for unit, form in _TIMES.items() if re.fullmatch(form, word)), None)
     return layout
 

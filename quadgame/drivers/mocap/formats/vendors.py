@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from quadgame.drivers.mocap.formats.layout import POSITION, UNNAMED, Layout, length_unit
+from quadgame.drivers.mocap.formats.layout import MATRIX, POSITION, UNNAMED, Layout, length_unit
 from quadgame.drivers.mocap.formats.text_table import NUMBER, TextTable, count_numbers, to_number
 from quadgame.drivers.mocap.transform import Y_UP
 from quadgame.errors import InputError
@@ -83,22 +83,12 @@ def qualisys(table: TextTable) -> Layout | None:
     """Lines of a key and its values, perhaps headings, then rows: perhaps frame and time, then each body."""
     facts = {cells[0].upper(): cells[1:] for cells in table.top}
     names = [name for name in facts.get("BODY_NAMES") or facts.get("MARKER_NAMES", []) if name]
-    first = next(
-        (
-            row
-            for row, cells in enumerate(table.top)
-            if NUMBER.fullmatch(cells[0]) and count_numbers(cells) > 2
-        ),
-        0,
-    )
+    numeric = (NUMBER.fullmatch(cells[0]) and count_numbers(cells) > 2 for cells in table.top)
+    first = next(itertools.compress(itertools.count(), numeric), 0)
     if not (names and first and facts.get("FREQUENCY")):
         return None
     rigid, cells = "BODY_NAMES" in facts, max(table.top[first:], key=count_numbers)  # a row with no gap
-    parts = (
-        ("x", "y", "z", "roll", "pitch", "yaw", "residual", *(f"r{index}" for index in range(9)))
-        if rigid
-        else POSITION
-    )
+    parts = (*POSITION, "roll", "pitch", "yaw", "residual", *MATRIX) if rigid else POSITION
     filled = [column for column, cell in enumerate(cells) if cell]  # an empty column parts two rigid bodies
     labelled = any(cell.lower() in ("measured", "gap-filled", "virtual", "edited", "mixed") for cell in cells)
     parts += ("type",) * labelled
@@ -111,6 +101,6 @@ def qualisys(table: TextTable) -> Layout | None:
     layout.headings[:leading] = ["Frame", "Time"][:leading]
     for column, (name, part) in zip(filled[leading:], itertools.product(names, parts), strict=True):
         layout.headings[column] = f"{name} {part}"
-        if part in POSITION or part[1:].isdigit():
+        if part in POSITION or part in MATRIX:
             layout.claim(name, part, column)
     return layout

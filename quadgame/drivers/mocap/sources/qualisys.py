@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 from quadgame.drivers.mocap import network
 from quadgame.drivers.mocap.api import SILENCE_S, Capture, Captures, Emulator, MocapSettings
-from quadgame.drivers.mocap.quaternions import from_matrix
+from quadgame.drivers.mocap.quaternions import from_matrix, transposed
 from quadgame.drivers.mocap.transform import Unit
 from quadgame.extras import has_extra, require_extra
 
@@ -101,7 +101,7 @@ class Session:
             self._ask_names()
             return None
         bodies = [
-            (name, (*position, *from_matrix(matrix[0::3] + matrix[1::3] + matrix[2::3])))  # sent by columns
+            (name, (*position, *from_matrix(transposed(matrix))))
             for name, (position, (matrix,)) in zip(self._names, component[1], strict=True)
         ]
         return Capture(packet.framenumber, packet.timestamp / 1e6, bodies)
