@@ -192,6 +192,12 @@ def test_the_command_writes_text_as_text_and_survives_cut_logs(tmp_path, monkeyp
     assert main() == 2 and (tmp_path / "a.qglog").read_bytes() == whole
 
 
+def test_a_log_that_ends_as_play_begins_is_an_aborted_game(tmp_path):
+    with recorded(hockey(""), tmp_path / "a.qglog"):
+        pass
+    assert report(collect([tmp_path])).data["aborted"] == 1
+
+
 def test_two_games_cannot_be_compared(flight, tmp_path):
     with recorded(hockey(""), tmp_path / "a.qglog") as rig:
         finish(rig)

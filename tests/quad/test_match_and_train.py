@@ -6,11 +6,9 @@ import pytest
 from scipy import stats
 
 from quadgame.config.loading import Overrides, load_config
-from quadgame.daemon.log_format import pack_record
-from quadgame.daemon.log_writer import LogWriter
 from quadgame.lab import intervals
-from quadgame.sim.rig import Rig
 from tests.commands import run_here
+from tests.experiments.recorded import recorded
 from tests.running import quadgame
 
 OPPONENTS = Path(__file__).parents[2] / "examples" / "quad_opponents.py"
@@ -108,12 +106,8 @@ def test_intervals_agree_with_scipy():
 
 def test_a_learning_flight_replays_exactly_and_its_log_trains_a_model(command, folder):
     changes = ["players.blue.planner={name: lspe, learn: true}"]
-    rig = Rig(load_config("quad", Overrides({"red": "greedy"}, changes)))
-    writer = LogWriter(folder / "flight.qglog", rig.config)
-    rig.observers.append(lambda now, event, outputs: writer.append(pack_record(now, event, outputs, 0.0)))
-    rig.start()
-    rig.run(20)
-    writer.close({})
+    with recorded(load_config("quad", Overrides({"red": "greedy"}, changes)), folder / "flight.qglog") as rig:
+        rig.run(20)
     replayed = json.loads(quadgame("replay", "flight.qglog", "--json").stdout)
     assert (replayed["differing"], replayed["complete"]) == (0, True)
     assert not list(folder.glob("*.npz"))
@@ -122,3 +116,11 @@ def test_a_learning_flight_replays_exactly_and_its_log_trains_a_model(command, f
     )
     assert 70 <= trained["logged_steps"] <= 80
     assert all(0.3 < gain < 1.3 for gain in trained["gains"])
+
+
+def test_a_log_of_velocities_is_refused_for_training(command, folder):
+    with recorded(
+        load_config("quad", Overrides({"blue": "pursuit", "red": "hover"})), folder / "a.qglog"
+    ) as rig:
+        rig.run(1)
+    assert "one of the nine actions" in command("train lspe quad --from a.qglog --out a.npz", status=2)

@@ -107,10 +107,11 @@ def _played(
     planners = {side: tenure.planner for side, tenure in in_charge.items()}
     files = {side: tenure.files for side, tenure in in_charge.items()}
     figures = {side: dict.fromkeys((*score.FIGURES, *SHARES), math.nan) for side in SIDES}
-    for side in SIDES if playing.any() else ():
+    was_played = playing.any() and course.played_s > 0
+    for side in SIDES if was_played else ():
         figures[side] |= score.figures(frames, side, course.played_s) | _shares(frames, playing, side)
 
-    causes = course.troubles + ["stopped before play began"] * (not playing.any())
+    causes = course.troubles + ["stopped before play began"] * (not was_played)
     for tenure in tenures:
         if not course.play_at < tenure.time < course.play_until:
             continue

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,8 @@ def read_flights(logs: Sequence[Path], side: str, rules: QuadRules, rng: np.rand
             kept[slot] = transition
     if not kept:
         raise InputError(
-            f"{side} plays no step of {rules.step_s:g} s in these logs; check --side and the files"
+            f"in these logs, {side} plays no step of {rules.step_s:g} s with one of the nine actions; "
+            "check --side, and log a planner such as lspe or greedy, which gives no velocities"
         )
     disturbances, constants = Disturbances(rules), plant_constants(rules, plant.response)
     for transition in kept:
@@ -51,6 +52,6 @@ def _transitions(logs: Sequence[Path], side: str, step_s: float) -> Iterator[tup
         last: Step | None = None
         for step in read_steps(path, "quad"):
             if step.side == side:
-                if last and step.executed is not None and round((step.time - last.time) / step_s) == 1:
-                    yield last.state, cast(int, step.executed), step.state, step.time - last.time
+                if last and isinstance(step.executed, int) and round((step.time - last.time) / step_s) == 1:
+                    yield last.state, step.executed, step.state, step.time - last.time
                 last = step
