@@ -37,8 +37,10 @@ hockey-models: .venv/installed-train
 	$(TRAIN) bc hockey-grbl --any-table --set players.blue.planner.work_cap=3 --samples 260000 --steps 26000 --force --out bc-hockey.npz
 	$(TRAIN) selfplay hockey-grbl --any-table --iterations 150 --force --out selfplay-hockey.npz
 
+# The tests start hundreds of processes, so bytecode and kernels are compiled once, beforehand.
 test: .venv/installed-test
-	$(MAKE) --no-print-directory -j3 lint warm-quad warm-hockey
+	$(BIN)/python -m compileall -q quadgame
+	$(MAKE) --no-print-directory -j4 lint warm-quad warm-hockey warm-camera
 	$(BIN)/pytest -n 6 --dist worksteal
 
 lint: .venv/installed-test

@@ -1,4 +1,6 @@
+import gc
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -7,6 +9,33 @@ import pytest
 from tests.running import Daemon
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# `nohup` and a shell's `&` ignore these, and daemons would inherit that. A handler is not inherited.
+for number in (signal.SIGHUP, signal.SIGINT):
+    if signal.getsignal(number) is signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keeps the garbage collector off the imported libraries, which would cost each worker seconds."""
+    gc.disable()
+    result = yield
+    gc.freeze()
+    gc.enable()
+    return result
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Begins each worker's share with the long tests, so that none of them is left to run alone."""
+    if workers := int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0)):
+        slow = [
+            item for item in items if "run_daemon" in item.fixturenames or item.get_closest_marker("slow")
+        ]
+        rest = [item for item in items if item not in slow]
+        shares = [rest[len(rest) * n // workers : len(rest) * (n + 1) // workers] for n in range(workers)]
+        items[:] = [item for n, share in enumerate(shares) for item in slow[n::workers] + share]
 
 
 @pytest.fixture

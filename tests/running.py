@@ -14,6 +14,8 @@ from quadgame.daemon.operator.client import Call, NoDaemonError
 PATIENCE_S = 200  # a first start compiles, beside other tests
 # A busy machine must not look like a broken planner or a frozen daemon.
 LENIENT = ("--set", "watchdog={starve_s: 100, hang_s: 20, frozen_s: 20}")
+# Goes after LENIENT, in tests that the guardian has no part in. It takes a second to load.
+UNGUARDED = ("--set", "watchdog.guardian=false")
 
 
 def quadgame(*arguments, **options):

@@ -47,6 +47,7 @@ def no_browser(monkeypatch):
     monkeypatch.setenv("BROWSER", "true")
 
 
+@pytest.mark.slow
 def test_the_tutorials_planner_is_the_example_and_beats_its_baseline(folder):
     page = TUTORIALS / "first-planner.md"
     (shown,) = blocks(page, "python")
@@ -58,6 +59,7 @@ def test_the_tutorials_planner_is_the_example_and_beats_its_baseline(folder):
     assert match["blue"]["mean_cost"] < match["red"]["mean_cost"] - 0.1
 
 
+@pytest.mark.slow
 def test_the_first_flight_can_be_rehearsed(folder):
     assert set(follow(TUTORIALS / "first-flight.md")) == {"init", "run"}
 

@@ -51,8 +51,6 @@ FAULTS = {
     "segfault": lambda: ctypes.string_at(0),
     "exit": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "nan": lambda: float("nan"),
-    "type": lambda: "up",
-    "range": lambda: 9,
     "flood": _flood,
 }
 

@@ -11,6 +11,7 @@ import msgpack
 
 from quadgame.daemon.core.events import Plan, WorkerReady
 from quadgame.daemon.log_format import LogReader
+from tests.commands import replayed
 from tests.daemon.flights import (
     BOTH_LANDED,
     HOVERING,
@@ -18,7 +19,7 @@ from tests.daemon.flights import (
     commands_by_frame,
     write_config,
 )
-from tests.running import LENIENT, is_running, quadgame
+from tests.running import LENIENT, UNGUARDED, is_running, quadgame
 
 
 def plans(status, side):
@@ -81,7 +82,7 @@ def assert_no_jerk(log):
 
 def test_lost_tracking_lands_the_other_drone_and_a_relaunch_flies_again(run_daemon, folder):
     hidden = "emulator.faults=[{kind: hidden, side: blue, at_s: 4, for_s: 2}]"
-    daemon = run_daemon(*HOVERING, "--mock", "--log-per-game", "--set", hidden, *LENIENT)
+    daemon = run_daemon(*HOVERING, "--mock", "--log-per-game", "--set", hidden, *LENIENT, *UNGUARDED)
     status = daemon.until(lambda status: status["state"] == "fault")
     assert status["fault"].startswith("blue is not tracked")
     assert "a fault is latched" in daemon.call("arm")["messages"][0]
@@ -97,7 +98,7 @@ def test_lost_tracking_lands_the_other_drone_and_a_relaunch_flies_again(run_daem
     logs = sorted((folder / "logs").iterdir())
     assert len(logs) == 2
     for log in logs:
-        result = json.loads(quadgame("replay", log, "--json").stdout)
+        result = replayed(log)
         assert (result["differing"], result["complete"]) == (0, True)
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from quadgame.drivers.mocap.message import MAX_MESSAGE_BYTES, decode, encode
 from tests.daemon.flights import HOVERING
-from tests.running import PATIENCE_S, wait_for
+from tests.running import PATIENCE_S, UNGUARDED, wait_for
 
 STANDING = {"blue": (-1, 1, 0, 0, 0, 0, 1), "red": (1, -1, 0, 0, 0, 0, 1)}
 
@@ -27,7 +27,7 @@ def lab(run_daemon, folder):
         robots = [
             f"--set=players.{side}.robot={{driver: zmq, bind: 'ipc://{folder}/{side}'}}" for side in STANDING
         ]
-        yield run_daemon(*HOVERING, f"--set=mocap.connect={address}", *robots), poses
+        yield run_daemon(*HOVERING, f"--set=mocap.connect={address}", *robots, *UNGUARDED), poses
 
 
 def test_rubbish_and_floods_of_poses_leave_the_daemon_listening(lab):

@@ -1,6 +1,5 @@
 """The daemon's own death is no crash."""
 
-import json
 import os
 import shutil
 import signal
@@ -11,8 +10,9 @@ import pytest
 from quadgame.daemon.log_format import LogReader
 from quadgame.daemon.operator.client import is_listening
 from quadgame.drivers.api import Command
+from tests.commands import replayed
 from tests.daemon.flights import HOVERING
-from tests.running import LENIENT, is_running, quadgame, wait_for
+from tests.running import LENIENT, is_running, wait_for
 
 
 def outcome(folder, children):
@@ -47,9 +47,7 @@ def test_a_replaced_guardian_lands_the_drones_of_a_killed_daemon(run_daemon, fol
     reader, _ = outcome(folder, children)
     assert reader.summary["fault"] == "the daemon died"
     assert reader.summary["emulator"]["flights"] == {"blue": ("landed",), "red": ("landed",)}
-    cut, rescue = (
-        json.loads(quadgame("replay", log, "--json").stdout) for log in ("flight.qglog", reader.path)
-    )
+    cut, rescue = (replayed(log) for log in ("flight.qglog", reader.path))
     assert (cut["differing"], cut["complete"], rescue["differing"], rescue["complete"]) == (0, False, 0, True)
     assert cut["ticks"] > ticks / 2
 

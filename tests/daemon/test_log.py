@@ -17,7 +17,8 @@ from quadgame.errors import InputError
 from quadgame.lab.replay import replay
 from quadgame.planners.player import PlannerSpec
 from quadgame.sim.rig import Rig
-from tests.running import quadgame, wait_for
+from tests.commands import quadgame_here
+from tests.running import wait_for
 
 PLUGIN = (
     "import pathlib\npathlib.Path('imported').touch()\n" + Path(__file__).with_name("planners.py").read_text()
@@ -71,7 +72,7 @@ def test_a_damaged_log_gives_only_records_that_were_written(flight, folder):
 )
 def test_other_files_are_refused(folder, content, message):
     Path("other").write_bytes(content)
-    result = quadgame("replay", "other")
+    result = quadgame_here("replay", "other")
     assert result.returncode == 2 and message in result.stderr
 
 
@@ -147,7 +148,7 @@ def test_replay_notices_a_command_that_the_core_would_not_give(folder):
 
 
 def test_another_planner_shows_where_it_differs(flight):
-    result = quadgame("replay", flight, "--blue", "hover", "--json")
+    result = quadgame_here("replay", flight, "--blue", "hover", "--json")
     found = json.loads(result.stdout)
     assert result.returncode == 1 and found["differing"] == found["plans_differing"] > 0
     assert {(one["side"], one["replayed"]) for one in found["first_differences"]} == {("blue", "hover")}
@@ -187,7 +188,7 @@ def test_a_damaged_log_is_no_success(flight, folder):
     data = bytearray(flight.read_bytes())
     data[len(data) // 2 : len(data) // 2 + 600] = bytes(600)
     Path("damaged").write_bytes(data)
-    result = quadgame("replay", "damaged")
+    result = quadgame_here("replay", "damaged")
     assert result.returncode == 1 and "is damaged" in result.stdout
 
 

@@ -1,11 +1,14 @@
 """Whatever a planner does in its process, the flight goes on."""
 
-import json
 import signal
 from pathlib import Path
 
+from quadgame.config.loading import load_config
+from quadgame.games.api import Phase
+from quadgame.sim.rig import Rig
+from tests.commands import replayed
 from tests.daemon.flights import BOTH_LANDED, assert_every_frame_was_answered, commands_by_frame, write_config
-from tests.running import LENIENT, is_running, quadgame, wait_for
+from tests.running import LENIENT, UNGUARDED, is_running, quadgame, wait_for
 
 SABOTEUR = "{name: 'mine.py:Saboteur'}"
 CAUSES = {
@@ -16,8 +19,6 @@ CAUSES = {
     "segfault": "ended by Segmentation fault",
     "exit": "ended by Killed",
     "nan": "yaw_rate), not nan",
-    "type": "yaw_rate), not 'up'",
-    "range": "yaw_rate), not 9",
 }
 
 
@@ -29,7 +30,7 @@ def order_fault(file, name):
 def test_each_fault_gets_the_fallback_and_a_new_worker(run_daemon):
     tolerant = ("--set", "watchdog.failures=1000", "--set", "watchdog.hang_s=1")
     daemon = run_daemon(
-        write_config(SABOTEUR, "hover"), "--mock", "--log", "flight.qglog", *LENIENT, *tolerant
+        write_config(SABOTEUR, "hover"), "--mock", "--log", "flight.qglog", *LENIENT, *UNGUARDED, *tolerant
     )
     daemon.until_state("playing")
     Path("mine.py").write_text("an edit that was never reloaded")
@@ -51,21 +52,19 @@ def test_each_fault_gets_the_fallback_and_a_new_worker(run_daemon):
         "fallback",
         "safety",
     }
-    result = json.loads(quadgame("replay", "flight.qglog", "--json").stdout)
+    result = replayed("flight.qglog")
     assert (result["differing"], result["complete"]) == (0, True)
 
 
-def test_repeated_failure_holds_and_then_lands(run_daemon):
+def test_repeated_failure_holds_and_then_lands(folder):
     order_fault("always", "raise")
-    impatient = ("--set", "watchdog.hold_s=1", "--set", "watchdog.window_s=1000")
-    daemon = run_daemon(
-        write_config(SABOTEUR, "hover"), "--mock", "--log", "flight.qglog", *LENIENT, *impatient
-    )
-    assert "failed 3 times" in daemon.until(lambda status: status["state"] == "fault")["fault"]
-    summary = daemon.finish()
-    assert (daemon.process.returncode, summary["emulator"]["flights"]) == (1, BOTH_LANDED)
-    states = dict.fromkeys(commands[0].state for _, commands in commands_by_frame("flight.qglog"))
+    rig, states = Rig(load_config(write_config(SABOTEUR, "hover"))), {}
+    rig.observers.append(lambda *_: states.setdefault(rig.phase))
+    rig.start()
+    assert rig.run_until(lambda: rig.phase is Phase.FAULT, 60)
+    assert "failed 3 times" in rig.core.supervisor.fault
     assert list(states) == ["idle", "starting", "playing", "holding", "landing", "fault"]
+    assert rig.world.report()["flights"] == BOTH_LANDED
 
 
 def test_a_spinning_worker_dies_with_a_killed_daemon(run_daemon):

@@ -5,7 +5,7 @@ import pytest
 from quadgame.config.loading import Overrides, load_config
 from quadgame.errors import InputError
 from quadgame.sim.rig import Rig
-from tests.running import LENIENT, wait_for
+from tests.running import LENIENT, UNGUARDED, wait_for
 
 HOVERING = {"blue": "hover", "red": "hover"}
 
@@ -41,6 +41,8 @@ def test_a_field_with_no_room_is_refused():
 
 def test_a_daemon_that_cannot_arm_says_why_without_a_terminal(run_daemon):
     outside = "emulator={rate_hz: 50, starts: {blue: [-1.9, 0, 0]}}"
-    daemon = run_daemon("quad", "--mock", "--blue=hover", "--red=hover", "--set", outside, *LENIENT)
+    daemon = run_daemon(
+        "quad", "--mock", "--blue=hover", "--red=hover", "--set", outside, *LENIENT, *UNGUARDED
+    )
     wait_for(lambda: "not inside the field" in daemon.stderr or daemon.process.poll() is not None)
     assert "not armed yet" in daemon.stderr and daemon.finish()["state"] == "idle"

@@ -21,7 +21,7 @@ from quadgame.lab.replay import replay
 from quadgame.planners.player import PlannerSpec
 from quadgame.sim.rig import Rig
 from quadgame.sim.rig_log import logged_rig, save_game
-from tests.running import LENIENT, Daemon
+from tests.running import LENIENT, UNGUARDED, Daemon
 
 COST = """
 import os
@@ -198,10 +198,11 @@ def test_a_cost_that_fails_ends_no_flight_and_gives_no_mean(mine, tmp_path):
     assert statistics.report(statistics.collect([tmp_path])).data["games"][0]["blue_mean_cost"] is None
 
 
+@pytest.mark.slow
 def test_the_daemon_scores_in_a_process_that_it_replaces(mine, tmp_path):
     (tmp_path / "game.yaml").write_text(json.dumps(mine("cost").as_data()))
     daemon = Daemon(
-        tmp_path, tmp_path / "game.yaml", "--mock", "--arm", *LENIENT, "--log", tmp_path / "log",
+        tmp_path, tmp_path / "game.yaml", "--mock", "--arm", *LENIENT, *UNGUARDED, "--log", tmp_path / "log",
         "--socket", tmp_path / "control.sock",
     )  # fmt: skip
     try:

@@ -3,11 +3,13 @@
 import json
 
 from quadgame.config.loading import find_config
-from tests.running import LENIENT, quadgame
+from tests.commands import replayed
+from tests.running import LENIENT, UNGUARDED
 
 # So that a machine that stalls for seconds raises no alarm.
 PATIENT = (
     *LENIENT,
+    *UNGUARDED,
     "--set=deadline_ms=60000",
     "--set=rules.safety={following_error: 1, mallet_hidden_s: 600, start_timeout_s: 600}",
 )
@@ -31,7 +33,7 @@ def test_two_grbl_gantries_play_score_reload_and_replay(folder, run_daemon):
     assert (daemon.process.returncode, summary["state"]) == (0, "stopped")
     assert 1 <= goals(summary) <= sum(summary["emulator"]["goals"].values())
     assert summary["emulator"]["overflowed_bytes"] == {"blue": 0, "red": 0}
-    replay = json.loads(quadgame("replay", summary["log"], "--json").stdout)
+    replay = replayed(summary["log"])
     assert (replay["differing"], replay["complete"]) == (0, True)
     assert replay["plans_rerun"] > 0
 

@@ -20,7 +20,7 @@ from quadgame.lab.calibrate.fit import calibrate_log
 from quadgame.lab.calibrate.sources import Trace
 from quadgame.lab.calibrate.table import fit_table
 from quadgame.sim.rig import Rig
-from tests.running import quadgame
+from tests.commands import quadgame_here
 
 
 class Wanderer:
@@ -155,7 +155,7 @@ def test_a_recording_gives_a_shifted_and_turned_table_despite_gaps_and_outliers(
         place += rng.choice([0, 0.2, math.nan], p=[0.97, 0.01, 0.02])
         rows.append(f"{frame / 120:.5f},{place.real:.5f},{place.imag:.5f}")
     (folder / "puck.csv").write_text("\n".join(rows))
-    result = quadgame("calibrate", "puck.csv", "--puck-radius", 0.03)
+    result = quadgame_here("calibrate", "puck.csv", "--puck-radius", 0.03)
     found = YAML(typ="safe").load(result.stdout)
     assert HockeyRules(**found["rules"]).model_dump(include=set(hidden)) == pytest.approx(hidden, rel=0.05)
     assert found["mocap"]["origin"] == pytest.approx([1.2, 0.6, 0], abs=0.002)

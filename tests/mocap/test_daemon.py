@@ -7,11 +7,11 @@ from pathlib import Path
 
 from quadgame.drivers.mocap.network import free_address
 from tests.daemon.flights import HOVERING
-from tests.running import LENIENT, children_of, is_running, wait_for
+from tests.running import LENIENT, UNGUARDED, children_of, is_running, wait_for
 
 
 def test_mock_mode_arms_on_poses_from_the_real_vicon_client(run_daemon):
-    daemon = run_daemon(*HOVERING, *LENIENT, "--mock", "--set", "mocap.driver=vicon")
+    daemon = run_daemon(*HOVERING, *LENIENT, *UNGUARDED, "--mock", "--set", "mocap.driver=vicon")
     status = daemon.until(lambda status: status["state"] != "idle")
     (bridge,) = daemon.children("mocap.bridge")
     reader, _spare = wait_for(lambda: len(readers := children_of(bridge)) == 2 and readers)
@@ -28,7 +28,7 @@ def test_a_recording_reaches_a_real_daemon_but_never_arms_it(folder, run_daemon)
     options = ["--arm", "--set", "mocap={driver: file, path: take.csv, units: mm, loop: true}"]
     for side in ("blue", "red"):
         options += ["--set", f"players.{side}.robot.listen={free_address(socket.SOCK_STREAM)}"]
-    daemon = run_daemon(*HOVERING, *LENIENT, "--set", "watchdog.frozen_s=0.2", *options)
+    daemon = run_daemon(*HOVERING, *LENIENT, *UNGUARDED, *options)
     status = daemon.until(lambda status: "red is at z = 0.90 m" in str(status["refusals"]))
     assert "synthetic" in str(status["refusals"])
     (first,) = daemon.children("mocap.bridge")

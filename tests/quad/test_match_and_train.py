@@ -7,7 +7,7 @@ from scipy import stats
 
 from quadgame.config.loading import Overrides, load_config
 from quadgame.lab import intervals
-from tests.commands import run_here
+from tests.commands import replayed, run_here
 from tests.experiments.recorded import recorded
 from tests.running import quadgame
 
@@ -108,8 +108,8 @@ def test_a_learning_flight_replays_exactly_and_its_log_trains_a_model(command, f
     changes = ["players.blue.planner={name: lspe, learn: true}"]
     with recorded(load_config("quad", Overrides({"red": "greedy"}, changes)), folder / "flight.qglog") as rig:
         rig.run(20)
-    replayed = json.loads(quadgame("replay", "flight.qglog", "--json").stdout)
-    assert (replayed["differing"], replayed["complete"]) == (0, True)
+    result = replayed("flight.qglog")
+    assert (result["differing"], result["complete"]) == (0, True)
     assert not list(folder.glob("*.npz"))
     trained = command(
         "train lspe quad --from flight.qglog --model lspe-quad --out a.npz --games 16 --iterations 1"
@@ -119,8 +119,7 @@ def test_a_learning_flight_replays_exactly_and_its_log_trains_a_model(command, f
 
 
 def test_a_log_of_velocities_is_refused_for_training(command, folder):
-    with recorded(
-        load_config("quad", Overrides({"blue": "pursuit", "red": "hover"})), folder / "a.qglog"
-    ) as rig:
+    config = load_config("quad", Overrides({"blue": "pursuit", "red": "hover"}))
+    with recorded(config, folder / "a.qglog") as rig:
         rig.run(1)
     assert "one of the nine actions" in command("train lspe quad --from a.qglog --out a.npz", status=2)

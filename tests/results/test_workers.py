@@ -1,6 +1,5 @@
 """Users' planners in a real daemon: their saves, source files, child processes and memory."""
 
-import json
 import os
 import shutil
 import signal
@@ -8,7 +7,8 @@ from pathlib import Path
 
 from quadgame.daemon.core.events import WorkerReady
 from quadgame.daemon.log_format import LogReader
-from tests.running import LENIENT, children_of, is_running, quadgame, wait_for
+from tests.commands import replayed
+from tests.running import LENIENT, UNGUARDED, children_of, is_running, wait_for
 
 PLANNERS = """
 import importlib, multiprocessing, pathlib, subprocess, time
@@ -60,7 +60,7 @@ def start(run_daemon, blue, red, *more, **options):
     for name in HELPERS:
         Path(name).write_text("VERSION = 1\n")
     planners = ("--blue", f"mine.py:{blue}", "--red", f"mine.py:{red}")
-    daemon = run_daemon("hockey", "--mock", *planners, *LENIENT, *more, **options)
+    daemon = run_daemon("hockey", "--mock", *planners, *LENIENT, *UNGUARDED, *more, **options)
     daemon.until_state("playing")
     return daemon
 
@@ -81,8 +81,8 @@ def test_the_daemon_waits_for_a_save_and_reports_one_that_fails(run_daemon, fold
     assert Path("weights").read_text() == "whole" and daemon.process.returncode == 1
     (error,) = summary["save_errors"]
     assert error.startswith("red's planner failed to save: OSError: the share is gone (mine.py, line")
-    replayed = json.loads(quadgame("replay", summary["log"], "--json").stdout)
-    assert (replayed["differing"], replayed["complete"], summary["log_error"]) == (0, True, "")
+    result = replayed(summary["log"])
+    assert (result["differing"], result["complete"], summary["log_error"]) == (0, True, "")
 
 
 def test_a_worker_is_replaced_in_a_deleted_folder_and_an_endless_save_is_given_up(run_daemon, folder):

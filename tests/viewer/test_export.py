@@ -15,7 +15,7 @@ from quadgame.lab.logs import read_log
 from quadgame.lab.viewer import report
 from quadgame.lab.viewer.recorded import Recorded
 from quadgame.lab.viewer.tape import Block, unpack
-from tests.running import quadgame
+from tests.commands import quadgame_here
 
 
 def test_arrays_agree_with_the_daemon(hockey_log):
@@ -32,7 +32,7 @@ def test_arrays_agree_with_the_daemon(hockey_log):
 
 def test_match_saves_a_game_whose_costs_are_the_daemons(folder):
     arguments = "match quad --blue greedy --red hover --games 2 --workers 1 --seconds 4 --log game.qglog"
-    assert (result := quadgame(*arguments.split())).returncode == 0, result.stderr
+    assert (result := quadgame_here(*arguments.split())).returncode == 0, result.stderr
     log = read_log("game.qglog")
     for side, figures in log.summary["players"].items():
         assert log.frames[f"{side}_mean_cost"][-1] == pytest.approx(figures["mean_cost"], abs=0.05)

@@ -15,7 +15,7 @@ from quadgame.daemon.operator.commands import OperatorCommands
 from quadgame.daemon.operator.status_text import status_report
 from quadgame.lab.logs import read_log
 from quadgame.lab.pages import serving
-from tests.running import LENIENT, is_running, quadgame, wait_for
+from tests.running import LENIENT, UNGUARDED, is_running, quadgame, wait_for
 
 HOVERING = ("quad", "--mock", "--blue", "hover", "--red", "hover", *LENIENT)
 
@@ -66,7 +66,9 @@ def test_drones_are_watched_and_stopped_past_stalled_and_foreign_clients(page, r
 
 
 def test_a_visitor_starts_plays_by_mouse_and_finger_wins_and_starts_again(page, run_daemon):
-    daemon = run_daemon("hockey-demo", "--play", "--blue", "still", "--set", "rules.rest_s=0", *LENIENT)
+    daemon = run_daemon(
+        "hockey-demo", "--play", "--blue", "still", "--set", "rules.rest_s=0", *LENIENT, *UNGUARDED
+    )
     page.goto(viewer_url(daemon))
     status = daemon.until(lambda status: not status["refusals"])
     assert (status["state"], status["arm_pending"]) == ("idle", False)

@@ -15,7 +15,8 @@ from quadgame.lab.viewer import report
 from quadgame.lab.viewer.recorded import Recorded
 from quadgame.planners.player import PlannerSpec
 from quadgame.sim.rig_log import logged_rig
-from tests.running import quadgame, wait_for
+from tests.commands import quadgame_here
+from tests.running import wait_for
 
 RAISES = """
 class Raises:
@@ -75,7 +76,7 @@ def test_a_log_is_scrubbed_to_its_fault(page, view, hockey_log):
 
 
 def test_a_report_stands_alone_and_shows_a_replay(page, folder, hockey_log):
-    assert quadgame("report", hockey_log, "--out", "game.html", "--blue", "scripted").returncode == 0
+    assert quadgame_here("report", hockey_log, "--out", "game.html", "--blue", "scripted").returncode == 0
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((folder / "game.html").as_uri())

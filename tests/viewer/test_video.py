@@ -15,6 +15,7 @@ from quadgame.lab.video.picture import Picture
 from quadgame.lab.video.writer import write_video
 from quadgame.lab.viewer.colors import COLORS
 from quadgame.plugins import find_game
+from tests.commands import quadgame_here
 from tests.running import quadgame
 
 
@@ -42,7 +43,7 @@ def test_a_video_shows_the_puck_where_and_when_it_was(hockey_log, tmp_path, name
 
 
 def test_the_command_takes_a_range_and_leaves_out_the_wait_before_arming(quad_log, folder):
-    result = quadgame("export", quad_log, "--out", "a.gif", "--to", "0:05", "--speed", "4", "--json")
+    result = quadgame_here("export", quad_log, "--out", "a.gif", "--to", "0:05", "--speed", "4", "--json")
     armed = next(mark.time for mark in read_log(quad_log).events if mark.kind == "state")
     assert json.loads(result.stdout)["frames"] == pytest.approx((5 - armed) * 20 / 4, abs=1), result.stderr
     assert all(len(where(pictures("a.gif")[0][1], side)) for side in ("blue", "red"))
@@ -64,6 +65,7 @@ def test_a_picture_needs_no_log(obstacles):
     assert (np.median(where(rgb, "blue"), axis=0) + 100 < np.median(where(rgb, "red"), axis=0)).all()
 
 
+@pytest.mark.slow
 def test_the_demo_flies_lands_names_the_winner_and_leaves_a_report(folder):
     result = quadgame("demo", "--seconds", "0.5", "--json")
     summary = json.loads(result.stdout)
