@@ -18,31 +18,34 @@ from quadgame.errors import InputError
 
 # name: (module, help). A module has `add_arguments(parser)` and `run(arguments) -> exit status`.
 COMMANDS = {
-    "demo": ("demo", "watch two emulated drones play, and learn who won"),
-    "run": ("run", "run the daemon"),
-    "status": ("control", "show what the daemon is doing"),
-    "arm": ("control", "start a game, if every check passes"),
-    "pause": ("control", "hold the robots where they are"),
-    "resume": ("control", "play on after a hold"),
-    "stop": ("control", "land or park; the daemon keeps running"),
-    "estop": ("control", "cut the motors at once, even in the air"),
-    "reset": ("control", "clear a latched fault; never arms"),
-    "reload": ("control", "read the configuration again and swap planners"),
-    "score": ("control", "correct the score"),
-    "check": ("check", "validate a configuration"),
-    "init": ("init", "copy a shipped configuration"),
-    "install-service": ("install_service", "install the systemd unit, its user and a first configuration"),
-    "replay": ("replay", "run a log through the core and planners again"),
-    "view": ("view", "watch the running daemon, or a log, in a browser"),
-    "report": ("report", "turn a log into one HTML file"),
-    "export": ("export", "turn a log into CSV, MCAP or a video"),
-    "bridge": ("bridge", "publish a mocap source or a recording as pose messages"),
-    "calibrate": ("calibrate", "fit lag and physics to a log or a recording"),
-    "calibrate-camera": ("calibrate_camera", "show a camera its table, puck and mallets"),
-    "match": ("match", "play simulated games, faster than real time"),
-    "train": ("train", "learn a model"),
-    "trials": ("trials", "play a planned series of games, or go on with one"),
-    "compare": ("compare", "statistics and figures over logged games"),
+    "demo": ("operate.demo", "watch two emulated drones play, and learn who won"),
+    "run": ("operate.run", "run the daemon"),
+    "status": ("operate.control", "show what the daemon is doing"),
+    "arm": ("operate.control", "start a game, if every check passes"),
+    "pause": ("operate.control", "hold the robots where they are"),
+    "resume": ("operate.control", "play on after a hold"),
+    "stop": ("operate.control", "land or park; the daemon keeps running"),
+    "estop": ("operate.control", "cut the motors at once, even in the air"),
+    "reset": ("operate.control", "clear a latched fault; never arms"),
+    "reload": ("operate.control", "read the configuration again and swap planners"),
+    "score": ("operate.control", "correct the score"),
+    "check": ("setup.check", "validate a configuration"),
+    "init": ("setup.init", "copy a shipped configuration"),
+    "install-service": (
+        "setup.install_service",
+        "install the systemd unit, its user and a first configuration",
+    ),
+    "replay": ("review.replay", "run a log through the core and planners again"),
+    "view": ("review.view", "watch the running daemon, or a log, in a browser"),
+    "report": ("review.report", "turn a log into one HTML file"),
+    "export": ("review.export", "turn a log into CSV, MCAP or a video"),
+    "bridge": ("setup.bridge", "publish a mocap source or a recording as pose messages"),
+    "calibrate": ("setup.calibrate", "fit lag and physics to a log or a recording"),
+    "calibrate-camera": ("setup.calibrate_camera", "show a camera its table, puck and mallets"),
+    "match": ("simulate.match", "play simulated games, faster than real time"),
+    "train": ("simulate.train", "learn a model"),
+    "trials": ("operate.trials", "play a planned series of games, or go on with one"),
+    "compare": ("review.compare", "statistics and figures over logged games"),
 }
 
 
@@ -83,7 +86,7 @@ def _run_command() -> int:
     for name, (module_name, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if sys.argv[1:2] == [name]:
-            if module_name != "control":  # an e-stop must work from anywhere
+            if module_name != "operate.control":  # an e-stop must work from anywhere
                 _require_working_directory()
             module = importlib.import_module(f"quadgame.cli.{module_name}")
             module.add_arguments(command)

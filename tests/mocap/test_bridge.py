@@ -13,7 +13,7 @@ import pytest
 import zmq
 from scipy.spatial.transform import Rotation
 
-from quadgame.cli.bridge import default_key, source_from
+from quadgame.cli.setup.bridge import default_key, source_from
 from quadgame.drivers.mocap import network
 from quadgame.drivers.mocap.emulators.object_stream import datagrams
 from quadgame.drivers.mocap.playback import FileSettings

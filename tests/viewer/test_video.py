@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 
-from quadgame.cli.demo import outcome
+from quadgame.cli.operate.demo import outcome
 from quadgame.config.loading import Overrides, load_config
 from quadgame.daemon.log_format import LogReader
 from quadgame.errors import InputError

@@ -3,8 +3,8 @@
 import argparse
 
 from quadgame.cli.arguments import overrides_from, results_only
-from quadgame.cli.export import add_conversion, print_conversion
-from quadgame.cli.view import add_replay
+from quadgame.cli.review.export import add_conversion, print_conversion
+from quadgame.cli.review.view import add_replay
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

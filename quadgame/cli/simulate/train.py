@@ -8,7 +8,7 @@ from pathlib import Path
 
 from quadgame.cli.arguments import add_config, add_json, config_from
 from quadgame.cli.experiments import add_experiment, show_warnings_plainly
-from quadgame.cli.inputs import inputs_of
+from quadgame.cli.simulate.inputs import inputs_of
 from quadgame.errors import InputError
 from quadgame.files import check_output
 from quadgame.plugins import find_game, installed_games

@@ -15,7 +15,7 @@ from quadgame.cli.arguments import (
     results_only,
 )
 from quadgame.cli.experiments import add_experiment, add_plot, print_report, show_warnings_plainly
-from quadgame.cli.inputs import inputs_of
+from quadgame.cli.simulate.inputs import inputs_of
 from quadgame.config.loading import Overrides, load_config
 from quadgame.config.schema import Config
 from quadgame.errors import InputError

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from quadgame.cli.bridge import source_from
+    from quadgame.cli.setup.bridge import source_from
     from quadgame.drivers.mocap.playback import FileSettings
     from quadgame.lab.calibrate.fit import calibrate_log, calibrate_recording, is_log
 
