@@ -47,10 +47,8 @@ def write_mcap(
     writer = Writer(file, compression=CompressionType.LZ4)
     writer.start(library="quadgame")
     writer.add_metadata("quadgame", {"config": json.dumps(config.as_data())})
-    poses, events = (
-        _channel(writer, "/poses", "foxglove.PosesInFrame", _POSES),
-        _channel(writer, "/events", "foxglove.Log", _LOG),
-    )
+    poses = _channel(writer, "/poses", "foxglove.PosesInFrame", _POSES)
+    events = _channel(writer, "/events", "foxglove.Log", _LOG)
     encode = msgspec.json.Encoder().encode
     for number, block in enumerate(blocks):
         if not number:

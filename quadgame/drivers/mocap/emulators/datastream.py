@@ -10,16 +10,16 @@ from quadgame.drivers.mocap.emulators.tcp_server import TcpServer
 from quadgame.drivers.mocap.quaternions import to_matrix
 
 PACKET, OFFER, PERIOD, SUBJECT, FRAME, SEGMENTS, LATENCY = 0x1A2B0001, 100001, 1, 2, 5, 9, 26
-TICKS_PER_S = 135_000_000
+TICKS_PER_S, RATE_HZ = 135_000_000, 100
 POSE = struct.Struct("<III12d")  # subject, a list of one: segment, mm, rotation matrix by rows
 
 
 class DataStreamServer(TcpServer):
-    def __init__(self, address: tuple[str, int], rate_hz: float = 100.0) -> None:
+    def __init__(self, address: tuple[str, int]) -> None:
         super().__init__(address)
         offer = _list(map(_integer, (PERIOD, SUBJECT, FRAME, SEGMENTS, LATENCY)))
         self._greeting = _block(PACKET, _block(OFFER, offer))
-        self._period = _block(PERIOD, struct.pack("<q", round(TICKS_PER_S / rate_hz)))
+        self._period = _block(PERIOD, struct.pack("<q", TICKS_PER_S // RATE_HZ))
         self._subjects: dict[str, int] = {}
 
     def publish(self, number: int, time: float, bodies: Mapping[str, Sequence[float]]) -> None:

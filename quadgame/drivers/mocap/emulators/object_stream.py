@@ -9,17 +9,18 @@ from quadgame.drivers.mocap.quaternions import to_euler_xyz
 
 HEADER = struct.Struct("<IB")  # frame number, items
 ITEM = struct.Struct("<BH24s6d")  # kind, bytes that follow, name, position in mm, Euler angles
+BLOCK_BYTES = 1024  # of a datagram; Tracker also offers 256 and 512
 
 
 class ObjectStream:
-    def __init__(self, address: tuple[str, int], block_bytes: int = 1024) -> None:
-        self._address, self._block_bytes = address, block_bytes
+    def __init__(self, address: tuple[str, int]) -> None:
+        self._address = address
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.bind((address[0], 0))
         self._socket.setblocking(False)
 
     def publish(self, number: int, time: float, bodies: Mapping[str, Sequence[float]]) -> None:
-        for datagram in datagrams(number, bodies, self._block_bytes):
+        for datagram in datagrams(number, bodies, BLOCK_BYTES):
             with contextlib.suppress(BlockingIOError):
                 self._socket.sendto(datagram, self._address)
 
