@@ -195,25 +195,39 @@ def _step_abstract(games: Games, gusts: Array, constants: Constants) -> None:
 def _fly(
     games: Games, gusts: Array, dt: float, ticks: int, lags: Array, bounds: Any, constants: Constants
 ) -> None:
-    decays, shields = np.exp(-dt / (2 * lags)), (bounds[:1], bounds[1:])
+    decays, blue_shield, red_shield = np.exp(-dt / (2 * lags)), bounds[:1], bounds[1:]
+    blue, red = (lags[OWN], decays[OWN]), (lags[OTHER], decays[OTHER])
     for row in range(len(games)):
         game = games[row]
         for _ in range(ticks):
             if game.winner != NOBODY:
                 break
-            for player in range(2):
-                before = _steer(game, player, dt, shields[player], constants)
-                for axis in range(3):
-                    push = (
-                        gusts[row, player, axis] * constants.acceleration[player, axis] + constants.wind[axis]
-                    )
-                    _follow(game, player, axis, before[axis], push, dt, lags[player], decays[player])
-                rate = constants.yaw_rate[player] * _push(game, player, YAW_AXIS, 0.0, dt, constants)
-                behind = game.references[player, YAW] - game.drones[player, YAW] - rate * lags[player]
-                game.references[player, YAW] += rate * dt
-                behind = rate * lags[player] + behind * decays[player] ** 2
-                game.drones[player, YAW] = game.references[player, YAW] - behind
+            blue_before = _steer(game, OWN, dt, blue_shield, constants)
+            red_before = _steer(game, OTHER, dt, red_shield, constants)
+            _follow_all(game, OWN, blue_before, gusts, row, dt, blue[0], blue[1], constants)
+            _follow_all(game, OTHER, red_before, gusts, row, dt, red[0], red[1], constants)
             _judge(game, dt, constants)
+
+
+@kernel(forceinline=True)
+def _follow_all(
+    game: np.record,
+    player: int,
+    before: tuple[float, ...],
+    gusts: Array,
+    row: int,
+    dt: float,
+    lag: float,
+    decay: float,
+    constants: Constants,
+) -> None:
+    for axis in range(3):
+        push = gusts[row, player, axis] * constants.acceleration[player, axis] + constants.wind[axis]
+        _follow(game, player, axis, before[axis], push, dt, lag, decay)
+    rate = constants.yaw_rate[player] * _push(game, player, YAW_AXIS, 0.0, dt, constants)
+    behind = game.references[player, YAW] - game.drones[player, YAW] - rate * lag
+    game.references[player, YAW] += rate * dt
+    game.drones[player, YAW] = game.references[player, YAW] - (rate * lag + behind * decay**2)
 
 
 @kernel(forceinline=True)

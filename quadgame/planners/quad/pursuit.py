@@ -1,6 +1,7 @@
 """`pursuit` and `evader`: the classical baselines of a chase. They react to the present, and read no cost."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import OTHER, OWN, X_HIGH, X_LOW, Y_HIGH, Y_LOW, Z_SAFE, Constants, pack
 from quadgame.games.quad.cost import range_between, wrap
-from quadgame.games.quad.dynamics import AXES, Drone, clip, drone_in
+from quadgame.games.quad.dynamics import AXES, Drone, clip, drone_in, gap_to
 from quadgame.games.quad.layout import X, Y, Z
 from quadgame.games.quad.rules import QuadRules
 from quadgame.planners.budget import Budget
@@ -17,6 +18,8 @@ from quadgame.settings import NonNegative, Positive
 _TURN_RATE, _CLIMB_RATE = 2.0, 1.5  # 1/s
 _CLEARANCE = 0.15  # m from a keep-out box, where the shield does not resist
 _HEADINGS = 24  # that are tried when the way ahead is blocked
+
+Footprint = tuple[float, float, float, float]  # least x, greatest x, least y and greatest y
 
 
 class Pursuit:
@@ -73,21 +76,29 @@ def _pursue(states: Array, gain: float, constants: Constants) -> Array:
 
 @kernel
 def _evade(states: Array, seconds: float, constants: Constants) -> Array:
+    """The loops over the headings are innermost, so that they vectorise."""
     actions, angles = np.empty((len(states), AXES)), np.arange(_HEADINGS) * math.tau / _HEADINGS
     ways_x, ways_y, reach = np.cos(angles), np.sin(angles), _top_speed(constants) * seconds
+    pers_x, pers_y, ways, scores = _per(ways_x), _per(ways_y), np.empty(_HEADINGS), np.empty(_HEADINGS)
+    field, inertia = _field(constants), _response_s(constants)
     for row in range(len(states)):
         own, other = drone_in(states[row], OWN), drone_in(states[row], OTHER)
+        for heading in range(_HEADINGS):
+            ways[heading] = min(_crossing(own, pers_x[heading], pers_y[heading], field)[1], reach)
+        for index in range(constants.box_count):
+            if own.z < constants.boxes[index, Z_SAFE]:
+                box = _avoided(own, index, constants)
+                for heading in range(_HEADINGS):
+                    ways[heading] = min(ways[heading], _way_to(own, pers_x[heading], pers_y[heading], box))
+        for heading in range(_HEADINGS):
+            way, way_x, way_y = max(ways[heading], 0.0), ways_x[heading], ways_y[heading]
+            nearest = clip((other.x - own.x) * way_x + (other.y - own.y) * way_y, 0.0, way)
+            score = _range_after(way, way_x, way_y, own, other)
+            score += _range_after(nearest, way_x, way_y, own, other)
+            scores[heading] = score + inertia * (own.u * way_x + own.v * way_y)  # so that it does not dither
         best, most = 0, -math.inf
         for heading in range(_HEADINGS):
-            way_x, way_y = ways_x[heading], ways_y[heading]
-            way = min(_free_way(own, way_x, way_y, constants), reach)
-            nearest = clip((other.x - own.x) * way_x + (other.y - own.y) * way_y, 0.0, way)
-            score = _range_after(way, way_x, way_y, own, other) + _range_after(
-                nearest, way_x, way_y, own, other
-            )
-            score += _response_s(constants) * (own.u * way_x + own.v * way_y)  # so that it does not dither
-            if score > most:
-                best, most = heading, score
+            best, most = heading if scores[heading] > most else best, max(most, scores[heading])
         bearing = math.atan2(other.y - own.y, other.x - own.x)
         _write_action(own, ways_x[best], ways_y[best], bearing, constants, actions[row])
     return actions
@@ -112,21 +123,45 @@ def _response_s(constants: Constants) -> float:
 @kernel(forceinline=True)
 def _free_way(own: Drone, way_x: float, way_y: float, constants: Constants) -> float:
     """How far the drone can fly in this direction at its height, before a wall or a keep-out box."""
-    per_x, per_y = 1 / (way_x + 1e-12), 1 / (way_y + 1e-12)
-    way = min(
-        max((constants.low[X] - own.x) * per_x, (constants.high[X] - own.x) * per_x),
-        max((constants.low[Y] - own.y) * per_y, (constants.high[Y] - own.y) * per_y),
-    )
+    per_x, per_y = _per(way_x), _per(way_y)
+    way = _crossing(own, per_x, per_y, _field(constants))[1]
     for index in range(constants.box_count):
-        box = constants.boxes[index]
-        gap = max(box[X_LOW] - own.x, own.x - box[X_HIGH], box[Y_LOW] - own.y, own.y - box[Y_HIGH])
-        grown = min(_CLEARANCE, gap - 1e-3)  # so that the drone itself is outside
-        x_first, x_last = (box[X_LOW] - grown - own.x) * per_x, (box[X_HIGH] + grown - own.x) * per_x
-        y_first, y_last = (box[Y_LOW] - grown - own.y) * per_y, (box[Y_HIGH] + grown - own.y) * per_y
-        enters = max(min(x_first, x_last), min(y_first, y_last))
-        if own.z < box[Z_SAFE] and 0 <= enters <= min(max(x_first, x_last), max(y_first, y_last)):
-            way = min(way, enters)
-    return float(max(way, 0.0))
+        if own.z < constants.boxes[index, Z_SAFE]:
+            way = min(way, _way_to(own, per_x, per_y, _avoided(own, index, constants)))
+    return max(way, 0.0)
+
+
+@kernel(forceinline=True)
+def _per(component: Any) -> Any:
+    """The way along a direction for each metre along one axis."""
+    return 1 / (component + 1e-12)
+
+
+@kernel(forceinline=True)
+def _field(constants: Constants) -> Footprint:
+    return constants.low[X], constants.high[X], constants.low[Y], constants.high[Y]
+
+
+@kernel(forceinline=True)
+def _avoided(own: Drone, index: int, constants: Constants) -> Footprint:
+    """A keep-out box with the clearance round it, or with less, so that the drone itself is outside."""
+    grown, box = min(_CLEARANCE, gap_to(index, own.x, own.y, constants) - 1e-3), constants.boxes[index]
+    return box[X_LOW] - grown, box[X_HIGH] + grown, box[Y_LOW] - grown, box[Y_HIGH] + grown
+
+
+@kernel(forceinline=True)
+def _crossing(own: Drone, per_x: float, per_y: float, box: Footprint) -> tuple[float, float]:
+    """How far ahead a straight course enters a footprint, and leaves it."""
+    x_first, x_last = (box[X_LOW] - own.x) * per_x, (box[X_HIGH] - own.x) * per_x
+    y_first, y_last = (box[Y_LOW] - own.y) * per_y, (box[Y_HIGH] - own.y) * per_y
+    enters = max(min(x_first, x_last), min(y_first, y_last))
+    return enters, min(max(x_first, x_last), max(y_first, y_last))
+
+
+@kernel(forceinline=True)
+def _way_to(own: Drone, per_x: float, per_y: float, box: Footprint) -> float:
+    enters, leaves = _crossing(own, per_x, per_y, box)
+    return enters if (enters >= 0) & (enters <= leaves) else math.inf
 
 
 @kernel(forceinline=True)
