@@ -2,6 +2,7 @@
 
 Every function is free of loops and keeps its arguments' precision. So the same source steps the true
 table in float64, and vectorises over a planner's float32 rollouts. Contacts are swept, so none is missed.
+In float64 they skip the contacts that are out of reach. That branch would keep a rollout from vectorising.
 """
 
 import math
@@ -14,6 +15,8 @@ from quadgame.games.hockey.records import HALF, ONE, TINY, ZERO, Disc, Record, c
 from quadgame.games.hockey.rules import HockeyRules
 
 Order = tuple[float, float, float, float]  # a mallet's target x and y, and its speed limit on each axis
+
+_SPARE = 1e-6  # m, for rounding
 
 _next_velocity = inlined(next_velocity)
 
@@ -100,6 +103,10 @@ def _contact(puck: Disc, other: Disc, distance: float, dt: float) -> tuple[bool,
 @inlined
 def strike(physics: Record, puck: Disc, mallet: Disc, dt: float) -> tuple[Disc, bool]:
     """Applies any contact with the mallet in this step, and says if there was one. Call `glide` next."""
+    apart_x = abs(puck.x - mallet.x) - abs(puck.vx - mallet.vx) * dt
+    apart_y = abs(puck.y - mallet.y) - abs(puck.vy - mallet.vy) * dt
+    if isinstance(puck.x, float) and max(apart_x, apart_y) > physics.contact + _SPARE:
+        return puck, False
     hit, when, normal_x, normal_y = _contact(puck, mallet, physics.contact, dt)
     gain = -(ONE + physics.mallet_restitution) if hit else ZERO
     return _deflect(puck, gain * normal_x, gain * normal_y, when), hit
@@ -124,8 +131,7 @@ def _wall_ahead(position: float, velocity: float, limit: float, dt: float) -> tu
 
 
 @inlined
-def glide(physics: Record, puck: Disc, dt: float) -> Disc:
-    """The puck after `dt` among the walls and posts. Once in a goal, it stays there."""
+def _off_walls(physics: Record, puck: Disc, dt: float) -> Disc:
     moving = ZERO if abs(puck.x) > physics.half_length else ONE
     puck = _off_post(physics, Disc(puck.x, puck.y, moving * puck.vx, moving * puck.vy), dt)
     across, along = -(ONE + physics.wall_restitution), physics.wall_tangential - ONE
@@ -135,8 +141,16 @@ def glide(physics: Record, puck: Disc, dt: float) -> Disc:
 
     hit, when = _wall_ahead(puck.x, puck.vx, physics.half_length - physics.puck_radius, dt)
     hit &= abs(puck.y + puck.vy * when) > physics.half_goal
-    puck = _deflect(puck, across * puck.vx if hit else ZERO, along * puck.vy if hit else ZERO, when)
+    return _deflect(puck, across * puck.vx if hit else ZERO, along * puck.vy if hit else ZERO, when)
 
+
+@inlined
+def glide(physics: Record, puck: Disc, dt: float) -> Disc:
+    """The puck after `dt` among the walls and posts. Once in a goal, it stays there."""
+    room_x = physics.half_length - abs(puck.x) - abs(puck.vx) * dt
+    room_y = physics.half_width - abs(puck.y) - abs(puck.vy) * dt
+    if not isinstance(puck.x, float) or min(room_x, room_y) < physics.puck_radius + _SPARE:
+        puck = _off_walls(physics, puck, dt)
     kept = ONE - physics.drag * dt
     return Disc(puck.x + puck.vx * dt, puck.y + puck.vy * dt, kept * puck.vx, kept * puck.vy)
 

@@ -91,7 +91,7 @@ def send_order(table: Record, side: int, x: float, y: float, speed_x: float, spe
     table.control[side] = FOLLOWING
 
 
-@kernel
+@kernel(forceinline=True)
 def _move_mallet(table: Record, side: int, dt: float, remaining: float) -> Disc:
     """Moves the mallet by one substep, and returns its motion through it."""
     before, order = load(table.mallets[side]), table.orders[side]
@@ -131,7 +131,7 @@ def _is_free(table: Record, x: float, y: float) -> bool:
     return True
 
 
-@kernel
+@kernel(forceinline=True)
 def _squeeze_out(table: Record, puck: Disc) -> Disc:
     """A puck caught between a mallet and a wall slips to the nearest free place, and gains no speed."""
     x, y = _within_walls(table.physics, puck.x, puck.y)
@@ -162,8 +162,10 @@ def _substep(table: Record, dt: float, remaining: float) -> None:
     if not (in_goal(physics, puck) and abs(puck.y) < physics.half_goal):
         puck = _squeeze_out(table, puck)
     speed = norm(puck.vx, puck.vy)
-    kept = physics.max_puck_speed / max(speed, physics.max_puck_speed)
-    store(table.puck, Disc(puck.x, puck.y, kept * puck.vx, kept * puck.vy))
+    if speed > physics.max_puck_speed:
+        kept = physics.max_puck_speed / speed
+        puck = Disc(puck.x, puck.y, kept * puck.vx, kept * puck.vy)
+    store(table.puck, puck)
     if speed >= physics.stall_speed:
         table.moved_at = table.time
     if in_goal(physics, puck):
