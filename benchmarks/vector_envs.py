@@ -14,8 +14,8 @@ CASES = [
     ("Quad-v0", 4096, 250, {}),
     ("Quad-v0", 4096, 250, {"opponent": "hover"}),
     ("Quad-v0", 4096, 250, {"config": "quad-pursuit", "continuous": True}),
-    ("Hockey-v0", 256, 2000, {}),
-    ("Hockey-v0", 256, 1000, {"config": "hockey-grbl"}),
+    ("Hockey-v0", 512, 2000, {}),
+    ("Hockey-v0", 512, 1000, {"config": "hockey-grbl"}),
 ]
 
 

@@ -12,7 +12,7 @@ from quadgame.compiled import kernel
 from quadgame.errors import InputError
 from quadgame.games.api import Array
 from quadgame.games.hockey.layout import BLUE, OPPONENT, OWN, PUCK, RED, STATE_SIZE, X, Y
-from quadgame.games.hockey.records import Record, boxed, load
+from quadgame.games.hockey.records import Record, boxed, clamp, load
 from quadgame.games.hockey.rng import uniform
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import FULL_SPEED
@@ -91,10 +91,10 @@ class HockeyVectorEnv(GameVectorEnv):
                 executed = tuple(record["shields"]["order"][RED].tolist()) if self._begun[game] else None
                 answer = player.decide(record["states"][RED].copy(), executed, self._dt)
                 orders[game, RED] = (*cast(tuple[float, ...], answer), FULL_SPEED, FULL_SPEED)[:4]
-            played = _play(self._games, self._scripts, orders, frames, self._begun, self._serves)
+            played = _play(self._games, self._scripts, orders, frames, self._begun, self._serves, self._bound)
         states, sent, rewards, served = played
         goal = rewards != 0
-        return states.clip(-self._bound, self._bound), rewards, goal, served & ~goal, {"executed": sent}
+        return states, rewards, goal, served & ~goal, {"executed": sent}
 
     def _observe(self) -> Array:
         return cast(Array, self._games["states"][:, BLUE].clip(-self._bound, self._bound))
@@ -141,7 +141,13 @@ def _restart(
 
 @kernel
 def _play(
-    games: Record, scripts: Record, orders: Array, frames: int, begun: Flags, serves: NDArray[np.int64]
+    games: Record,
+    scripts: Record,
+    orders: Array,
+    frames: int,
+    begun: Flags,
+    serves: NDArray[np.int64],
+    bound: Array,
 ) -> tuple[Array, Array, Array, Flags]:
     """`orders` is by game and side. Returns blue's states, orders and goal differences, and new serves."""
     states, sent = np.empty((len(games), STATE_SIZE)), np.empty((len(games), 4))
@@ -160,7 +166,7 @@ def _play(
             step(game, True)
             begun[index] = True
         for slot in range(STATE_SIZE):
-            states[index, slot] = game.states[BLUE, slot]
+            states[index, slot] = clamp(game.states[BLUE, slot], -bound[slot], bound[slot])
         for slot in range(4):
             sent[index, slot] = game.shields[BLUE].order[slot]
         rewards[index] = game.table.goals[BLUE] - game.table.goals[RED]
