@@ -63,6 +63,25 @@ def test_the_walls_correct_the_lens_and_raised_markers_are_placed(seed):
     assert geometry.to_table(geometry.to_pixels(points, 0.05), 0.05) == pytest.approx(points, abs=1e-6)
 
 
+class Stickers(Scene):
+    """Only the mallets' tops are coloured."""
+
+    def _mallet(self, *arguments):
+        return super()._mallet(*arguments)[1:]
+
+
+@pytest.mark.parametrize(("kind", "height"), [(Scene, 0.015), (Stickers, 0.02)])
+def test_a_mallet_is_placed_though_only_its_side_towards_the_camera_shows(kind, height):
+    scene = kind(RULES, ["blue"], 12)
+    picture, clicks = scene.set_up()
+    clicks = clicks.model_copy(update={"heights": clicks.heights | {"blue": height}})
+    tracker = Tracker(learn(picture, clicks, RULES, ["blue"]).calibration)
+    places = [(-0.42, -0.15), (-0.4, 0.15), (-0.3, 0), (-0.2, 0.1)]
+    pictures = [scene.shoot(0, {"blue": (*place, 0, 0)}).picture for place in places]
+    seen = [tracker.track(picture, now)["blue"][:2] for now, picture in enumerate(pictures)]
+    assert np.mean(list(map(math.dist, seen, places))) < 0.0012  # 0.002 if its coloured side is ignored
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_puck_at_10_metres_a_second_is_found_wherever_half_of_it_shows(seed):
     scene, calibration = calibrated(seed)

@@ -34,7 +34,8 @@ class Marker(Settings):
 
     rgb: tuple[Level, Level, Level]
     radius: Annotated[float, Field(ge=0.003, le=0.2)]
-    height: Annotated[float, Field(ge=0, le=0.3)] = 0.0  # above the surface
+    height: Annotated[float, Field(ge=0, le=0.3)] = 0.0  # of its middle, above the surface
+    rim: Annotated[float, Field(ge=0, le=0.6)] = 0.0  # the height of its coloured side; 0 for a sticker
 
 
 class Calibration(Settings):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from quadgame.compiled import kernel
-from quadgame.drivers.camera.geometry import Floats, Picture
+from quadgame.drivers.camera.geometry import Picture
 
 Colour = tuple[float, float, float]  # blue, green, red; 1 is the sensor's limit
 
@@ -31,15 +31,19 @@ def dot(a: Colour, b: Colour) -> float:
 
 @kernel(inline="always")
 def colour_at(picture: Picture, u: int, v: int) -> Colour:
-    return LINEAR[picture[v, u, 0]], LINEAR[picture[v, u, 1]], LINEAR[picture[v, u, 2]]
+    row, column = np.uint32(v), np.uint32(u)  # numba would test a signed index for a count from the end
+    return LINEAR[picture[row, column, 0]], LINEAR[picture[row, column, 1]], LINEAR[picture[row, column, 2]]
 
 
 @kernel(inline="always")
-def lit(colour: Colour, light: Floats) -> Colour:
+def lit(colour: Colour, light: Colour) -> Colour:
     """Glare that saturated the sensor is taken to do so still."""
-    if min(colour[0], colour[1], colour[2]) > _SATURATED:
-        return colour
-    return min(colour[0] * light[0], 1.0), min(colour[1] * light[1], 1.0), min(colour[2] * light[2], 1.0)
+    glare = min(colour[0], colour[1], colour[2]) > _SATURATED
+    return (
+        colour[0] if glare else min(colour[0] * light[0], 1.0),
+        colour[1] if glare else min(colour[1] * light[1], 1.0),
+        colour[2] if glare else min(colour[2] * light[2], 1.0),
+    )
 
 
 @kernel(fastmath=True, inline="always")
@@ -48,24 +52,21 @@ def judge(seen: Colour, table: Colour, marker: Colour) -> tuple[int, float]:
 
     It solves seen = a * marker + b * table. The sum a + b is the light there, so a shadow or a band of
     flicker leaves the share as it is. Where colour cannot settle that, as on a black table or with a
-    monochrome camera, the sum is held near 1.
+    monochrome camera, the sum is held near 1. It has no early return, so that a loop over it vectorises.
     """
     mm, tt, mt = dot(marker, marker), dot(table, table), dot(marker, table)
     sm, st, ss = dot(seen, marker), dot(seen, table), dot(seen, seen)
-    if mt * mt >= (1 - _HUE_TOLERANCE**2) * mm * tt and min(mm, tt) >= 0.2 * max(mm, tt):
-        return MARKING, 0.0
+    marking = (mt * mt >= (1 - _HUE_TOLERANCE**2) * mm * tt) & (min(mm, tt) >= 0.2 * max(mm, tt))
     weight = _STEADY_LIGHT * max(mm, tt)
     inverse = 1 / ((mm + weight) * (tt + weight) - (mt + weight) ** 2)
     a = ((sm + weight) * (tt + weight) - (st + weight) * (mt + weight)) * inverse
     b = ((st + weight) * (mm + weight) - (sm + weight) * (mt + weight)) * inverse
     unexplained = ss - 2 * (a * sm + b * st) + a * a * mm + 2 * a * b * mt + b * b * tt
-    if a + b < _DEEPEST_SHADOW or unexplained > _HUE_TOLERANCE**2 * ss + _NOISE**2:
-        return OTHER, 0.0
+    other = (a + b < _DEEPEST_SHADOW) | (unexplained > _HUE_TOLERANCE**2 * ss + _NOISE**2)
     share = max(a / min(a + b, 1.0), 0.0)
-    if share < 0.35:
-        return MIXED, share
     gain = min(max(sm / (mm + 1e-9), _DEEPEST_SHADOW), 2.5)
     purity = _PURITY_IN_GLARE if min(table[0], table[1], table[2]) > _SATURATED else _PURITY
     pure = ss - 2 * gain * sm + gain * gain * mm < purity**2 * ss + _NOISE**2
-    pure = pure and sm * sm >= mm * dot(seen, SKIN) ** 2
-    return (PURE if pure else MIXED), min(share, 1.5)
+    pure &= (share >= 0.35) & (sm * sm >= mm * dot(seen, SKIN) ** 2)
+    kind = MARKING if marking else OTHER if other else PURE if pure else MIXED
+    return kind, 0.0 if marking | other else min(share, 1.5)

@@ -3,6 +3,9 @@
 The line on which the marker covers half of each pixel is a circle of the marker's own radius, even when it
 moves during the exposure. So a circle of that radius is fitted to the line, and whatever part of the line
 belongs to a beam or a hand is left out. A smear too long to have such a line is measured by its moments.
+
+A mallet with a coloured side shows its foot towards the camera, and its top away from it. Each half of the
+line is therefore first moved to where it would lie at the marker's middle height.
 """
 
 import math
@@ -45,11 +48,15 @@ def _nothing() -> Sighting:
 
 
 @kernel
-def _outline(patch: Patch, level: float) -> Floats:
-    """Where the share crosses `level` between two samples: x, y, and the unit vector into the marker."""
+def _outline(patch: Patch, level: float, lean: tuple[float, float]) -> Floats:
+    """Where the share crosses `level` between two samples: rows of x, y, and the unit vector into the marker.
+
+    `lean` leads from the marker's middle to its foot, as the camera sees them.
+    """
     kinds, shares = patch.kinds, patch.shares
-    points, count = np.empty((2 * kinds.size, 4)), 0
+    points, count = np.empty((4, 2 * kinds.size)), 0
     sign = math.copysign(1.0, patch.x_by_column * patch.y_by_row - patch.x_by_row * patch.y_by_column)
+    blend = 0.2 * math.hypot(*lean) + 1e-12  # the halves meet where the side is seen edge on
     for row in range(1, kinds.shape[0] - 2):
         for column in range(1, kinds.shape[1] - 2):
             for down in range(2):
@@ -65,46 +72,49 @@ def _outline(patch: Patch, level: float) -> Floats:
                 inward_y = sign * (by_row * patch.x_by_column - by_column * patch.x_by_row)
                 length = math.sqrt(inward_x**2 + inward_y**2) + 1e-12
                 way = (level - here) / (there - here)
-                points[count, 0], points[count, 1] = place(patch, row + way * down, column + way * (1 - down))
-                points[count, 2], points[count, 3] = inward_x / length, inward_y / length
+                x, y = place(patch, row + way * down, column + way * (1 - down))
+                inward_x, inward_y = inward_x / length, inward_y / length
+                half = min(max((inward_x * lean[0] + inward_y * lean[1]) / blend, -1.0), 1.0)
+                points[0, count], points[1, count] = x + half * lean[0], y + half * lean[1]
+                points[2, count], points[3, count] = inward_x, inward_y
                 count += 1
-    return points[:count]
+    return points[:, :count].copy()
 
 
 @kernel(inline="always")
 def _agreement(points: Floats, index: int, x: float, y: float, radius: float, slack: float) -> Colour:
     """How well a point fits the circle, from 0 to 1, and the vector from it to the circle's centre."""
-    to_x, to_y = x - points[index, 0], y - points[index, 1]
+    to_x, to_y = x - points[0, index], y - points[1, index]
     distance = math.sqrt(to_x * to_x + to_y * to_y)
-    facing = to_x * points[index, 2] + to_y * points[index, 3] > 0.85 * distance
+    facing = to_x * points[2, index] + to_y * points[3, index] > 0.85 * distance
     return (max(1 - ((distance - radius) / slack) ** 2, 0.0) if facing else 0.0), to_x, to_y
 
 
 @kernel(fastmath=True)
 def _fit_circle(points: Floats, radius: float, slack: float) -> _Circle:
     x = y = best = 0.0
-    for seed in range(0, len(points), 1 + len(points) // 16):
-        try_x, try_y = points[seed, 0] + radius * points[seed, 2], points[seed, 1] + radius * points[seed, 3]
+    total = points.shape[1]
+    for seed in range(0, total, 1 + total // 16):
+        try_x, try_y = points[0, seed] + radius * points[2, seed], points[1, seed] + radius * points[3, seed]
         score = 0.0
-        for index in range(len(points)):
+        for index in range(total):
             score += _agreement(points, index, try_x, try_y, radius, 2 * slack)[0]
         if score > best:
             x, y, best = try_x, try_y, score
     for widening in (3.0, 2.0, 1.5, 1.3, 1.3, 1.3):
         xx = yy = 1e-3
         xy = pull_x = pull_y = 0.0
-        for index in range(len(points)):
+        for index in range(total):
             weight, to_x, to_y = _agreement(points, index, x, y, radius, widening * slack)
-            if weight:
-                distance = math.sqrt(to_x * to_x + to_y * to_y)
-                to_x, to_y, weight = to_x / distance, to_y / distance, weight * weight
-                xx, xy, yy = xx + weight * to_x**2, xy + weight * to_x * to_y, yy + weight * to_y**2
-                pull_x += weight * to_x * (radius - distance)
-                pull_y += weight * to_y * (radius - distance)
+            distance = max(math.sqrt(to_x * to_x + to_y * to_y), 1e-9)
+            to_x, to_y, weight = to_x / distance, to_y / distance, weight * weight
+            xx, xy, yy = xx + weight * to_x**2, xy + weight * to_x * to_y, yy + weight * to_y**2
+            pull_x += weight * to_x * (radius - distance)
+            pull_y += weight * to_y * (radius - distance)
         x += (yy * pull_x - xy * pull_y) / (xx * yy - xy * xy)
         y += (xx * pull_y - xy * pull_x) / (xx * yy - xy * xy)
     sectors, support, count = np.zeros(_SECTORS, np.int8), 0.0, 1e-9
-    for index in range(len(points)):
+    for index in range(total):
         weight, to_x, to_y = _agreement(points, index, x, y, radius, slack)
         if weight:
             sectors[int((math.atan2(to_y, to_x) / math.tau + 1) * _SECTORS) % _SECTORS] = 1
@@ -112,21 +122,20 @@ def _fit_circle(points: Floats, radius: float, slack: float) -> _Circle:
     return _Circle(x, y, int(sectors.sum()), slack * math.sqrt(1 - support / count), support)
 
 
-@kernel
+@kernel(fastmath=True)
 def _filling(patch: Patch, circle: _Circle, radius: float, level: float) -> float:
     """The share of the circle in the marker's pure colour; 0 if that goes on outside, as a wrist would."""
     kinds, shares = patch.kinds, patch.shares
     cell = cell_area(patch) / (math.pi * radius**2)  # as a share of the disc
-    inside = pure = outside = 0.0
+    inside = pure = outside = 0
     for row in range(kinds.shape[0]):
         for column in range(kinds.shape[1]):
-            if shares[row, column] > level:
-                x, y = place(patch, row, column)
-                squared = ((x - circle.x) ** 2 + (y - circle.y) ** 2) / radius**2
-                inside += cell * (squared < 1)
-                pure += cell * (squared < 1 and kinds[row, column] == PURE)
-                outside += cell * (1.2**2 < squared < 1.6**2 and shares[row, column] > 1.5 * level)
-    return pure if inside > 0.22 and outside < 0.4 * inside else 0.0
+            x, y = place(patch, row, column)
+            squared = ((x - circle.x) ** 2 + (y - circle.y) ** 2) / radius**2
+            covered = (squared < 1) & (shares[row, column] > level)
+            inside, pure = inside + covered, pure + (covered & (kinds[row, column] == PURE))
+            outside += (squared > 1.2**2) & (squared < 1.6**2) & (shares[row, column] > 1.5 * level)
+    return cell * pure if cell * inside > 0.22 and outside < 0.4 * inside else 0.0
 
 
 @kernel
@@ -148,26 +157,29 @@ def _drop_lookalikes(patch: Patch, level: float) -> int:
     return dropped
 
 
-@kernel
+@kernel(fastmath={"reassoc"})
 def _disc_near(view: View, target: Target, u: int, v: int) -> tuple[Sighting, bool]:
     """The best circle in one patch, and whether it passes for the marker."""
     patch, radius = sample(view, target, u, v, _DISC_SPAN), target.radius
     pure, total = 0, 0.0
-    for row, column in np.ndindex(patch.kinds.shape):
-        if patch.kinds[row, column] == PURE:
-            pure, total = pure + 1, total + float(patch.shares[row, column])
+    kinds, shares = patch.kinds.reshape(-1), patch.shares.reshape(-1)
+    for at in range(len(kinds)):
+        pure, total = pure + (kinds[at] == PURE), total + (kinds[at] == PURE) * shares[at]
     if pure * cell_area(patch) < 0.08 * math.pi * radius**2:
         return _nothing(), False
     level = total / pure / 2
     pixel = math.sqrt(cell_area(patch) / (patch.step_u * patch.step_v))
-    points, slack = _outline(patch, level), max(0.09 * radius, 0.9 * pixel)
+    x, y = to_table(view.geometry, float(u), float(v), target.height)
+    share = target.rim / 2 / (view.geometry[-1] - target.height)
+    lean = share * (view.geometry[-3] - x), share * (view.geometry[-2] - y)
+    points, slack = _outline(patch, level, lean), max(0.09 * radius, 0.9 * pixel)
     circle = _fit_circle(points, radius, slack)
     filling = _filling(patch, circle, radius, level)
     passes = circle.sectors >= _MOST_SECTORS and filling > 0.08
     if not passes:
         dropped = _drop_lookalikes(patch, level) * cell_area(patch) / (math.pi * radius**2)
         if dropped:
-            points = _outline(patch, level)
+            points = _outline(patch, level, lean)
             circle = _fit_circle(points, radius, slack)
             filling = _filling(patch, circle, radius, level)
         if dropped > 0.4 and target.smallest:  # between fingers there are many arcs

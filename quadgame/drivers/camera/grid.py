@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadgame.compiled import kernel
-from quadgame.drivers.camera.colour import MIXED, PURE, Colour, colour_at, judge, lit
+from quadgame.drivers.camera.colour import PURE, Colour, colour_at, judge, lit
 from quadgame.drivers.camera.geometry import Floats, Geometry, Picture
 from quadgame.drivers.camera.patch import Target, View, is_taken
 
@@ -53,38 +53,38 @@ def _squared_distance(a: Colour, b: Colour) -> float:
 
 
 @kernel(inline="always")
-def _box(sums: Floats, i: int, j: int, reach: int) -> float:
+def _box(sums: NDArray[np.float32], i: int, j: int, reach: int) -> float:
     low_i, high_i = max(i - reach, 0), min(i + reach + 1, sums.shape[0] - 1)
     low_j, high_j = max(j - reach, 0), min(j + reach + 1, sums.shape[1] - 1)
     return float(sums[high_i, high_j] - sums[low_i, high_j] - sums[high_i, low_j] + sums[low_i, low_j])
 
 
-@kernel
+@kernel(fastmath=True)
 def seeds(view: View, target: Target, pixels: Pixels, cell: float, most: int) -> Floats:
     """The pixels round which most has the marker's colour, best first."""
-    votes, marker = np.zeros(pixels.shape[:2]), lit(target.colour, view.light)
-    cells, count = np.empty((votes.size, 2), np.int32), 0
-    for i, j in np.ndindex(votes.shape):
-        u, v = pixels[i, j, 0], pixels[i, j, 1]
-        if u >= 0:
-            table = lit(colour_at(view.table, u, v), view.light)
-            seen = colour_at(view.picture, u, v)
-            if _squared_distance(seen, table) < 0.03 * _squared_distance(marker, table):
-                continue
-            kind, share = judge(seen, table, marker)
-            if kind in (PURE, MIXED) and share > 0.25 and not is_taken(view, float(u), float(v)):
-                votes[i, j] = 1.0 if kind == PURE else 0.1
-                cells[count, 0], cells[count, 1] = i, j
-                count += 1
+    (columns, rows, _), picture, empty = pixels.shape, view.picture, view.table
+    light = view.light[0], view.light[1], view.light[2]
+    marker, cells, count = lit(target.colour, light), np.empty((columns * rows, 2), np.int32), 0
+    sums = np.zeros((columns + 1, rows + 1), np.float32)  # of all the votes before each cell, in tenths
+    for i in range(columns):
+        votes = 0
+        for j in range(rows):
+            u, v = pixels[i, j, 0], pixels[i, j, 1]
+            if u >= 0:
+                seen, table = colour_at(picture, u, v), lit(colour_at(empty, u, v), light)
+                if _squared_distance(seen, table) >= 0.03 * _squared_distance(marker, table):
+                    kind, share = judge(seen, table, marker)
+                    if share > 0.25 and not is_taken(view, float(u), float(v)):
+                        votes += 10 if kind == PURE else 1
+                        cells[count, 0], cells[count, 1] = i, j
+                        count += 1
+            sums[i + 1, j + 1] = sums[i, j + 1] + votes
     reach, scores = max(round(0.8 * target.radius / cell), 1), np.zeros(count)
-    sums = np.zeros((pixels.shape[0] + 1, pixels.shape[1] + 1))  # of all the votes before each cell
-    for i, j in np.ndindex(votes.shape):
-        sums[i + 1, j + 1] = votes[i, j] + sums[i, j + 1] + sums[i + 1, j] - sums[i, j]
     for index in range(count):
         i, j = cells[index, 0], cells[index, 1]
         within = _box(sums, i, j, reach)  # what lies round it counts against it, or an arm would win
         scores[index] = within * np.sqrt(within / _box(sums, i, j, 2 * reach + 1))
-    found, least = np.empty((most, 2)), 0.04 * (2 * reach + 1) ** 2
+    found, least = np.empty((most, 2)), 0.4 * (2 * reach + 1) ** 2
     for number in range(most):
         if not count or scores.max() < least:
             return found[:number]

@@ -1,6 +1,7 @@
 """Makes a calibration from one picture and a user's clicks."""
 
 import contextlib
+import itertools
 from collections.abc import Collection
 from typing import Annotated, NamedTuple, cast
 
@@ -30,6 +31,7 @@ NAMES = {"puck": "the puck", "blue": "blue's mallet", "red": "red's mallet"}
 
 _CARRIAGE_MARGIN = 0.045  # m by which a carriage may stand out from its mallet, as the camera sees it
 _LEAST_RADIUS_PX = 3.0
+_INDEPENDENT_POINTS = 10  # of an outline; neighbours share their errors
 _WHITER = 40  # levels above a marker, from which a pixel is glare on the table and no part of the marker
 
 
@@ -160,9 +162,12 @@ def _learn_marker(
     view = View(picture, plain, np.ones(3), geometry.packed, np.zeros((2, 4)))
     pixel = float(np.linalg.norm(geometry.to_table(np.add(click, 0.5**0.5), height) - place))
     fits = []
-    for radius in (body_radius * 1.015 ** np.arange(-85, 26)).round(5).tolist():
-        if radius > max(_LEAST_RADIUS_PX * pixel, 0.003):
-            marker = Marker(rgb=(red, green, blue), radius=min(radius, 0.2), height=height)
+    radii = (body_radius * 1.015 ** np.arange(-85, 26)).round(5).tolist()
+    rims = [0.0] if body == "puck" else np.unique(np.linspace(0, 2 * height, 10).round(4)).tolist()
+    for radius, rim in itertools.product(radii, rims):
+        # Only a marker as wide as its mallet can go on down the side.
+        if radius > max(_LEAST_RADIUS_PX * pixel, 0.003, 0.85 * body_radius if rim else 0.0):
+            marker = Marker(rgb=(red, green, blue), radius=min(radius, 0.2), height=height, rim=rim)
             seen = find_near(view, target_of(body, marker), float(click[0]), float(click[1]), False)
             if seen.outline and np.hypot(*(place - seen[:2])) < 1.1 * radius:
                 # A part of an outline fits many radii, and then the body's own is the likeliest.
@@ -175,7 +180,23 @@ def _learn_marker(
             "point at its coloured part, with at least half of it in view and out of glare. Also check "
             "the corners, and the sizes under `rules`"
         )
-    return max(fits, key=lambda fit: fit[0])[1:]
+    _, marker, seen = max(fits, key=lambda fit: fit[0])
+    return _with_rim(marker, seen, [fit[1:] for fit in fits]) if len(rims) > 1 else marker, seen
+
+
+def _with_rim(best: Marker, seen: Sighting, fits: list[tuple[Marker, Sighting]]) -> Marker:
+    """A rim changes only how closely an outline fits, and that little. So all close fits are averaged."""
+    sizes, errors = zip(
+        *(
+            ((marker.radius, marker.rim), other.error)
+            for marker, other in fits
+            if other.outline > seen.outline - 0.1 and abs(marker.radius / best.radius - 1) < 0.08
+        ),
+        strict=True,
+    )
+    weights = (min(errors) / np.array(errors)) ** _INDEPENDENT_POINTS
+    radius, rim = np.average(sizes, axis=0, weights=weights).round(5).tolist()
+    return best.model_copy(update={"radius": radius, "rim": rim})
 
 
 def _surroundings(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quadgame.compiled import kernel
-from quadgame.drivers.camera.colour import MARKING, OTHER, Colour, colour_at, judge, lit
+from quadgame.drivers.camera.colour import MARKING, Colour, colour_at, judge, lit
 from quadgame.drivers.camera.geometry import Floats, Picture, to_table
 
 _SAMPLES = 7.5  # to a radius, whatever the camera's resolution
@@ -18,6 +18,7 @@ class Target(NamedTuple):
     radius: float
     height: float
     smallest: bool = True  # a puck, beside which a mallet of the same colour is larger
+    rim: float = 0.0  # the height of its coloured side, whose middle is at `height`
 
 
 class View(NamedTuple):
@@ -54,6 +55,17 @@ def is_taken(view: View, u: float, v: float) -> bool:
 
 
 @kernel(fastmath=True)
+def _judge_all(
+    colours: Floats, gains: Floats, colour: Colour, kinds: NDArray[np.int8], shares: Floats
+) -> None:
+    light = gains[0], gains[1], gains[2]
+    marker = lit(colour, light)
+    for at in range(len(kinds)):
+        table = lit((colours[3, at], colours[4, at], colours[5, at]), light)
+        kinds[at], shares[at] = judge((colours[0, at], colours[1, at], colours[2, at]), table, marker)
+
+
+@kernel(fastmath=True)
 def sample(view: View, target: Target, u: int, v: int, span: float) -> Patch:
     x, y = to_table(view.geometry, float(u), float(v), target.height)
     right_x, right_y = to_table(view.geometry, u + 1.0, float(v), target.height)
@@ -65,17 +77,22 @@ def sample(view: View, target: Target, u: int, v: int, span: float) -> Patch:
     u, v = u - u % step_u, v - v % step_v  # so that a marker at rest is measured by the same pixels
     x, y = to_table(view.geometry, float(u), float(v), target.height)
     half_u, half_v = int(span * radius_u / step_u) + 1, int(span * radius_v / step_v) + 1
-    kinds = np.full((2 * half_v + 1, 2 * half_u + 1), OTHER, np.int8)
-    shares = np.zeros(kinds.shape)
-    marker, (rows, columns, _) = lit(target.colour, view.light), view.picture.shape
-    for row in range(kinds.shape[0]):
-        for column in range(kinds.shape[1]):
+    shape, (rows, columns, _) = (2 * half_v + 1, 2 * half_u + 1), view.picture.shape
+    colours = np.empty((6, *shape))  # the picture's, then the table's
+    for row in range(shape[0]):
+        for column in range(shape[1]):
             at_u, at_v = u + (column - half_u) * step_u, v + (row - half_v) * step_v
             if 0 <= at_u < columns and 0 <= at_v < rows:
-                table = lit(colour_at(view.table, at_u, at_v), view.light)
-                kinds[row, column], shares[row, column] = judge(
-                    colour_at(view.picture, at_u, at_v), table, marker
+                seen, table = colour_at(view.picture, at_u, at_v), colour_at(view.table, at_u, at_v)
+            else:
+                seen, table = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)  # as if something hid it
+            for channel in range(3):
+                colours[channel, row, column], colours[3 + channel, row, column] = (
+                    seen[channel],
+                    table[channel],
                 )
+    kinds, shares = np.empty(shape, np.int8), np.empty(shape)
+    _judge_all(colours.reshape(6, -1), view.light, target.colour, kinds.reshape(-1), shares.reshape(-1))
     patch = Patch(kinds, shares, xu * step_u, xv * step_v, yu * step_u, yv * step_v, u, v, step_u, step_v)
     _blank_taken(view, target, patch, x, y, span)
     return patch
@@ -90,7 +107,7 @@ def place(patch: Patch, row: float, column: float) -> tuple[float, float]:
     )
 
 
-@kernel
+@kernel(fastmath=True)
 def _blank_taken(view: View, target: Target, patch: Patch, x: float, y: float, span: float) -> None:
     """A mallet may have the puck's colour."""
     foot_x, foot_y, camera_height = view.geometry[-3], view.geometry[-2], view.geometry[-1]
@@ -99,10 +116,11 @@ def _blank_taken(view: View, target: Target, patch: Patch, x: float, y: float, s
         other_x, other_y = foot_x + scale * (other[0] - foot_x) - x, foot_y + scale * (other[1] - foot_y) - y
         radius = 1.08 * scale * other[2]
         if radius and math.hypot(other_x, other_y) < radius + 1.5 * span * target.radius:
-            for row, column in np.ndindex(patch.kinds.shape):
-                at_x, at_y = place(patch, row, column)
-                if (at_x - other_x) ** 2 + (at_y - other_y) ** 2 < radius**2:
-                    patch.kinds[row, column], patch.shares[row, column] = MARKING, 0.0
+            for row in range(patch.kinds.shape[0]):
+                for column in range(patch.kinds.shape[1]):
+                    at_x, at_y = place(patch, row, column)
+                    if (at_x - other_x) ** 2 + (at_y - other_y) ** 2 < radius**2:
+                        patch.kinds[row, column], patch.shares[row, column] = MARKING, 0.0
 
 
 @kernel(inline="always")

@@ -23,7 +23,7 @@ _TOP_SPEED = 15.0  # m/s
 
 def target_of(body: str, marker: Marker) -> Target:
     red, green, blue = LINEAR[list(marker.rgb)].tolist()
-    return Target((blue, green, red), marker.radius, marker.height, body == "puck")
+    return Target((blue, green, red), marker.radius, marker.height, body == "puck", marker.rim)
 
 
 def _is_plain(puck: Sighting) -> bool:
@@ -154,7 +154,7 @@ class Tracker:
         if body.may_smear and not as_smear and found.outline and min(found.outline, found.filling) < _WHOLE:
             smear = find_near(view, body.target, found.u, found.v, True)  # the circle may be one end of it
             found = smear._replace(filling=found.filling) if smear.outline else found
-        if not body.may_smear and found.filling > found.outline + 0.3:
+        if not body.may_smear and found.filling > found.outline + 0.25:
             return None  # the colour goes on past most of the outline: it is the end of a sleeve
         side = self._side - 0.5 * body.target.radius  # nothing stands in a wall
         on_table = body.x_range[0] < found.x < body.x_range[1] and abs(found.y) < side
