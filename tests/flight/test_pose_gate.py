@@ -123,7 +123,23 @@ def steady_clock():
 )
 def test_a_frame_that_is_not_new_is_turned_away(now, frame):
     clock = steady_clock()
-    assert clock.capture_time(now, frame) is None and clock.doubt
+    assert clock.capture_time(now, frame) is None
+    assert clock.capture_time(now + 0.06, frame) is None and clock.doubt
+
+
+def test_a_clock_that_is_set_back_a_little_does_not_make_its_frames_late():
+    clock = steady_clock()
+    for number in range(100, 130):
+        captured = clock.capture_time(number / 100, Frame(number, 5e3 + number / 100 - 0.04, False, {}), True)
+    assert captured == pytest.approx(1.29, abs=0.002)
+
+
+def test_a_new_clock_does_not_hide_a_delay_that_was_known():
+    clock = steady_clock()
+    for number in range(100, 140):
+        time = number / 100 + 5e3 * (number < 120)
+        captured = clock.capture_time(number / 100 + 0.08, Frame(number, time, False, {}), True)
+    assert captured == pytest.approx(1.39, abs=0.002)
 
 
 def test_capture_times_allow_for_delay_and_reported_latency():

@@ -20,7 +20,7 @@ _PAUSE_S = 1.0  # a sudden delay of more is taken for a clock that stood still, 
 _ARMED_DRIFT = 2e-4  # two quartz clocks differ by less
 _IDLE_DRIFT = 1e-3  # twice what ntpd slews by, as a daemon may wait for days
 
-_NOT_ADVANCING = "the frames' number or time does not advance; check the publisher"
+_NOT_ADVANCING = "the frames' number or time does not advance, or was set back; check the publisher"
 
 
 @dataclass(slots=True)
@@ -39,7 +39,7 @@ class FrameClock:
     _captured: float = -math.inf
     _late_since: float = math.inf
     _restart: Sequence[float] = ()  # frames on other numbers: the newest's number and time, since, offset
-    doubt: str = ""  # what is wrong with the newest frame, and the remedy
+    doubt: str = ""  # what is wrong with the frames, and the remedy
 
     def capture_time(self, now: float, frame: Frame, armed: bool = False) -> float | None:
         """When the frame was captured, on the daemon's clock. None if it must not be used."""
@@ -47,7 +47,7 @@ class FrameClock:
         if not math.isfinite(offset):
             self.doubt = "the frames' `time` is not a number; check the publisher"
             return None
-        advances = frame.number > self._number and frame.time > self._time
+        advances = frame.number > self._number and frame.time > self._time and not self._set_back(offset)
         if self._least_offset == math.inf:
             self._least_offset = offset
         elif advances and offset - self._offset <= _PAUSE_S:
@@ -55,9 +55,13 @@ class FrameClock:
             drift = (_ARMED_DRIFT if armed else _IDLE_DRIFT) * (now - self._arrived)
             self._least_offset = min(self._least_offset + drift, max(offset, self._offset))
         elif not (advances and armed) and self._restarted(now, frame, offset):
-            self._least_offset, self._least_latency = offset, math.inf
+            delay = self._offset - self._least_offset if armed else 0.0  # a new clock does not shorten it
+            self._least_offset, self._least_latency = offset - delay, math.inf
         else:
-            self.doubt = _late(offset - self._least_offset) if advances else _NOT_ADVANCING
+            if advances:
+                self.doubt = _late(offset - self._least_offset)
+            elif now - self._arrived > _JITTER_S:  # one among new frames explains no lost pose
+                self.doubt = _NOT_ADVANCING
             return None
         self._number, self._time, self._arrived = frame.number, frame.time, now
         self._offset, self._restart = offset, ()
@@ -83,6 +87,12 @@ class FrameClock:
     def snapshot(self) -> Sequence[Any]:
         """The arguments for an equal clock."""
         return tuple(getattr(self, name) for name in self.__slots__)
+
+    def _set_back(self, offset: float) -> bool:
+        """Whether the frame goes on from one with a newer number but an older time, so it is not late."""
+        if not self._restart or self._restart[0] <= self._number:
+            return False
+        return abs(offset - self._restart[3]) <= _STEADY_S < abs(offset - self._offset)
 
     def _restarted(self, now: float, frame: Frame, offset: float) -> bool:
         """Whether frames on other numbers have come in real time, as a burst of old ones cannot."""

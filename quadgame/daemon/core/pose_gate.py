@@ -26,6 +26,7 @@ _MEMORY_S = 0.25  # how long a believed pose can vouch for a later one ...
 _RETURN_DISTANCE, _RETURN_TURN = 0.12, 0.5  # ... that is this near, in m and rad, to where it was heading
 _RETURN_TILT = 0.9  # rad. A drone that was sent a false pose tilts hard to correct it
 _OUTLIER_S = 0.029  # a shorter run of poses is neither believed by rule 2 nor ends a rival
+_RIVAL_MEMORY_S = 0.5  # longer than the guardian takes to step in
 _HISTORY_STEP_S, _HISTORY_LENGTH = 0.019, 14
 
 _FORGET_S = 1.0  # a body unseen for this long may be anywhere, unless it is armed
@@ -164,7 +165,7 @@ def _in_reach(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
 def _continues_rival(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
     """Whether the rival explains the pose, and does so better than the believed track."""
     gap = captured - trace.rival_at
-    if trace.rival is None or gap > trace.rival_weight + _MEMORY_S:
+    if trace.rival is None or gap > trace.rival_weight + _RIVAL_MEMORY_S:
         return False
     distance, turn = math.dist(pose[:3], trace.rival[:3]), _turn(trace.rival, pose)
     if distance > _JUMP_SLACK + body.max_speed * gap or turn > _turn_allowed(body, gap):
