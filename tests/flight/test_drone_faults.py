@@ -82,14 +82,12 @@ def test_the_guardian_lands_drones_that_were_closing_in():
     assert (flight.outcome(), flight.fault) == (BOTH_LANDED, "the daemon died")
 
 
-def test_the_guardian_sends_no_target_to_a_drone_that_it_has_not_seen():
-    flight = Flight("zmq", "zmq").play()
+def test_the_guardian_lands_an_unseen_drone_by_the_daemons_last_reference():
+    flight = Flight("zmq", "zmq", starts={"blue": (0.0, 0.0, 0.8, 0.0)}).play()
     flight.spoil(lambda pose: None)
     flight.stall(0.3)
     flight.take_over("the daemon died")
-    flight.sent.clear()
-    assert flight.outcome() == {"blue": ["in the air"], "red": ["landed"]}
-    assert not flight.sent
+    assert flight.outcome() == BOTH_LANDED
 
 
 def test_a_drone_that_does_not_come_down_is_not_disarmed():

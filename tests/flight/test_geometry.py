@@ -44,7 +44,7 @@ def test_a_gap_is_bridged_for_a_quarter_of_a_second():
     track.see(1.1, 1.1, None)
     assert not track.blind and track.pose[0] == pytest.approx(0.22, abs=0.003)
     track.see(1.249, 1.249, None)
-    assert track.blind and track.pose and track.state[3] < 0.12
+    assert track.blind and track.pose[0] == pytest.approx(0.25, abs=0.003)
     track.see(1.251, 1.251, None)
     assert track.pose is None
 

@@ -12,7 +12,8 @@ from quadgame.drivers.crazyflie.pace import Pace
 from quadgame.drivers.crazyflie.poses import PoseFeed
 from quadgame.games.api import DroneSetpoint, Mode, RobotPhase
 
-BLIND_S = 0.5  # without poses; its estimate then begins to run away
+_BLIND_S = 0.5  # without poses; its estimate then begins to run away
+BLIND_S = 1.5  # it may take this long to leave an obstacle on its inertial sensors
 
 _TARGET_RATE_HZ, _ARMING_RATE_HZ = 50, 10
 _ARMING_S = 3.0
@@ -75,7 +76,7 @@ class Flight:
             self.status = RobotStatus(RobotPhase.LOST, loss)
             self._landing = OnboardLanding(now, self._height or self._onboard.estimate[2])
             return self._landing.packets(now)
-        self.status = self._health(now)
+        self.status = self._health(now, setpoint.mode)
         return self._follow(now, setpoint) + self._renew_reports(now)
 
     def _arm(self, now: float, mode: Mode) -> list[bytes]:
@@ -91,13 +92,14 @@ class Flight:
         return []
 
     def _follow(self, now: float, setpoint: DroneSetpoint) -> list[bytes]:
-        if self._poses.seen_at == -math.inf or not setpoint.target or not self._target_pace.allows(now):
-            return []  # until the guardian has seen it, it keeps the daemon's last target
+        guessed = self._poses.seen_at == -math.inf and setpoint.mode is not Mode.RUN  # by the guardian
+        if guessed or not self._target_pace.allows(now):
+            return []
         return [crtp.target(*self._lead.target(now, setpoint.target, setpoint.velocity))]
 
     def _loss(self, now: float, mode: Mode) -> str:
         """Why it can follow targets no longer, if so."""
-        onboard, flags, poses = self._onboard, self._onboard.flags, self._poses
+        onboard, flags = self._onboard, self._onboard.flags
         if Flags.CAN_FLY in flags or onboard.reported_at < self._began_at:
             self._able_at = now
         if flags & (Flags.CRASHED | Flags.TUMBLED):
@@ -108,18 +110,21 @@ class Flight:
             return "it disarmed itself; cfclient's console says why"
         if self._silence(now) > _FALL_S:
             return f"it has not answered for {_FALL_S:g} s; check its battery and the radio link"
+        return _BLIND.reason if self._blind_s(now, mode) > (BLIND_S if mode is Mode.RUN else _BLIND_S) else ""
+
+    def _blind_s(self, now: float, mode: Mode) -> float:
         # On the floor, a mocap that rounds may rightly repeat a pose.
         on_floor = self._height < _FLOOR_HEIGHT and (mode is Mode.LAND or now < self._lifts_off_by)
-        if now - max(poses.seen_at if on_floor else poses.changed_at, self._began_at) > BLIND_S:
-            return f"it had no new pose for {BLIND_S} s, so it lands where it is; {_WHY_BLIND}"
-        return ""
+        return now - max(self._poses.seen_at if on_floor else self._poses.changed_at, self._began_at)
 
-    def _health(self, now: float) -> RobotStatus:
+    def _health(self, now: float, mode: Mode) -> RobotStatus:
         onboard = self._onboard
         if onboard.volts is None or onboard.volts > onboard.parameters.get("pm.lowVoltage", _STOCK_LOW_VOLTS):
             self._charged_at = now
-        if self.status is _LOW_BATTERY or self.status is _ASTRAY:
+        if self.status in (_LOW_BATTERY, _ASTRAY, _BLIND):
             return self.status
+        if self._blind_s(now, mode) > _BLIND_S:
+            return _BLIND
         if now - self._charged_at > _LOW_BATTERY_S:
             return _LOW_BATTERY
         if self._silence(now) > _STALL_S:
@@ -150,7 +155,10 @@ _ASTRAY = RobotStatus(
     "its onboard estimate has left the mocap's; the likely causes are a wrong heading or name of its "
     "rigid body, late or jumping poses, or a weak radio link",
 )
-_WHY_BLIND = "check its markers, and whether the poses come late"
+_BLIND = RobotStatus(
+    RobotPhase.LOST,
+    f"it had no new pose for {_BLIND_S} s; check its markers, and whether the poses come late",
+)
 _MISWIRED = RobotStatus(RobotPhase.LOST, "its heading cannot be trusted, so it levels out and comes down")
 _NOT_ARMED = RobotStatus(RobotPhase.LOST, "it did not arm; check that its propellers turn freely")
 _DOWN = RobotStatus(RobotPhase.NOT_READY, "it has stopped its motors")

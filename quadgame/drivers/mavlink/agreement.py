@@ -52,7 +52,7 @@ class Agreement:
             return ""
         if pose[2] < _ON_FLOOR:
             self._on_floor_at = now
-            if vehicle.position[2] - pose[2] < _RISEN:
+            if vehicle.position[2] - pose[2] < _RISEN or now - vehicle.position_at > _REPORT_DELAY_S:
                 self._level_at = now
             elif now - self._level_at > _RISEN_S:
                 return f"it feels itself rise while the mocap sees it stand; {_REMEDY}"

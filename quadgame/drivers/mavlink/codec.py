@@ -72,7 +72,7 @@ class MavlinkCodec(Codec):
         if now - self._commanded_at > _ORDERS_S:  # the loop stood still, so the link is not to blame
             self._resumed_at = now
         self._commanded_at = now
-        if setpoint.measured:
+        if setpoint.measured or self._mode is None:  # the guardian counts from its first command
             self._seen_at = now
         due = now - self._streamed_at >= (_STREAM_S if setpoint.measured else _UNSEEN_STREAM_S)
         if due or setpoint.mode is not self._mode:

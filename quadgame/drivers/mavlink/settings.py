@@ -96,6 +96,7 @@ class MavlinkSettings(RobotSettings):
             yaw_rate=1.0,  # ArduCopter turns at 60 degrees a second at most
             lag_s=0.2,
             lurch_s=0.6,  # it flies on at its last velocity until its targets time out
+            own_estimate=True,
             position_error=self.position_error,
             height_error=self.height_error,
             hover_drift=0.1,

@@ -22,6 +22,7 @@ from quadgame.drivers.qdrone.models import (
     TIMESTAMP_TIMEOUT_S,
     TRACKING_TIMEOUT_S,
 )
+from quadgame.drivers.qdrone.reckoning import Reckoner
 from quadgame.games.api import DroneSetpoint, Envelope, Mode, Profile, RobotPhase
 from quadgame.settings import NonNegative, Positive
 
@@ -125,6 +126,7 @@ class QDrone(Codec):
         self._arm = self._takeoff = False  # as sent
         self._landing = False
         self._lead = Lead(self._model, settings.lead_s, settings.lead_z_s)
+        self._reckoner = Reckoner(self._model)
         self._pose: tuple[float, ...] = (0.0,) * 6
         self._tracked_at = self._aloft_at = -math.inf
         self._opened_at = self._sent_at = self._resumed_at = 0.0
@@ -170,7 +172,7 @@ class QDrone(Codec):
             self.telemetry = {"battery_v": round(self._battery.volts, 1)}
 
     def command(self, now: float, command: Command) -> bytes:
-        setpoint = command.drone
+        setpoint = self._reckoner.fill_gap(now, command.drone)
         mode, tracked = setpoint.mode, setpoint.pose is not None
         if setpoint.pose is not None:
             self._pose, self._tracked_at = setpoint.pose, now
@@ -198,6 +200,7 @@ class QDrone(Codec):
             desired = *self._lead.desired(now, pose, setpoint.target, setpoint.velocity), setpoint.target[3]
         else:  # any error would push it on and on, as its pose no longer changes
             desired = *self._lead.desired(now, pose, pose, _AT_REST), pose[5]
+        self._reckoner.sent = pose, desired
         measured = pose if self._settings.driver == "qdrone2" else (*pose[:3], pose[5])
         never_seen = self._tracked_at == -math.inf  # the joystick flag keeps it from steering by zeros
         flags = self._arm, self._takeoff, self._estop, never_seen, tracked

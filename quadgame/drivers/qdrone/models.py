@@ -9,6 +9,7 @@ from quadgame.games.quad.profile import DroneProfile
 BOOT_S = 3.0
 TRACKING_TIMEOUT_S = 0.2
 TIMESTAMP_TIMEOUT_S = 0.5
+RECKONING_S = 5.0  # ours: the longest that it is flown unseen
 GROUND_CHECK_HEIGHT = 0.15  # m; up to here it gives up if it is sent 0.2 m higher than it is
 _PROFILE = DroneProfile(
     name="QDrone",
@@ -18,6 +19,7 @@ _PROFILE = DroneProfile(
     climb_acceleration=1.5,
     climb_response_s=0.3,
     yaw_rate=math.radians(100),
+    failsafe_s=RECKONING_S + 12.0,
     no_climb_remedy="check its battery and ESC switch, and relaunch its model",
     swing_cause="a wrong `lead_z_s`",
 )
@@ -30,6 +32,8 @@ class QDroneModel:
     lead_s: float  # how long it trails a reference that moves sideways: Kd / Kp
     forward_share: float  # of that, for one that moves forward
     lead_z_s: float
+    stiffness: float  # 1/s^2, sideways: g Kp
+    target_limits: tuple[float, float]  # the speed and acceleration at which it lets the desired x and y move
     integral_rates: tuple[float, float]  # 1/s, horizontal and vertical: Ki / Kp
     low_volts: float  # there it lands by itself, straight down
     telemetry_port: int | None  # where one of its stock models serves the battery's voltage
@@ -46,11 +50,14 @@ MODELS = {
             speed=0.5,
             acceleration=0.3,
             response_s=1.2,
+            lift_off_s=5.0,
         ),
         ceiling=2.0,
         lead_s=1.33,
         forward_share=0.75,
         lead_z_s=0.8,
+        stiffness=15.4,
+        target_limits=(0.5, 2.5),
         integral_rates=(0.0, 6 / 35),
         low_volts=10.5,
         telemetry_port=None,
@@ -64,11 +71,14 @@ MODELS = {
             speed=2.0,
             acceleration=1.0,
             response_s=0.8,
+            lift_off_s=6.3,
         ),
         ceiling=2.5,
         lead_s=1.33,
         forward_share=1.0,
         lead_z_s=0.89,
+        stiffness=4.62,
+        target_limits=(2.0, 10.0),
         integral_rates=(0.01 / 0.471, 6 / 31.5),
         low_volts=14.0,
         telemetry_port=18491,

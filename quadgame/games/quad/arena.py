@@ -23,13 +23,14 @@ from quadgame.games.quad.cost import on_tail, stage_cost
 from quadgame.games.quad.dynamics import box_gap, gap_to, in_box
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.landing import Approach, free_floor
-from quadgame.games.quad.pilot import FLOOR_HEIGHT, Pilot, Stage
+from quadgame.games.quad.miswiring import Wiring
+from quadgame.games.quad.pilot import Pilot, Stage
 from quadgame.games.quad.profile import drone_profile
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.routes import Router, Turn, Waypoint, length
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import bounds_for, extend_sweep, free_sweep
-from quadgame.games.quad.stand import Stand
+from quadgame.games.quad.stand import FLOOR_HEIGHT, Stand
 from quadgame.games.quad.start_checks import refusals
 from quadgame.games.schedule import next_step_at
 
@@ -41,8 +42,10 @@ class QuadArena:
         self._rules, self._lineup = rules, lineup
         self._bounds = bounds_for(rules, drone_profile(None))
         self._constants = {side: pack(rules.seen_by(side)) for side in SIDES}
+        wiring = Wiring()
         self._pilots = {
-            side: Pilot(side, rules.seen_by(side), drone_profile(lineup.profiles.get(side))) for side in SIDES
+            side: Pilot(side, rules.seen_by(side), drone_profile(lineup.profiles.get(side)), wiring)
+            for side in SIDES
         }
         blue, red = self._pilots.values()
         blue.other, red.other = red, blue
@@ -76,14 +79,19 @@ class QuadArena:
         self._now = now
 
     def snapshot(self) -> Mapping[str, Sequence[float]]:
-        snapshot = {side: pilot.track.snapshot() for side, pilot in self._pilots.items()}
-        return snapshot | {f"{side}.stand": pilot.stand.snapshot() for side, pilot in self._pilots.items()}
+        snapshot = {}
+        for side, pilot in self._pilots.items():
+            snapshot[side], snapshot[f"{side}.stand"] = pilot.track.snapshot(), pilot.stand.snapshot()
+            if pilot.stage is not Stage.DOWN:
+                snapshot[f"{side}.reference"] = pilot.reference.values
+        return snapshot
 
     def restore(self, snapshot: Mapping[str, Sequence[float]]) -> None:
         self.carry_over(snapshot)
         for side, pilot in self._pilots.items():
             if side in snapshot:
                 pilot.track.restore(snapshot[side])
+            pilot.inherited = snapshot.get(f"{side}.reference", ())
 
     def carry_over(self, snapshot: Mapping[str, Sequence[float]]) -> None:
         for side, pilot in self._pilots.items():
@@ -212,7 +220,7 @@ class QuadArena:
         extend_sweep(track.estimate, 0.0, sweep)
         free_floor(np.zeros(3), sweep, 1.0, 0.0, self._bounds)
         box_gap(0.0, 0.0, self._bounds)
-        Approach(Reference(self._rules, drone_profile(None)), 0.0).sink(over_obstacle=False)
+        Approach(Reference(self._rules, drone_profile(None)), drone_profile(None)).sink(over_obstacle=False)
         gap_to(0, 0.0, 0.0, self._bounds)
         in_box(0.0, 0.0, 0.0, self._bounds)
         stage_cost(state, self._constants["blue"])

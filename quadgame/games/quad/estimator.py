@@ -13,12 +13,10 @@ from quadgame.games.quad.cost import wrap
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
 
 BRIDGE_S = 0.25  # the longest gap that prediction may fill
-_BLIND_S = 0.12  # this far into a gap the drone is told to stop ...
-_BRAKING_S = 0.16  # ... which it does with this time constant
+_BLIND_S = 0.12  # this far into a gap the drone is told to brake
 _LATE_BLIND_S = 0.05  # where poses come late, the gap that counts as blindness begins this long after one
 _FRESH_S = 0.02  # an older pose is extrapolated to the present
-# A drone's own loop would swing on a pose extrapolated further than this. At twice this it gets the raw pose.
-_MOST_LEAD_S = 0.08
+_MOST_LEAD_S = 0.08  # but a drone's own loop would swing on a pose that is always extrapolated further
 
 _POSE_VARIANCE = 1e-6  # (1 mm)^2
 _ACCELERATION_DENSITY = 0.002  # m^2/s^3; gives a bandwidth of about 20 rad/s at 100 Hz
@@ -35,19 +33,21 @@ _COVARIANCE = 8  # and on: three slots, which all four axes share
 
 
 class Track:
-    def __init__(self, oldest_pose_s: float = math.inf) -> None:
-        self._oldest_pose_s = oldest_pose_s
+    def __init__(self, oldest_pose_s: float = math.inf, most_yaw_rate: float = math.inf) -> None:
+        """`most_yaw_rate` bounds a prediction, since a glitch can leave the filter with any rate."""
+        self._oldest_pose_s, self._most_yaw_rate = oldest_pose_s, most_yaw_rate
         self.estimate = np.zeros(11)  # at the last pose; begins like half a state
         self.state = [0.0] * 7  # now: x, y, z, u, v, w, yaw, with yaw unwrapped
         self.pose: tuple[float, ...] | None = None  # for the drone: as measured, or predicted in a short gap
         self.motion = self.estimate  # `state` for kernels
-        self.blind, self.blind_at = False, -math.inf
+        self.blind = False
         self.unsent = False  # a timely measurement has come since the last setpoint
         self.still_since = math.inf
         self.has_attitude = True
         self.jumped_at = -math.inf  # when a believed pose last lay off the track
         self._blind_after = _BLIND_S
-        self._behind_s = 0.0  # how far `pose` is left behind `state`
+        self.seen_at, self.age = -math.inf, 0.0  # when the last pose arrived, and how old it was then
+        self.excess = 0.0  # m by which it lay further off the track than motion explains
         self._recent: deque[Pose] = deque(maxlen=_NOISE_POSES)
         self._captured = -math.inf
         self._rest = (0.0, 0.0, 0.0)
@@ -63,20 +63,20 @@ class Track:
         roll = math.atan2(2 * (qw * qx + qy * qz), qw * qw - qx * qx - qy * qy + qz * qz)  # Euler ZYX
         pitch = math.asin(max(-1.0, min(1.0, 2 * (qw * qy - qz * qx))))
         heading = math.atan2(2 * (qw * qz + qx * qy), qw * qw + qx * qx - qy * qy - qz * qz)
-        yaw, excess = _correct(self.estimate, captured - self._captured, x, y, z, heading)
-        if excess > _JUMP:
+        yaw, self.excess = _correct(self.estimate, captured - self._captured, x, y, z, heading)
+        if self.excess > _JUMP:
             self.jumped_at = now
         self._recent.append(pose)
-        self.unsent = now - captured <= self._oldest_pose_s
+        self.seen_at, self.age = now, now - captured
+        self.unsent = self.age <= self._oldest_pose_s
         if self.pose is None or math.dist(self._rest, (x, y, z)) > _STILL_RADIUS:
             self._rest, self.still_since = (x, y, z), now
         self._captured, self._tilt = captured, (roll, pitch)
-        if now - captured > _FRESH_S:
-            self._behind_s = max(min(2 * (now - captured - _MOST_LEAD_S), now - captured), 0.0)
-            self._blind_after = max(_BLIND_S, now - captured + _LATE_BLIND_S)
+        if self.age > _FRESH_S:
+            self._blind_after = max(_BLIND_S, self.age + _LATE_BLIND_S)
             self._coast(now)
         else:
-            self._blind_after, self._behind_s = _BLIND_S, 0.0
+            self._blind_after = _BLIND_S
             self.state, self.motion, self.blind = self.estimate[:7].tolist(), self.estimate, False
             self.pose = (x, y, z, roll, pitch, yaw)
 
@@ -100,18 +100,14 @@ class Track:
     def _coast(self, now: float) -> None:
         gap = now - self._captured
         self.blind = gap > self._blind_after
-        if self.blind:
-            self.blind_at = now
         if gap > BRIDGE_S:
             self.pose, self.still_since = None, math.inf
             return
-        kept = math.exp(-max(gap - self._blind_after, 0.0) / _BRAKING_S)  # of its speed
-        moved_s = min(gap, self._blind_after) + _BRAKING_S * (1 - kept)
         x, y, z, u, v, w, yaw, yaw_rate = self.estimate[:8].tolist()
-        x, y, z, yaw = x + u * moved_s, y + v * moved_s, z + w * moved_s, yaw + yaw_rate * moved_s
-        self.state = [x, y, z, u * kept, v * kept, w * kept, yaw]
-        self.motion, back = np.array(self.state), self._behind_s
-        self.pose = x - u * back, y - v * back, z - w * back, *self._tilt, yaw - yaw_rate * back
+        yaw_rate = min(max(yaw_rate, -self._most_yaw_rate), self._most_yaw_rate)
+        self.state = [x + u * gap, y + v * gap, z + w * gap, u, v, w, yaw + yaw_rate * gap]
+        self.motion, lead = np.array(self.state), gap - max(self.age - _MOST_LEAD_S, 0.0)
+        self.pose = x + u * lead, y + v * lead, z + w * lead, *self._tilt, yaw + yaw_rate * lead
 
 
 @kernel

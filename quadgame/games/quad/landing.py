@@ -7,7 +7,8 @@ from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import Z_SAFE
 from quadgame.games.quad.dynamics import box_gap, gap_to
-from quadgame.games.quad.layout import X, Y, Z
+from quadgame.games.quad.layout import U, V, X, Y, Z
+from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.shield import HIGH, LOW, Bounds, Vector
 
@@ -20,32 +21,37 @@ _CROWDING_WEIGHT = 3.0  # a metre too near the other drone is worth this long a 
 _ARRIVED = 0.05  # m
 _REPLAN_S = 0.2
 _WIDE_BERTH = 1.2  # m from a drone in trouble
+_DRIFT = 0.15  # m that a drone is carried by the air as it comes down unsteered
 _ESCAPE_SPEED, _ESCAPE_ACCELERATION = 0.9, 2.5  # sideways
 _FAST_ESCAPE_ACCELERATION = 1.0
 _DESCENT_ACCELERATION = 0.4
+_WAITING_HEIGHT, _COMMITTED_HEIGHT = 0.15, 0.08  # m
+_SLOW = 0.3  # m/s sideways; a faster drone could tip over as it touches down
+_PATIENCE_S = 2.0  # a drone that swings for so long will not stop
 _BELOW_FLOOR = 0.05  # m under where it stood, since a floor never reads quite level
 
 
 class Approach:
     """Leads a reference to free floor and down, and changes the shield's limits to let it."""
 
-    def __init__(self, reference: Reference, position_error: float) -> None:
-        self._position_error = position_error
+    def __init__(self, reference: Reference, drone: DroneProfile) -> None:
+        self.waiting = False  # just above the floor, until it has slowed down
+        self._drone = drone
         self._reference, self._bounds = reference, reference.bounds
         self._spot, self._chosen_at = (0.0, 0.0), -math.inf
-        self._hurried = self._descending = False
+        self._hurried = self._descending = self._committed = False
+        self._flared_at = math.inf
         self._heights = self._bounds.boxes[:, Z_SAFE].copy()  # each box's z_safe, from before `sink`
 
     def hurry(self) -> None:
         """Raise the sideways limits, since the game's own are too gentle to avoid a drone in trouble."""
-        if not self._hurried:
-            bounds, self._hurried, self._chosen_at = self._bounds, True, -math.inf
+        if not self._hurried and not self._committed:
+            bounds, drone, self._hurried, self._chosen_at = self._bounds, self._drone, True, -math.inf
             # A drone that is fast already could not follow harder braking, and needs its room to brake.
             gentle = bounds.speed[:Z].max() <= _ESCAPE_SPEED
-            bounds.speed[:Z] = bounds.speed[:Z].clip(min=_ESCAPE_SPEED)
-            bounds.acceleration[:Z] = bounds.acceleration[:Z].clip(
-                min=_ESCAPE_ACCELERATION if gentle else _FAST_ESCAPE_ACCELERATION
-            )
+            bounds.speed[:Z] = bounds.speed[:Z].clip(min=min(_ESCAPE_SPEED, drone.speed))
+            escape = min(_ESCAPE_ACCELERATION if gentle else _FAST_ESCAPE_ACCELERATION, drone.acceleration)
+            bounds.acceleration[:Z] = bounds.acceleration[:Z].clip(min=escape)
             if gentle:
                 bounds.lurch = 0.0
 
@@ -55,29 +61,41 @@ class Approach:
         _open_boxes(x, y, over_obstacle, self._heights, self._bounds.base)
         self._bounds.field[LOW, Z] = -math.inf
 
-    def descend(self, speed: float) -> None:
+    def descend(self) -> None:
         self._descending = True
-        self._bounds.speed[Z] = speed
+        self._bounds.speed[Z] = self._drone.landing_speed
         self._bounds.acceleration[Z] = max(self._bounds.acceleration[Z], _DESCENT_ACCELERATION)
 
-    def stay(self) -> None:
-        """Come down on the spot."""
-        self._spot, self._chosen_at = tuple(self._reference.stopping_point()[:Z].tolist()), math.inf
+    def stay(self, now: float) -> None:
+        """Come down where it can stop."""
+        self._spot, self._chosen_at = tuple(self._reference.stopping_point()[:Z].tolist()), now
 
-    def look_for_floor(self, now: float, other_sweep: Array, wide: bool) -> None:
+    def flare(self, now: float, floor: float, speed: float) -> None:
+        """Near the floor, waits until the drone is slow. From then on nothing may move it sideways."""
+        height = self._reference.stopping_point()[Z] - floor
+        if height > _WAITING_HEIGHT and not self.waiting:
+            return
+        self._flared_at = min(self._flared_at, now)
+        impatient = now - self._flared_at > _PATIENCE_S
+        self.waiting = math.hypot(*self._reference.values[U : V + 1]) > _SLOW / 2
+        self.waiting |= speed > _SLOW and not impatient
+        if impatient or (height < _COMMITTED_HEIGHT and not self.waiting):
+            self._committed, self._bounds.speed[:Z] = True, 0.0
+
+    def look_for_floor(self, now: float, other_sweep: Array, wide: bool, drifts: bool) -> None:
         if now - self._chosen_at > _REPLAN_S:
-            berth = max(_WIDE_BERTH * wide, self._bounds.separation)
+            berth = max(_WIDE_BERTH * wide, self._bounds.separation + _DRIFT * drifts)
             # A drone that wanders must still come down where it may be armed again.
-            room = _ROOM + (0.0 if self._hurried else self._position_error)
+            room = _ROOM + (0.0 if self._hurried else self._drone.position_error) + _DRIFT * drifts
             self._spot = free_floor(self._reference.stopping_point(), other_sweep, berth, room, self._bounds)
             self._chosen_at = now
 
     def arrived(self) -> bool:
         return math.dist(self._spot, self._reference.values[:Z]) < _ARRIVED
 
-    def velocity(self, floor: float) -> Vector:
+    def velocity(self, floor: float, level: bool) -> Vector:
         along_x, along_y, down = self._reference.towards(*self._spot, floor - _BELOW_FLOOR)
-        return along_x, along_y, down if self._descending else 0.0
+        return along_x, along_y, down if self._descending and not (level or self.waiting) else 0.0
 
 
 @kernel

@@ -1,35 +1,37 @@
 """One drone's flight, from the floor back to the floor: which stage it is in, and who steers in each."""
 
 import math
+from collections.abc import Sequence
 from enum import StrEnum, auto
 
 from quadgame.games.api import Alarm, DroneSetpoint, Hazard, Mode, Pose, RobotPhase
 from quadgame.games.quad.action_follower import ActionFollower
 from quadgame.games.quad.dynamics import box_gap
 from quadgame.games.quad.estimator import Track
+from quadgame.games.quad.feedback import TIMELY_S, Feedback
+from quadgame.games.quad.freeze import FreezeWatch
 from quadgame.games.quad.landing import Approach
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
+from quadgame.games.quad.miswiring import Wiring
 from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import Vector, extend_sweep, free_sweep
-from quadgame.games.quad.stand import Stand
+from quadgame.games.quad.stand import FLOOR_HEIGHT, Stand
 from quadgame.games.quad.symptoms import Symptoms
 
-FLOOR_HEIGHT = 0.05  # m; a drone that is armed below this stands on the floor
-
 _LIFT_OFF_HEIGHT = 0.35  # m; a wrong name or heading shows below this
-_FLARE_HEIGHT = 0.2  # m; from here down it keeps its spot, so as not to touch down moving
+_FLARE_HEIGHT = 0.2  # m; from here down it looks for no other spot
 _TRANSIT_TIMEOUT_S = 30.0
 _TOUCHDOWN_HEIGHT = 0.08  # m above where it stood; one that sinks no further below this is down
 _PROGRESS = 0.01  # m; a descent of less does not count as getting lower
 _FIRST_POSE_S = 0.5  # the guardian waits this long for one, and then says that there is none
+_INHERIT_S = 0.06  # or this long, if it can land the drone without one
 _UNSEEN_TIMEOUT_S = 2.0
 _DESCENT_TIMEOUT_S = 8.0  # without getting lower
 _AT_HEIGHT = 0.085  # m from its reference, besides the drone's own error
 _STEADY_SPEED, _STEADY_S = 0.1, 1.0  # m/s and s of hover that end a take-off
-# No drone hangs still for this many s, this many m from its reference and above this height in m.
-_FROZEN_STIFF, _FROZEN_WANDERING = (0.15, 0.05, _TOUCHDOWN_HEIGHT), (0.3, 0.02, _FLARE_HEIGHT)
+_TURN_OVERSHOOT = 1.5  # times its greatest yaw rate
 _DRIFT_S = 1.0  # how far ahead the other drone allows for one that is out of control
 _LONGEST_STEP_S = 0.05  # after a stall the reference goes on from where it was, rather than catching up
 _NO_TARGET = DroneSetpoint(Mode.HALT, (), (), None)
@@ -56,28 +58,33 @@ class Pilot:
 
     other: "Pilot"
 
-    def __init__(self, side: str, rules: QuadRules, drone: DroneProfile) -> None:
+    def __init__(self, side: str, rules: QuadRules, drone: DroneProfile, wiring: Wiring) -> None:
         self.side = side
-        self.track = Track(drone.oldest_pose_s)
+        self.track = Track(drone.oldest_pose_s, _TURN_OVERSHOOT * rules.blue.yaw_rate)
         self.stand = Stand()
         self.reference = Reference(rules, drone)
         self.follower = ActionFollower(rules.blue, self.reference)
         self.robot = RobotPhase.NOT_READY
         self.stage = Stage.DOWN
         self.in_trouble = False  # it may not follow its reference
+        self.inherited: Sequence[float] = ()  # in the guardian: the daemon's last reference
         self._flight, self._drone, self._self_flying = rules.flight, drone, not drone.needs_poses
-        self._approach = Approach(self.reference, drone.position_error)
+        self._own_estimate = drone.own_estimate or self._self_flying
+        self._wiring, self._freeze, self._feedback = wiring, FreezeWatch(drone), Feedback(self.track)
+        self._strayed = False
+        self._approach = Approach(self.reference, drone)
         self._symptoms = Symptoms(side, rules, drone, self.track, self.reference)
-        self._stage_since = self._steered_at = self._seen_at = 0.0
+        self._stage_since = self._landing_since = self._steered_at = self._seen_at = 0.0
         self._lowest, self._lowest_at = math.inf, 0.0
         self._steady_s = 0.0
-        self._repeated: Pose = ()
-        self._repeated_since = 0.0
         self._adopting = False  # the reference starts at the first pose
-        self._miswired = self._other_stood = False
 
     def see(self, now: float, captured: float, pose: Pose | None) -> None:
-        self.track.see(now, captured, None if self._frozen(now, pose) else pose)
+        if pose is not None and self.stage is not Stage.DOWN:
+            self._freeze.see(now, pose, self.reference.values, self.stand.floor)
+            if self._freeze.frozen:
+                pose = None
+        self.track.see(now, captured, pose)
         if self.stage is Stage.DOWN and self.track.pose is not None:
             self.stand.see(now, self.track.state[YAW])
         if self._adopting and self.track.pose is not None:
@@ -86,9 +93,8 @@ class Pilot:
 
     def robot_changed(self, phase: RobotPhase) -> None:
         self.robot = phase
-        if phase is RobotPhase.MISWIRED:  # if the names are crossed, the other drone flies away too
-            for pilot in (self, self.other):
-                pilot._miswired = pilot.stage is not Stage.DOWN and not pilot._self_flying
+        if phase is RobotPhase.MISWIRED:
+            self._wiring.condemn(in_play_too=True)
         if phase is RobotPhase.NOT_READY and self.stage is Stage.DOWN:
             self.stand.forget_turns()
 
@@ -98,6 +104,9 @@ class Pilot:
         self.stand.floor = 0.0 if hovering else z
         self.reference.allow_for_floor(self.stand.floor)
         self.reference.place(x, y, z if hovering else self._flight.takeoff_height, yaw)
+        self._freeze.take_off(now)
+        if not self._self_flying:
+            self._wiring.take_off(self.side)
         self._enter(now, Stage.CLIMBING)
 
     def in_position(self) -> bool:
@@ -110,17 +119,19 @@ class Pilot:
 
     def fly(self, now: float) -> None:
         if self.stage is Stage.CLIMBING:
+            self._wiring.unproven.discard(self.side)
             self._enter(now, Stage.FLYING)
 
     def land(self, now: float) -> None:
         self.follower.let_go()
-        self._seen_at = now
+        self._freeze.land(now)
+        self._seen_at = self._landing_since = now
         if self.stage is Stage.CLIMBING:
             # Even from the floor: disarmed just as it lifts off, it would climb on with no control.
             x, y, _, _, _, _, yaw = self.reference.values
             self.reference.place(x, y, self.track.state[Z], yaw)
             if not self._over_obstacle(x, y):  # as one may be that was armed hovering
-                self._approach.stay()
+                self._approach.stay(now)
                 self._descend(now)
                 return
         elif self.stage is Stage.DOWN:  # this is the guardian, which cannot know what had gone wrong already
@@ -153,9 +164,16 @@ class Pilot:
         x, y, z, u, v, w, yaw = reference.values
         if track.blind and self.stage is Stage.CLIMBING:
             z = min(z, track.state[Z])
-        if self._miswired and self.stage is self.other.stage is Stage.DOWN:
-            self._miswired = False
-        pose, shift = None if self._miswired else track.pose, self.stand.yaw_shift
+        if self.stage is self.other.stage is Stage.DOWN:
+            self._wiring.miswired.clear()
+        pose, shift = None if self.side in self._wiring.miswired else track.pose, self.stand.yaw_shift
+        if pose and self.stage is not Stage.DOWN:
+            pose = self._feedback.pose(now, pose, reference.values)
+            aloft = self.stage is not Stage.CLIMBING and z > self.stand.floor
+            if track.age > TIMELY_S and aloft and not self._own_estimate:
+                pose = self._feedback.damped(pose, z)
+            if self._strayed and self._drone.own_estimate and self.stage is Stage.DESCENDING:
+                x, y = (x + pose[X]) / 2, (y + pose[Y]) / 2  # half the gain ends a swing from late poses
         if pose and shift:
             pose = (*pose[:5], pose[5] + shift)
         measured, track.unsent = track.unsent and pose is not None, False
@@ -168,23 +186,12 @@ class Pilot:
         reference.place(state[X], state[Y], state[Z], state[YAW])
         free_sweep(self.track.motion, reference.bounds, reference.sweep)
 
-    def _frozen(self, now: float, pose: Pose | None) -> bool:
-        """Detects a repeated pose that the gate lets through, since rounded poses may repeat anyway.
-
-        A flying drone never holds so still off its reference, and on such a pose it would speed away.
-        """
-        if pose is None or self._self_flying:
-            return False
-        if pose != self._repeated or self.stage is Stage.DOWN:
-            self._repeated, self._repeated_since = pose, now
-            return False
-        seconds, error, height = _FROZEN_WANDERING if self._drone.position_error else _FROZEN_STIFF
-        aloft = pose[Z] - self.stand.floor > height
-        off_target = math.dist(pose[:3], self.reference.values[:3]) > error
-        return aloft and off_target and now - self._repeated_since > seconds
-
     def _await_first_pose(self, now: float) -> DroneSetpoint:
-        """The guardian has no target for a drone that it has not seen."""
+        """The guardian has no target for a drone that it has not seen, unless the daemon left it one."""
+        if self.inherited and self._own_estimate and now - self._seen_at > _INHERIT_S:
+            x, y, z, _, _, _, yaw = self.inherited
+            self.reference.place(x, y, z, yaw)
+            self._adopting = False
         if self._self_flying and now - self._seen_at > _UNSEEN_TIMEOUT_S:
             self.stage = Stage.STUCK
         elif self._down_unseen(now):
@@ -208,7 +215,8 @@ class Pilot:
     def _diagnose(self, now: float) -> Alarm | None:
         stage, wanted = self.stage, self.reference.values
         if self.track.pose is None:
-            return Alarm(Hazard.TRACKING_LOST, f"{self.side} is not tracked", self.side)
+            repeats = ", or its link is down: its pose stays exactly the same" * self._freeze.frozen
+            return Alarm(Hazard.TRACKING_LOST, f"{self.side} is not tracked{repeats}", self.side)
         if stage is Stage.DOWN:
             return None
         if self.robot is RobotPhase.BLOCKED:
@@ -216,65 +224,61 @@ class Pilot:
         if stage is Stage.STUCK:
             remedy = "check its link and what lies under it. Catch it, or `estop`"
             return Alarm(Hazard.NOT_FOLLOWING, f"{self.side} does not come down; {remedy}")
-        if self.in_trouble:
+        if self.in_trouble and not self._wiring.in_doubt(now):
             return None
-        if alarm := self._symptoms.straying(now, wanted, self._lifting_off()) or self._wrong_body_rises():
-            # A loop that pushes the wrong way would do so all through a landing, and if the names are
-            # crossed it is the other drone's. Sent no pose, it levels out and comes down by itself.
-            taking_off = self._lifting_off() if self._self_flying else stage is Stage.CLIMBING
-            for pilot in (self, self.other) if taking_off and not self._symptoms.jumped(now) else ():
-                pilot._miswired = pilot.stage is Stage.CLIMBING and not pilot._self_flying
+        if alarm := self._symptoms.straying(now, wanted, self._lifting_off(now)):
+            self._strayed = True
+            if self._lifting_off(now) if self._self_flying else stage is Stage.CLIMBING:
+                self._wiring.doubt(now)
+            if self._wiring.in_doubt(now) and self._symptoms.drift_lasts(now):
+                self._wiring.condemn()
             return alarm
         if stage is Stage.CLIMBING:
             return self._watch_climb(now, wanted[Z])
-        return None if stage is Stage.DESCENDING else self._symptoms.sinking(now, wanted[Z])
+        return None if stage is Stage.DESCENDING else self._symptoms.sinking(now, wanted)
 
     def _watch_climb(self, now: float, height: float) -> Alarm | None:
         """Checks the take-off. With crossed names, the first drone to lift off climbs too fast."""
+        other, wiring = self.other, self._wiring
+        alone = other.stage is Stage.DOWN and self.side in wiring.unproven
+        if alone and (alarm := wiring.wrong_body_rises(self.side, self._height(), other.side, other.track)):
+            return alarm
         failing = self._symptoms.not_climbing(now, now - self._stage_since, height)
-        climbers = [one for one in (self, self.other) if one.stage is Stage.CLIMBING and not one._self_flying]
-        for climber in climbers if self.other.stage is Stage.CLIMBING else ():
-            if alarm := climber._symptoms.soaring(now, at_once=failing is not None):
-                for pilot in climbers:
-                    pilot._miswired = True
+        for climber in (self, other) if other.stage is Stage.CLIMBING else ():
+            if climber.side in wiring.unproven and (alarm := climber._symptoms.soaring(now, bool(failing))):
+                wiring.condemn()
                 return alarm
         return failing
 
-    def _wrong_body_rises(self) -> Alarm | None:
-        """Detects crossed names where only this drone is driven: the other body rises in its place."""
-        other = self.other
-        if self._self_flying or not self._lifting_off() or other.stage is not Stage.DOWN:
-            return None
-        self._other_stood |= other.track.state[Z] < FLOOR_HEIGHT
-        if self._other_stood and other.track.state[Z] > 2 * FLOOR_HEIGHT and self._height() < _PROGRESS:
-            cause = (
-                f"{other.side} rose while {self.side} stayed on the floor; check that their names are not "
-                f"crossed. If {other.side} is flown by hand, lift it off before `arm` or after {self.side}"
-            )
-            return Alarm(Hazard.START_FAILED, cause)
-        return None
-
     def _height(self) -> float:
         """Its height above where it stood. A miswired drone may be either body."""
-        z = max(self.track.state[Z], self.other.track.state[Z]) if self._miswired else self.track.state[Z]
+        z = self.track.state[Z]
+        if self.side in self._wiring.miswired:
+            z = max(z, self.other.track.state[Z])
         return z - self.stand.floor
 
     def _at_height(self) -> bool:
         return abs(self.track.state[Z] - self.reference.values[Z]) < _AT_HEIGHT + self._drone.height_error
 
-    def _lifting_off(self) -> bool:
-        return self.stage is Stage.CLIMBING and self.track.state[Z] < _LIFT_OFF_HEIGHT
+    def _lifting_off(self, now: float) -> bool:
+        taking_off = self.stage is Stage.CLIMBING or self._wiring.in_doubt(now)
+        return taking_off and self.track.state[Z] < _LIFT_OFF_HEIGHT
 
     def _steer(self, now: float, dt: float) -> bool:
         track, reference = self.track, self.reference
         wanted = self.follower.velocity(dt) if self.stage is Stage.FLYING else self._come_down(now)
-        if track.blind and track.pose is not None:
-            reference.halt()  # while it still listens: if the gap lasts, it sinks straight down
-            return True
-        drone = reference.array.copy() if track.pose is None else track.motion
+        if track.blind and self.stage is Stage.FLYING:
+            wanted = (0.0, 0.0, 0.0)
+        # Steering against a swing that is seen late, or that it does not answer, would only feed the swing.
+        swings = self.stage is not Stage.FLYING and (track.age > TIMELY_S or self._strayed)
+        trusted = track.pose is not None and not swings
+        drone = track.motion if trusted else reference.array.copy()
         shielded = reference.advance(wanted, self.follower.yaw_rate, dt, drone, self.other.reference.sweep)
+        shielded |= track.blind
         self.follower.overridden |= shielded
-        if self.in_trouble:
+        if self.robot is RobotPhase.NOT_READY:  # its motors have stopped, so the reference means nothing
+            free_sweep(track.motion, reference.bounds, reference.sweep)
+        elif self.in_trouble or not trusted:
             adrift = self.robot is not RobotPhase.ACTIVE
             extend_sweep(track.motion, _DRIFT_S * adrift, reference.sweep)
         return shielded
@@ -282,32 +286,34 @@ class Pilot:
     def _come_down(self, now: float) -> Vector:
         """The velocity that a landing wants. It also moves on to the next stage when it is time."""
         approach, other, seen = self._approach, self.other, self.track.pose is not None
-        # Unseen, only a drone with its own position goes on following the reference.
-        x, y, z = (self.reference.values if self._self_flying and not seen else self.track.state)[:3]
-        over_obstacle = self._over_obstacle(x, y)
+        # Unseen, a drone follows the reference for a while, by its own estimate or by its driver's.
+        x, y, z, u, v, _, _ = self.track.state if seen else self.reference.values
+        over_obstacle, overdue = self._over_obstacle(x, y), now - self._landing_since > _TRANSIT_TIMEOUT_S
         if seen:
             self._seen_at = now
         if self.in_trouble or other.in_trouble:
             approach.hurry()
         if self.in_trouble or self.stage is not Stage.TRANSIT:
             approach.sink(over_obstacle)
-        if z > _FLARE_HEIGHT or self.stage is Stage.TRANSIT:
+        if self.stage is not Stage.TRANSIT:
+            approach.flare(now, self.stand.floor, math.hypot(u, v))
+        drifts = not (seen or self._self_flying)  # it will be given up, and come down unsteered
+        if self.stage is Stage.TRANSIT or (z > _FLARE_HEIGHT and not drifts):
             threatened = other.in_trouble and (other.stage is not Stage.DOWN or other.track.pose is None)
-            approach.look_for_floor(now, other.reference.sweep, wide=threatened and not self.in_trouble)
+            approach.look_for_floor(now, other.reference.sweep, threatened and not self.in_trouble, drifts)
 
         if self._down_unseen(now):
             self._enter(now, Stage.DOWN)
         elif self.stage is not Stage.TRANSIT:
             if seen or self._self_flying:
                 self._watch_descent(now, self._height() if seen else math.inf)
-        elif now - self._stage_since > _TRANSIT_TIMEOUT_S or (
-            not over_obstacle and (self.in_trouble or approach.arrived())
-        ):
+        elif overdue or (not over_obstacle and ((self.in_trouble and seen) or approach.arrived())):
             self._descend(now)
-        return approach.velocity(self.stand.floor)
+        # A false pose or a swing may have begun the descent too early.
+        return approach.velocity(self.stand.floor, level=over_obstacle and not overdue)
 
     def _descend(self, now: float) -> None:
-        self._approach.descend(self._drone.landing_speed)
+        self._approach.descend()
         self._lowest_at = now
         self._enter(now, Stage.DESCENDING)
 
@@ -316,6 +322,8 @@ class Pilot:
             self._lowest = max(self._lowest, _TOUCHDOWN_HEIGHT)
         if height < self._lowest - _PROGRESS or (height < _TOUCHDOWN_HEIGHT <= self._lowest):
             self._lowest, self._lowest_at = height, now
+        if self._approach.waiting:
+            self._lowest_at = now
         if height < _TOUCHDOWN_HEIGHT and now - self._lowest_at > self._drone.settle_s:
             self._enter(now, Stage.DOWN)
         elif now - self._lowest_at > _DESCENT_TIMEOUT_S:

@@ -27,12 +27,14 @@ class DroneProfile(Profile):
     climb_response_s: float = 0.5  # the same for its height
     lurch_s: float = 0.3  # a gap in its commands may carry it this much longer at its present speed
     oldest_pose_s: float = math.inf  # an older one would upset its own filter, so it is not given as measured
+    own_estimate: bool = False  # it fuses our poses with its inertial sensors, and flies on through a gap
     position_error: float = 0.0  # how much further it strays sideways from its target than a stiff loop does
     height_error: float = 0.015  # in a hover
     hover_drift: float = 0.02  # its vertical speed in a hover
 
     least_takeoff_height: float = 0.3
     takeoff_speed: float = 0.2
+    lift_off_s: float = math.inf  # from `arm` until it leaves the floor, if that is always the same
     takeoff_timeout_s: float = 20.0  # from `arm` until it is at its height
     landing_speed: float = 0.2
     touchdown_speed: float = 1.3  # a faster one is a hard landing

@@ -50,13 +50,6 @@ class Reference:
             self.bounds.field[HIGH if floor < 0 else LOW, Z] += floor
             self.bounds.boxes[:, Z_SAFE] += max(floor, 0.0)
 
-    def halt(self) -> None:
-        """Stop at once, whatever the limit of acceleration."""
-        x, y, z, u, v, w, yaw = self.values
-        peaks = self._trail[_PEAK:_RESPONSE]
-        peaks[:] = np.maximum(peaks, (math.hypot(u, v), abs(w)))
-        self.place(x, y, z, yaw)
-
     def expected_errors(self) -> tuple[float, float, float]:
         """What the last hard manoeuvres add to a healthy drone's errors of place, velocity and height."""
         sideways, vertical, response_s, climb_response_s = self._trail[_PEAK:].tolist()

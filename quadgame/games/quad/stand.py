@@ -2,6 +2,8 @@
 
 import math
 
+FLOOR_HEIGHT = 0.05  # m; a drone that is armed below this stands on the floor
+
 _MEMORY_S = 1.0  # a heading must last this long before the yaw is counted from it
 _SLACK = 0.2  # rad past half a turn, so that a drone that faces backwards keeps its count
 

@@ -7,12 +7,12 @@ from quadgame.games.api import Lineup
 from quadgame.games.quad.dynamics import gap_to, in_box
 from quadgame.games.quad.estimator import Track
 from quadgame.games.quad.layout import X, Y, Z
-from quadgame.games.quad.pilot import FLOOR_HEIGHT
 from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import HIGH, LOW, Bounds
+from quadgame.games.quad.stand import FLOOR_HEIGHT
 
 _STILL_S = 3.0
-_MOST_NOISE = 0.003  # m; with more, a standing drone seems to move
+_MOST_NOISE = 0.003  # m; with more, a hovering drone never seems steady
 _MAX_TILT = math.radians(20)
 
 
@@ -26,20 +26,22 @@ def refusals(
             yield f"{side} is not tracked; check its markers, and that `body` is its name in the mocap"
         elif reason := _misplacement(track.pose, side, lineup, rules, bounds):
             yield f"{side} {reason}"
-        elif side in lineup.driven and now - track.still_since < _STILL_S:
-            yield _why_not_still(side, track.noise())
+        elif side in lineup.driven and (reason := _unrest(now, track)):
+            yield f"{side}{reason}"
     blue, red = (track.pose for track in tracks.values())
     if blue and red and (distance := math.dist(blue[:2], red[:2])) < bounds.separation:
         yield f"the drones are {distance:.2f} m apart; they need {bounds.separation:.2f} m"
 
 
-def _why_not_still(side: str, noise: float) -> str:
-    if noise > _MOST_NOISE:
+def _unrest(now: float, track: Track) -> str:
+    if (noise := track.noise()) > _MOST_NOISE:
         return (
-            f"{side}'s pose has {noise * 1000:.0f} mm of noise, too much to fly by; "
+            f"'s pose has {noise * 1000:.0f} mm of noise, too much to fly by; "
             "calibrate the mocap, and check that several cameras see its markers"
         )
-    return f"{side} has not stood still for {_STILL_S:g} s yet; step back and wait"
+    if now - track.still_since < _STILL_S:
+        return f" has not stood still for {_STILL_S:g} s yet; step back and wait"
+    return ""
 
 
 def _misplacement(

@@ -10,11 +10,15 @@ from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import QuadRules
 
 _SAG_TIME_S = 3.0  # a height error that builds up more slowly is a tired battery, not a descent
+_FALLING_SPEED, _FALLING_S, _FALLING_ROOM = (
+    0.1,
+    0.5,
+    0.3,
+)  # m/s faster than its reference, s, and m above a box
 _SAG_LIMIT = 3  # times max_sink
-_CATCH_UP_S = 0.5  # for the drone to stop, after a gap has halted its reference
 _AFTER_JUMP_S = 1.5  # for this long after its pose has jumped, that explains what it does
 _SOARING_FACTOR = 1.9  # times its take-off speed. Poses that are 0.2 s late make it 1.7
-_SOARING_S = 0.17  # longer than a glitch
+_LASTING_S = 0.17  # longer than a glitch
 _WANDER_S = 1.0  # in which a drone may stray by its whole position error
 _SINK_ERRORS = 2  # times its height error, which a drone may sink by as it wanders
 _ALLOWANCE = 2.0  # times the error that the reference's manoeuvres explain
@@ -35,11 +39,11 @@ class Symptoms:
         self._highest = -math.inf
         self._checked_at = math.inf
         self._high_at = -math.inf
-        self._soaring_since = math.inf
+        self._soaring_since = self._drifting_since = self._falling_since = math.inf
 
     def straying(self, now: float, wanted: list[float], lifting_off: bool) -> Alarm | None:
         x, y, z, u, v, _, yaw = self._track.state
-        flight, settled = self._flight, now - self._track.blind_at > _CATCH_UP_S
+        flight = self._flight
         too_fast = flight.max_speed_error / 2 if lifting_off else flight.max_speed_error
         too_fast += self._drone.position_error / _WANDER_S
         errors = (
@@ -47,11 +51,9 @@ class Symptoms:
             math.hypot(u - wanted[U], v - wanted[V]),
             z - wanted[Z],
         )
-        limits = (
-            flight.max_error + self._drone.position_error,
-            too_fast if settled else math.inf,
-            flight.max_error,
-        )
+        limits = flight.max_error + self._drone.position_error, too_fast, flight.max_error
+        drifts = errors[1] > too_fast / 2 or errors[0] > limits[0] or errors[2] > limits[2]
+        self._drifting_since = min(self._drifting_since, now) if drifts else math.inf
         off = errors[0] > limits[0] or errors[1] > limits[1] or errors[2] > limits[2]
         if off:  # rare in gentle flight, so only now is the reference asked what it explains
             allowed = zip(errors, limits, self._reference.expected_errors(), strict=True)
@@ -72,7 +74,7 @@ class Symptoms:
             self._soaring_since = math.inf
             return None
         self._soaring_since = min(self._soaring_since, now)
-        if now - self._soaring_since < _SOARING_S and not at_once:
+        if now - self._soaring_since < _LASTING_S and not at_once:
             return None
         symptom = "climbs too fast; the likely causes are crossed names of the rigid bodies, or late poses"
         return self._alarm(now, Hazard.NOT_FOLLOWING, symptom)
@@ -90,8 +92,13 @@ class Symptoms:
             )
         return None
 
-    def sinking(self, now: float, height: float) -> Alarm | None:
-        sunk, limit = height - self._track.state[Z], self._max_sink
+    def sinking(self, now: float, wanted: list[float]) -> Alarm | None:
+        sunk, limit = wanted[Z] - self._track.state[Z], self._max_sink
+        # Over an obstacle there is no time to wait until a manoeuvre can no longer explain a fall.
+        falls = sunk > limit and self._track.state[W] < min(wanted[W], 0.0) - _FALLING_SPEED
+        self._falling_since = min(self._falling_since, now) if falls else math.inf
+        if now - self._falling_since > _FALLING_S and self._in_box(_FALLING_ROOM):
+            return self._sinks(now)
         if self._sag - sunk > limit / 2:
             self._high_at = now
         self._sag += (sunk - self._sag) * min(max(now - self._checked_at, 0.0) / _SAG_TIME_S, 1.0)
@@ -101,28 +108,37 @@ class Symptoms:
             return self._sinks(now)
         return None
 
-    def jumped(self, now: float) -> bool:
+    def drift_lasts(self, now: float) -> bool:
+        """Whether it has been straying for longer than a glitch explains, and by no jump of its pose."""
+        return now - self._drifting_since >= _LASTING_S and not self._jumped(now)
+
+    def _jumped(self, now: float) -> bool:
         return now - self._track.jumped_at < _AFTER_JUMP_S
 
     def _too_low(self) -> bool:
         """Whether it is under the field or in a keep-out box, where no manoeuvre takes a healthy drone."""
+        return self._track.state[Z] < self._lowest or self._in_box(0.0)
+
+    def _in_box(self, above: float) -> bool:
         x, y, z = self._track.state[:3]
-        return z < self._lowest or any(
-            box[0] < x < box[1] and box[2] < y < box[3] and z < box[4] < math.inf for box in self._boxes
+        return any(
+            box[0] < x < box[1] and box[2] < y < box[3] and z - above < box[4] < math.inf
+            for box in self._boxes
         )
 
     def _most_sink(self, now: float) -> float:
         """The loss of height that counts as sinking. It is doubled just after a jump of the pose."""
-        return self._max_sink * (2 if self.jumped(now) else 1)
+        return self._max_sink * (2 if self._jumped(now) else 1)
 
     def _sinks(self, now: float) -> Alarm:
-        symptom = "sinks unasked; the likely causes are a low battery, a draught, or late or jumping poses"
+        causes = "a low battery, a draught, its link, or late or jumping poses"
+        symptom = f"sinks unasked; the likely causes are {causes}"
         if now - self._high_at < _STEADY_S:
-            causes = f"late or jumping poses, a low battery, or {self._drone.swing_cause}"
+            causes = f"late or jumping poses, a low battery, its link, or {self._drone.swing_cause}"
             symptom = f"swings up and down; the likely causes are {causes}"
         return self._alarm(now, Hazard.UNCOMMANDED_DESCENT, symptom)
 
     def _alarm(self, now: float, hazard: Hazard, symptom: str) -> Alarm:
-        if self.jumped(now):
+        if self._jumped(now):
             symptom = "is off its course since its pose jumped; check its markers and the mocap's calibration"
         return Alarm(hazard, f"{self._side} {symptom}")
