@@ -1,5 +1,6 @@
 """Judges an episode by the emulators' truth, and by what the injected faults can excuse."""
 
+import bisect
 import math
 
 from quadgame.daemon.core.core import SILENCE_S
@@ -56,6 +57,7 @@ class Referee:
         self.fault = ""  # the first
         self._rig, self._deadline = rig, rig.config.deadline_ms / 1000
         self._envelopes = {side: rig.config.rules.envelope(side) for side in rig.codecs}
+        self._arrivals = []  # of frames
         self.unanswered = {}  # by side: the oldest frame's arrival
 
     def note_glitch(self, sides, seconds):
@@ -63,8 +65,14 @@ class Referee:
         for side in sides:
             self.glitches[side] = max(self.glitches[side], self._rig.now + seconds)
 
+    def frame_gap_at(self, moment):
+        """The time between the frames that arrived before and after that moment."""
+        after = bisect.bisect(self._arrivals, moment)
+        return [*self._arrivals, math.inf][after] - self._arrivals[after - 1]
+
     def watch(self, now, event, outputs):
         if type(event) is Frame:
+            self._arrivals.append(now)
             for side in self._rig.codecs:
                 self.unanswered.setdefault(side, now)
         elif type(event) is Order and not any(type(output) is Refusal for output in outputs):
@@ -95,6 +103,7 @@ class FlightReferee(Referee):
         super().__init__(rig)
         self._yaws = {}  # the last that was sent
         self._misled = False
+        self._measured_at = dict.fromkeys(SIDES, -math.inf)  # a prediction is as false as that pose
         self._false_turn = max(0.35, 2 * BRIDGE_S * rig.config.rules.blue.yaw_rate)  # it may reverse in a gap
         fastest = max(math.hypot(*envelope.speed[:2]) for envelope in self._envelopes.values())
         self._false_from = max(0.2, BRIDGE_S * fastest)  # m; no prediction can know when a fast drone brakes
@@ -116,6 +125,8 @@ class FlightReferee(Referee):
 
     def _watch_command(self, now, command):
         drone = self._rig.world.devices[command.side]
+        if command.measured:
+            self._measured_at[command.side] = now
         if (
             command.pose
             and drone.flying
@@ -127,7 +138,10 @@ class FlightReferee(Referee):
                 abs(math.remainder(command.pose[5] - airframe.yaw, math.tau)), abs(command.pose[3]) - 1
             )
             if math.dist(command.pose[:3], airframe.position) > self._false_from or turned > self._false_turn:
-                if now < self.glitches[command.side]:
+                glitch_end = self.glitches[command.side]
+                if now < glitch_end or (
+                    not command.measured and self._measured_at[command.side] < glitch_end
+                ):
                     self._misled = True
                 elif command.side in self.flat and not command.measured:
                     self._misled = True  # no prediction can know when an unseen drone lands by itself
@@ -147,9 +161,8 @@ class FlightReferee(Referee):
             )
 
     def _miswired_exits(self, report):
-        """A miswired MAVLink drone lands with no poses, which may carry one near the edge past it."""
-        robots = self._rig.config.robots if "miswiring" in self.evidence else {}
-        exits = [f"{side} left the field" for side, robot in robots.items() if robot.driver == "mavlink"]
+        """Miswiring shows only once the drone drifts, which may carry one near the edge past it."""
+        exits = [f"{side} left the field" for side in SIDES if "miswiring" in self.evidence]
         return [offence for offence in report["offences"] if offence in exits]
 
     def _true_causes(self):

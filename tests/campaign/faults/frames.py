@@ -156,11 +156,17 @@ def clock_step(episode):
     blind(episode, stall + RESYNC_S)
     if step < 0:
         episode.rig.referee.causes.append("set back")
-    if 0 < -step < stall + 0.02:  # time still advances, so no receiver can tell this from a delay
-        episode.rig.referee.evidence.add("delay")
-        if -step > TOO_OLD_S:
-            blind(episode, math.inf)
     episode.lasts(1.0)
+    began = episode.rig.now
+
+    def weigh():
+        """If time still advances over the gap, no receiver can tell the step from a delay."""
+        if 0 < -step < episode.rig.referee.frame_gap_at(began) + 1e-3:
+            episode.rig.referee.evidence.add("delay")
+            if -step > TOO_OLD_S:
+                blind(episode, math.inf, after=began - episode.rig.now)
+
+    episode.after(0.9, weigh)
 
 
 def dead_bridge(episode):

@@ -74,9 +74,14 @@ def frozen(episode):
 def jumped(episode):
     size = episode.size(0.06, 2.0)
     offset = episode.direction(size)
+    seconds = episode.duration()
+    sides = spoil_pose(episode, lambda pose: moved(pose, offset), seconds)
+    episode.rig.referee.evidence.add("jump")
     if size < 0.15:  # a fast drone can go that far between frames, so the jump may be believed
         episode.rig.referee.evidence.add("step")
-    return lose_pose(episode, lambda pose: moved(pose, offset), "jump") and size > 0.25
+        if episode.flying:
+            allow_offset(episode.rig, sides, size)
+    return blind(episode, seconds, sides) and size > 0.25
 
 
 def millimetres(episode):
