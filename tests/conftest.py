@@ -1,3 +1,4 @@
+import itertools
 import gc
 import os
 import signal
@@ -29,13 +30,14 @@ def pytest_collection():
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """Begins each worker's share with the long tests, so that none of them is left to run alone."""
-    if workers := int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0)):
-        slow = [
-            item for item in items if "run_daemon" in item.fixturenames or item.get_closest_marker("slow")
-        ]
-        rest = [item for item in items if item not in slow]
-        shares = [rest[len(rest) * n // workers : len(rest) * (n + 1) // workers] for n in range(workers)]
-        items[:] = [item for n, share in enumerate(shares) for item in slow[n::workers] + share]
+    if not (workers := int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0))):
+        return
+    slow = [item for item in items if "run_daemon" in item.fixturenames or item.get_closest_marker("slow")]
+    rest, ordered = (item for item in items if item not in slow), []
+    for worker in range(workers):
+        first, size = slow[worker::workers], (len(items) + worker) // workers  # as `worksteal` deals them
+        ordered += [*first, *itertools.islice(rest, max(size - len(first), 0))]
+    items[:] = [*ordered, *rest]
 
 
 @pytest.fixture
