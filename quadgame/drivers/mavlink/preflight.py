@@ -63,15 +63,15 @@ class Preflight:
     def _no_contact(self, now: float) -> str:
         vehicle = self._vehicle
         if now - vehicle.heard_at > 2 * _SILENT_S:
-            if vehicle.stranger:
+            if vehicle.other_system:
                 return (
-                    f"the autopilot on its link is system {vehicle.stranger}, not {vehicle.system}; "
+                    f"the autopilot on its link is system {vehicle.other_system}, not {vehicle.system}; "
                     "check the address, or change `system_id`"
                 )
             return "no autopilot is heard; check its power, and the address or port of its link"
         if now - vehicle.echoed_at > _SILENT_S:
             return "it does not hear us; check the link towards it, and turn MAVLink 2 on and signing off"
-        if not vehicle.quadrotor:
+        if not vehicle.is_multirotor:
             return "it is no multirotor with ArduCopter or PX4"
         return ""
 

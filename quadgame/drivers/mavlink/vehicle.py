@@ -29,7 +29,7 @@ _MULTIROTORS = {
     getattr(mavlink, f"MAV_TYPE_{name}")
     for name in ("QUADROTOR", "HEXAROTOR", "OCTOROTOR", "TRICOPTER", "DECAROTOR", "DODECAROTOR")
 }
-_NEWS_S = 3.0  # for this long, a warning may explain what happens
+_WARNING_LASTS_S = 3.0  # for this long, a warning may explain what happens
 
 
 class Vehicle:
@@ -40,7 +40,7 @@ class Vehicle:
         self._pinged_at = -math.inf
         self.echoed_at = -math.inf  # when the newest ping that came back was sent
         self.heard_at = -math.inf
-        self.stranger = 0  # the system id of another autopilot on this link
+        self.other_system = 0  # the system id of another autopilot on this link
         self._readers: dict[str, Callable[[float, Message], None]] = {
             "HEARTBEAT": self._read_heartbeat,
             "TIMESYNC": self._read_echo,
@@ -61,7 +61,7 @@ class Vehicle:
         """Drop all that a restart of the autopilot could have changed."""
         self.firmware: Firmware | None = None
         self.parameters = Parameters(())
-        self.quadrotor = True  # or any other multirotor
+        self.is_multirotor = True
         self.armed, self.mode = False, ""
         self.state_after = -math.inf  # `armed` and `mode` show all that was sent before this time
         self.landed_state: int = mavlink.MAV_LANDED_STATE_UNDEFINED
@@ -78,7 +78,7 @@ class Vehicle:
 
     def warning(self, now: float) -> str:
         """Its own last complaint, if that is recent, to append to ours."""
-        return f' (it says "{self._warning}")' if now - self._warned_at < _NEWS_S else ""
+        return f' (it says "{self._warning}")' if now - self._warned_at < _WARNING_LASTS_S else ""
 
     def telemetry(self, estimate_error: float) -> dict[str, float | str]:
         values = {
@@ -100,7 +100,7 @@ class Vehicle:
             if message.get_srcComponent() != _AUTOPILOT:
                 continue
             if message.get_srcSystem() != self.system:
-                self.stranger = message.get_srcSystem()
+                self.other_system = message.get_srcSystem()
                 continue
             self.heard_at = now
             if reader := self._readers.get(message.get_type()):
@@ -183,7 +183,7 @@ class Vehicle:
         firmware = FIRMWARES.get(message.autopilot)
         if firmware and firmware is not self.firmware:
             self.firmware, self.parameters = firmware, Parameters(firmware.requirements)
-        self.quadrotor = firmware is not None and message.type in _MULTIROTORS
+        self.is_multirotor = firmware is not None and message.type in _MULTIROTORS
         self.armed = bool(message.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
         self.mode = firmware.mode_name(message.custom_mode) if firmware else ""
         self.state_after = self.echoed_at

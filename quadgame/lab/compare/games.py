@@ -54,8 +54,8 @@ class Played:
         return (self.trial.plan, self.config.seed) if self.trial else (self.log, self.number)
 
 
-class _Tenure(NamedTuple):
-    """A planner's time in charge of a side, from `time` on."""
+class _PlannerInCharge(NamedTuple):
+    """The planner that plays a side from `time` on."""
 
     time: float
     side: str
@@ -63,7 +63,7 @@ class _Tenure(NamedTuple):
     files: Files
 
 
-class _Course(NamedTuple):
+class _Timeline(NamedTuple):
     play_at: float
     play_until: float
     played_s: float
@@ -83,44 +83,50 @@ def read_games(path: Path) -> list[Played]:
         return []
     log = read_log(path)
     setup = setup_of(log.config, logged_version(reader))
-    tenures = [_tenure(mark) for mark in log.events if mark.kind in ("planner", "reload")]
+    changes = [_planner_in_charge(mark) for mark in log.events if mark.kind in ("planner", "reload")]
     begins = [index for index, mark in enumerate(log.events) if _phase(mark) == Phase.STARTING and log.frames]
     times = [*(mark.time for mark in log.events), math.inf]
     return [
-        _played(path, number, log, setup, tenures, log.events[begin:end], times[end])
+        _played(path, number, log, setup, changes, log.events[begin:end], times[end])
         for number, (begin, end) in enumerate(itertools.pairwise([*begins, len(log.events)]), 1)
     ]
 
 
 def _played(
-    path: Path, number: int, log: Log, setup: Setup, tenures: list[_Tenure], marks: list[Mark], until: float
+    path: Path,
+    number: int,
+    log: Log,
+    setup: Setup,
+    changes: list[_PlannerInCharge],
+    marks: list[Mark],
+    until: float,
 ) -> Played:
     """Scores one game. Its rows run on to the next game, so that a late correction of the score counts."""
     rules, trial, score = log.config.rules, TrialLabel.parse(log.config.label), scorer(log.config.game)
     rows = slice(*np.searchsorted(log.frames["time"], [marks[0].time, until]))
     frames = {name: column[rows] for name, column in log.frames.items()}
     playing = (frames["state"] == Phase.PLAYING.value) & (frames["timer"] == 0)
-    course = _course(marks, log.frames["time"][-1])
+    timeline = _timeline(marks, log.frames["time"][-1])
 
-    in_charge = {side: _Tenure(0.0, side, NO_PLANNER, {}) for side in SIDES}
-    in_charge |= {tenure.side: tenure for tenure in tenures if tenure.time <= course.play_at}
-    planners = {side: tenure.planner for side, tenure in in_charge.items()}
-    files = {side: tenure.files for side, tenure in in_charge.items()}
+    in_charge = {side: _PlannerInCharge(0.0, side, NO_PLANNER, {}) for side in SIDES}
+    in_charge |= {change.side: change for change in changes if change.time <= timeline.play_at}
+    planners = {side: change.planner for side, change in in_charge.items()}
+    files = {side: change.files for side, change in in_charge.items()}
     figures = {side: dict.fromkeys((*score.FIGURES, *SHARES), math.nan) for side in SIDES}
-    was_played = playing.any() and course.played_s > 0
+    was_played = playing.any() and timeline.played_s > 0
     for side in SIDES if was_played else ():
-        figures[side] |= score.figures(frames, side, course.played_s) | _shares(frames, playing, side)
+        figures[side] |= score.figures(frames, side, timeline.played_s) | _shares(frames, playing, side)
 
-    causes = course.troubles + ["stopped before play began"] * (not was_played)
-    for tenure in tenures:
-        if not course.play_at < tenure.time < course.play_until:
+    causes = timeline.troubles + ["stopped before play began"] * (not was_played)
+    for change in changes:
+        if not timeline.play_at < change.time < timeline.play_until:
             continue
-        if tenure.planner != planners[tenure.side]:
-            causes.append(f"{tenure.side}'s planner was changed to {tenure.planner} in play")
-        elif set(tenure.files.values()) != set(files[tenure.side].values()):
-            causes.append(f"the code or model of {tenure.side}'s planner was changed in play")
-    if trial and course.timed_s < trial.seconds - _TIME_SLACK_S and not score.is_won(rules, figures):
-        causes.append(f"ended after {course.timed_s:.1f} of {trial.seconds:g} s: {course.ending}")
+        if change.planner != planners[change.side]:
+            causes.append(f"{change.side}'s planner was changed to {change.planner} in play")
+        elif set(change.files.values()) != set(files[change.side].values()):
+            causes.append(f"the code or model of {change.side}'s planner was changed in play")
+    if trial and timeline.timed_s < trial.seconds - _TIME_SLACK_S and not score.is_won(rules, figures):
+        causes.append(f"ended after {timeline.timed_s:.1f} of {trial.seconds:g} s: {timeline.ending}")
     if digests := [mark.event.digest for mark in marks if type(mark.event) is StepCosts]:
         setup = setup | {COST_CODE: digests[0]}
     curves = {side: frames[f"{side}_{score.CURVE}"][playing] for side in SIDES}
@@ -131,7 +137,7 @@ def _played(
         log.config,
         trial,
         planners,
-        course.played_s,
+        timeline.played_s,
         abort,
         figures,
         curves,
@@ -141,7 +147,7 @@ def _played(
     )
 
 
-def _course(marks: list[Mark], last_frame_at: float) -> _Course:
+def _timeline(marks: list[Mark], last_frame_at: float) -> _Timeline:
     """When and how long a game was played, and how it ended. `marks` begin at `arm`."""
     armed = list(itertools.takewhile(lambda mark: _phase(mark) in (None, *ARMED), marks))
     troubles = [mark.text for mark in armed if mark.kind == "fault"]
@@ -153,7 +159,7 @@ def _course(marks: list[Mark], last_frame_at: float) -> _Course:
         for mark, end in zip(states, ends, strict=True)
         if _phase(mark) in (Phase.PLAYING, Phase.HOLDING)
     ] or [(states[0], states[0].time)]
-    return _Course(
+    return _Timeline(
         play_at=in_play[0][0].time,
         play_until=in_play[-1][1],
         played_s=float(sum(end - mark.time for mark, end in in_play if _phase(mark) == Phase.PLAYING)),
@@ -167,10 +173,10 @@ def _phase(mark: Mark) -> Phase | None:
     return mark.event.state if mark.kind == "state" else None
 
 
-def _tenure(mark: Mark) -> _Tenure:
+def _planner_in_charge(mark: Mark) -> _PlannerInCharge:
     worker: WorkerReady = mark.event
     label = label_of(PlannerSpec.model_validate(worker.planner))
-    return _Tenure(mark.time, mark.side, label, files_of(worker.models, worker.sources))
+    return _PlannerInCharge(mark.time, mark.side, label, files_of(worker.models, worker.sources))
 
 
 def _shares(frames: Columns, playing: np.ndarray, side: str) -> dict[str, float]:

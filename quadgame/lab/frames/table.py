@@ -99,7 +99,7 @@ class Tabulator:
         for slots in self._commands.values():  # before the first frame, there is nothing to answer
             self._row[slots.start : slots.start + 2] = 0.0, _MODES[Mode.OFF]
         self._ready: dict[str, WorkerReady] = {}  # each side's newest worker
-        self._told: list[events.Notice] = []  # this record's notices that have a typed mark already
+        self._marked_notices: list[events.Notice] = []  # of this record: a typed mark stands for each
         self._open: list[list[float]] = []  # those two, unless a block holds them already
         self._packed: list[bytes] = []  # older rows; as bytes they cost the garbage collector nothing
         self._seen_at = dict.fromkeys(config.players, math.nan)
@@ -165,10 +165,10 @@ class Tabulator:
                         self._blank[self._costs[side]] = [math.nan] * len(self._blank[self._costs[side]])
                 self._blank[_STATE] = self._row[_STATE] = PHASES.index(state)
                 self._mark("state", output.notice.text, "", output)
-                self._told.append(output.notice)
+                self._marked_notices.append(output.notice)
             case events.Fault(cause):
                 self._mark("fault", cause, "", output)
-                self._told.append(output.notice)
+                self._marked_notices.append(output.notice)
             case events.ScoreChanged(side, goals, change, corrected):
                 slot = self._slot[f"{side}_points"]
                 self._blank[slot] = self._row[slot] = goals
@@ -192,8 +192,8 @@ class Tabulator:
                 self._row[self._slot[f"{side}_late_plan"]] = 1
             case events.PlanDropped(side):
                 self._row[self._slot[f"{side}_plan_dropped"]] = 1
-            case events.Notice() if output in self._told:
-                self._told.remove(output)
+            case events.Notice() if output in self._marked_notices:
+                self._marked_notices.remove(output)
             case events.Notice(level, text):
                 self._mark("warning" if level == "warning" else "info", text, "", event)
 

@@ -51,10 +51,10 @@ def _thinned(block: Block, stride: int, faults: np.ndarray, near: float) -> Bloc
         kept |= (times > fault - near * _BEFORE_S) & (times < fault + near * _AFTER_S)
     kept[-1] = True
     rows = np.flatnonzero(kept)
-    return pack({name: _standing_for_rest(name, column, rows) for name, column in columns.items()})
+    return pack({name: _thinned_column(name, column, rows) for name, column in columns.items()})
 
 
-def _standing_for_rest(name: str, column: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _thinned_column(name: str, column: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """A kept row takes the worst timing of those left out after it, and the last plan of those before."""
     if name.endswith("_ms"):
         return np.asarray(np.fmax.reduceat(column, rows))
