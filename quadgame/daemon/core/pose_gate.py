@@ -18,6 +18,7 @@ from quadgame.drivers.mocap.quaternions import multiply
 from quadgame.games.api import Body, Pose
 
 _JUMP_SLACK, _TURN_SLACK = 0.05, 0.3  # m and rad between two poses, for noise
+_AGREED = math.cos(_TURN_SLACK / 2)  # the `_agreement` of two attitudes that differ by that much
 _MAX_ACCELERATION = 10.0  # m/s^2
 _MAX_TURN = 1.3  # rad. No gap is long enough for more, so that time never makes a flip believable
 _NEXT_FRAME_S = 0.02
@@ -122,7 +123,7 @@ class PoseGate:
                     return f"jumped by {distance:.2f} m; {_CHECK_MARKERS}"
             trace.seen_at, trace.pose = captured, pose
             return ""
-        usual = trace.rival is None and distance <= _JUMP_SLACK and _turn(trace.pose, pose) <= _TURN_SLACK
+        usual = trace.rival is None and distance <= _JUMP_SLACK and _agreement(trace.pose, pose) >= _AGREED
         if usual or self._weigh(body, trace, pose, captured):
             trace.extend(captured, pose)
             return ""
@@ -218,9 +219,12 @@ def _turn_allowed(body: Body, gap: float) -> float:
 
 
 def _turn(one: Pose, other: Pose) -> float:
-    """The angle between two attitudes. A quaternion and its negative are the same attitude."""
+    """The angle between two attitudes."""
+    return 2 * math.acos(min(_agreement(one, other), 1.0))
+
+
+def _agreement(one: Pose, other: Pose) -> float:
+    """The cosine of half that angle. A quaternion and its negative are the same attitude."""
     _, _, _, a, b, c, d = one
     _, _, _, e, f, g, h = other
-    lengths = math.hypot(a, b, c, d) * math.hypot(e, f, g, h)
-    agreement = abs(a * e + b * f + c * g + d * h) / lengths
-    return 2 * math.acos(agreement) if agreement < 1 else 0.0
+    return abs(a * e + b * f + c * g + d * h) / (math.hypot(a, b, c, d) * math.hypot(e, f, g, h))

@@ -26,7 +26,8 @@ class ActionFollower:
         self.heading = 0.0  # at the end of the way
         self.overridden = False  # by the shield, in this step
         self._limits, self._reference = limits, reference
-        self._step_began_at, self._step_velocity = 0.0, [0.0] * 3
+        self._step_began_at = 0.0
+        self._step_velocity: tuple[float, ...] = _STILL
         self._continuous = False  # the planner's last action was a velocity
         self.choose(None)
 

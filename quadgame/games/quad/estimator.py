@@ -37,7 +37,7 @@ class Track:
         """`most_yaw_rate` bounds a prediction, since a glitch can leave the filter with any rate."""
         self._oldest_pose_s, self._most_yaw_rate = oldest_pose_s, most_yaw_rate
         self.estimate = np.zeros(11)  # at the last pose; begins like half a state
-        self.state = [0.0] * 7  # now: x, y, z, u, v, w, yaw, with yaw unwrapped
+        self.state: tuple[float, ...] = (0.0,) * 7  # now: x, y, z, u, v, w, yaw, with yaw unwrapped
         self.pose: tuple[float, ...] | None = None  # for the drone: as measured, or predicted in a short gap
         self.motion = self.estimate  # `state` for kernels
         self.blind = False
@@ -50,8 +50,8 @@ class Track:
         self.excess = 0.0  # m by which it lay further off the track than motion explains
         self._recent: deque[Pose] = deque(maxlen=_NOISE_POSES)
         self._captured = -math.inf
-        self._rest = (0.0, 0.0, 0.0)
-        self._tilt = (0.0, 0.0)
+        self._rest: Pose = (0.0, 0.0, 0.0)
+        self._tilt: Pose = (0.0, 0.0)
 
     def see(self, now: float, captured: float, pose: Pose | None) -> None:
         if pose is not None:
@@ -59,26 +59,21 @@ class Track:
         if pose is None or not self.has_attitude:
             self._coast(now)
             return
-        x, y, z, qx, qy, qz, qw = pose
-        roll = math.atan2(2 * (qw * qx + qy * qz), qw * qw - qx * qx - qy * qy + qz * qz)  # Euler ZYX
-        pitch = math.asin(max(-1.0, min(1.0, 2 * (qw * qy - qz * qx))))
-        heading = math.atan2(2 * (qw * qz + qx * qy), qw * qw + qx * qx - qy * qy - qz * qz)
-        yaw, self.excess = _correct(self.estimate, captured - self._captured, x, y, z, heading)
+        state, measured, self.excess = _take_pose(self.estimate, captured - self._captured, *pose)
         if self.excess > _JUMP:
             self.jumped_at = now
         self._recent.append(pose)
         self.seen_at, self.age = now, now - captured
         self.unsent = self.age <= self._oldest_pose_s
-        if self.pose is None or math.dist(self._rest, (x, y, z)) > _STILL_RADIUS:
-            self._rest, self.still_since = (x, y, z), now
-        self._captured, self._tilt = captured, (roll, pitch)
+        if self.pose is None or math.dist(self._rest, measured[:3]) > _STILL_RADIUS:
+            self._rest, self.still_since = measured[:3], now
+        self._captured, self._tilt = captured, measured[3:5]
         if self.age > _FRESH_S:
             self._blind_after = max(_BLIND_S, self.age + _LATE_BLIND_S)
             self._coast(now)
         else:
             self._blind_after = _BLIND_S
-            self.state, self.motion, self.blind = self.estimate[:7].tolist(), self.estimate, False
-            self.pose = (x, y, z, roll, pitch, yaw)
+            self.state, self.motion, self.pose, self.blind = state, self.estimate, measured, False
 
     def noise(self) -> float:
         """The standard deviation of the noisiest coordinate in the last poses, in metres.
@@ -95,7 +90,7 @@ class Track:
 
     def restore(self, snapshot: Sequence[float]) -> None:
         self._captured, self._tilt, self.estimate[:] = snapshot[0], (snapshot[1], snapshot[2]), snapshot[3:]
-        self.state = self.estimate[:7].tolist()
+        self.state = tuple(self.estimate[:7].tolist())
 
     def _coast(self, now: float) -> None:
         gap = now - self._captured
@@ -105,9 +100,27 @@ class Track:
             return
         x, y, z, u, v, w, yaw, yaw_rate = self.estimate[:8].tolist()
         yaw_rate = min(max(yaw_rate, -self._most_yaw_rate), self._most_yaw_rate)
-        self.state = [x + u * gap, y + v * gap, z + w * gap, u, v, w, yaw + yaw_rate * gap]
+        self.state = x + u * gap, y + v * gap, z + w * gap, u, v, w, yaw + yaw_rate * gap
         self.motion, lead = np.array(self.state), gap - max(self.age - _MOST_LEAD_S, 0.0)
         self.pose = x + u * lead, y + v * lead, z + w * lead, *self._tilt, yaw + yaw_rate * lead
+
+
+@kernel
+def _take_pose(
+    estimate: Array, dt: float, x: float, y: float, z: float, qx: float, qy: float, qz: float, qw: float
+) -> tuple[tuple[float, ...], tuple[float, ...], float]:
+    """Returns the new state, the pose with its attitude as Euler angles (ZYX), and how far it jumped."""
+    roll = math.atan2(2 * (qw * qx + qy * qz), qw * qw - qx * qx - qy * qy + qz * qz)
+    pitch = math.asin(max(-1.0, min(1.0, 2 * (qw * qy - qz * qx))))
+    heading = math.atan2(2 * (qw * qz + qx * qy), qw * qw + qx * qx - qy * qy - qz * qz)
+    yaw, excess = _correct(estimate, dt, x, y, z, heading)
+    return drone_values(estimate), (x, y, z, roll, pitch, yaw), excess
+
+
+@kernel
+def drone_values(slots: Array) -> tuple[float, ...]:
+    """A drone's seven slots. A kernel returns these sooner than Python can read them from the array."""
+    return slots[X], slots[Y], slots[Z], slots[U], slots[V], slots[W], slots[YAW]
 
 
 @kernel

@@ -8,6 +8,7 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.api import Array
 from quadgame.games.quad.constants import Z_SAFE
+from quadgame.games.quad.estimator import drone_values
 from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
 from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.rules import Limits, QuadRules
@@ -29,9 +30,10 @@ _TRAILING, _PEAK, _RESPONSE = 0, 3, 5
 class Reference:
     def __init__(self, rules: QuadRules, drone: DroneProfile) -> None:
         self.bounds = bounds_for(rules, drone)  # a landing changes them
+        self._boxed = self.bounds.base
         self.sweep = np.zeros((2, 3))
         self.array = np.zeros(7)  # x, y, z, u, v, w, yaw
-        self.values = [0.0] * 7  # the same as Python floats, which are quicker to read
+        self.values: tuple[float, ...] = (0.0,) * 7  # the same as Python floats, which are quicker to read
         self._trail = np.array([0.0] * _RESPONSE + [drone.response_s, drone.climb_response_s])
         # By axis: the share of a manoeuvre that goes beyond gentle flight.
         gentle = np.minimum(
@@ -42,7 +44,7 @@ class Reference:
 
     def place(self, x: float, y: float, z: float, yaw: float) -> None:
         """Put the reference there, at rest."""
-        self.array[:] = self.values = [x, y, z, 0.0, 0.0, 0.0, yaw]
+        self.array[:] = self.values = x, y, z, 0.0, 0.0, 0.0, yaw
 
     def allow_for_floor(self, floor: float) -> None:
         """Tighten the limits of height, since every height may be off by as much as the floor reads."""
@@ -60,10 +62,9 @@ class Reference:
 
     def advance(self, wanted: Vector, yaw_rate: float, dt: float, drone: Array, other_sweep: Array) -> bool:
         """Returns whether the shield overrode the `wanted` velocity."""
-        shielded = _advance(
-            self.array, drone, wanted, yaw_rate, dt, self.bounds.base, other_sweep, self.sweep, self._trail
+        shielded, self.values = _advance(
+            self.array, drone, wanted, yaw_rate, dt, self._boxed, other_sweep, self.sweep, self._trail
         )
-        self.values = self.array.tolist()
         return shielded
 
     def pushed(self, acceleration: Vector, dt: float) -> Vector:
@@ -96,8 +97,8 @@ def _advance(
     other_sweep: Array,
     sweep: Array,
     trail: Array,
-) -> bool:
-    """All of a tick's work on a reference, in one call."""
+) -> tuple[bool, tuple[float, ...]]:
+    """All of a tick's work on a reference, in one call. Returns whether it was shielded, and its values."""
     shielded = steer(reference, drone, wanted, dt, boxed, other_sweep, sweep)
     reference[YAW] += yaw_rate * dt
     for axis in range(3):
@@ -107,7 +108,7 @@ def _advance(
     for index, behind in enumerate((sideways, abs(reference[W] - trail[_TRAILING + Z]))):
         kept = max(1 - dt / (_FADE * trail[_RESPONSE + index]), 0.0)
         trail[_PEAK + index] = max(trail[_PEAK + index] * kept, behind)
-    return shielded
+    return shielded, drone_values(reference)
 
 
 def _closing_speed(distance: float, acceleration: float) -> float:

@@ -4,7 +4,7 @@ import math
 
 from quadgame.games.api import Alarm, Hazard
 from quadgame.games.quad.estimator import Track
-from quadgame.games.quad.layout import YAW, U, V, W, X, Y, Z
+from quadgame.games.quad.layout import W, Z
 from quadgame.games.quad.profile import DroneProfile
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import QuadRules
@@ -35,34 +35,33 @@ class Symptoms:
         self._max_turn = max(math.pi / 2, _TURN_ALLOWANCE * drone.response_s * rules.blue.yaw_rate)
         self._max_sink = max(flight.max_sink, _SINK_ERRORS * drone.height_error)
         self._boxes, self._lowest = rules.keep_outs(), rules.z_range[0] - flight.max_sink
+        self._most_aside, self._most_above = flight.max_error + drone.position_error, flight.max_error
+        wander = drone.position_error / _WANDER_S
+        # The error of velocity that is allowed in flight, and then while lifting off.
+        self._most_slips = flight.max_speed_error + wander, flight.max_speed_error / 2 + wander
         self._sag = 0.0
         self._highest = -math.inf
         self._checked_at = math.inf
         self._high_at = -math.inf
         self._soaring_since = self._drifting_since = self._falling_since = math.inf
 
-    def straying(self, now: float, wanted: list[float], lifting_off: bool) -> Alarm | None:
+    def straying(self, now: float, wanted: tuple[float, ...], lifting_off: bool) -> Alarm | None:
         x, y, z, u, v, _, yaw = self._track.state
-        flight = self._flight
-        too_fast = flight.max_speed_error / 2 if lifting_off else flight.max_speed_error
-        too_fast += self._drone.position_error / _WANDER_S
-        errors = (
-            math.hypot(x - wanted[X], y - wanted[Y]),
-            math.hypot(u - wanted[U], v - wanted[V]),
-            z - wanted[Z],
-        )
-        limits = flight.max_error + self._drone.position_error, too_fast, flight.max_error
-        drifts = errors[1] > too_fast / 2 or errors[0] > limits[0] or errors[2] > limits[2]
-        self._drifting_since = min(self._drifting_since, now) if drifts else math.inf
-        off = errors[0] > limits[0] or errors[1] > limits[1] or errors[2] > limits[2]
-        if off:  # rare in gentle flight, so only now is the reference asked what it explains
-            allowed = zip(errors, limits, self._reference.expected_errors(), strict=True)
+        to_x, to_y, to_z, to_u, to_v, _, to_yaw = wanted
+        aside, slip, above = math.hypot(x - to_x, y - to_y), math.hypot(u - to_u, v - to_v), z - to_z
+        most_slip, off = self._most_slips[lifting_off], False
+        if slip > most_slip / 2 or aside > self._most_aside or above > self._most_above:
+            self._drifting_since = min(self._drifting_since, now)
+            limits = self._most_aside, most_slip, self._most_above
+            allowed = zip((aside, slip, above), limits, self._reference.expected_errors(), strict=True)
             off = any(error > limit + _ALLOWANCE * usual for error, limit, usual in allowed)
-        if off or abs(yaw - wanted[YAW]) > self._max_turn:
+        else:
+            self._drifting_since = math.inf
+        if off or abs(yaw - to_yaw) > self._max_turn:
             causes = "a wrong name or heading of its rigid body, or late or jumping poses"
             if not lifting_off:
                 causes = "late or jumping poses, its link, a draught, or a wrong heading of its rigid body"
-            if errors[2] > limits[2]:  # a drone that lands by itself stays above a reference that dives
+            if above > self._most_above:  # a drone that lands by itself stays above a reference that dives
                 causes = f"a low battery, {causes}"
             symptom = f"does not follow its commands; the likely causes are {causes}"
             return self._alarm(now, Hazard.NOT_FOLLOWING, symptom)
@@ -92,7 +91,7 @@ class Symptoms:
             )
         return None
 
-    def sinking(self, now: float, wanted: list[float]) -> Alarm | None:
+    def sinking(self, now: float, wanted: tuple[float, ...]) -> Alarm | None:
         sunk, limit = wanted[Z] - self._track.state[Z], self._max_sink
         # Over an obstacle there is no time to wait until a manoeuvre can no longer explain a fall.
         falls = sunk > limit and self._track.state[W] < min(wanted[W], 0.0) - _FALLING_SPEED
@@ -103,6 +102,8 @@ class Symptoms:
             self._high_at = now
         self._sag += (sunk - self._sag) * min(max(now - self._checked_at, 0.0) / _SAG_TIME_S, 1.0)
         self._checked_at = now
+        if sunk <= limit and sunk - self._sag <= limit:  # as usual
+            return None
         excess = max(sunk - self._sag - self._most_sink(now), sunk - _SAG_LIMIT * limit)
         if excess > 0 and (excess > _ALLOWANCE * self._reference.expected_errors()[2] or self._too_low()):
             return self._sinks(now)
