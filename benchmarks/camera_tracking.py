@@ -2,7 +2,7 @@
 
 Each scene has its own tilt (up to 25 degrees), lens, colours, lamps, noise and compression. It has markings
 in the puck's colour, a gantry, hands and shots of up to 10 m/s, and is calibrated from clicks that miss by a
-pixel. The tracker was tuned on the seeds below 1100. Errors are against the renderer's truth, so they include
+pixel. The tracker was tuned on the seeds below 1200. Errors are against the renderer's truth, so they include
 the calibration's. A puck reported more than its radius from the true one is false.
 
 The recipe thresholds the whole frame in HSV and takes the largest contour's centroid. It gets the tracker's
@@ -191,7 +191,7 @@ def report(tally):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--first-seed", type=int, default=1100)
+    parser.add_argument("--first-seed", type=int, default=1200)
     parser.add_argument("--scenes", type=int, default=60)
     parser.add_argument("--frames", type=int, default=500, help="in each scene")
     parser.add_argument("--exposure-ms", type=float, default=1.0)

@@ -118,6 +118,13 @@ def test_no_marking_hand_or_mallet_passes_for_the_puck_and_the_hand_is_noticed(s
     assert math.dist(intruders[-1], (-0.2, -0.2)) < 0.08
 
 
+def test_the_edge_of_a_held_mallet_in_the_pucks_colour_is_no_puck():
+    scene, calibration = calibrated(1107)
+    tracker = Tracker(calibration)
+    for frame, y in enumerate(np.arange(0.04, 0.11, 0.005)):
+        assert "puck" not in tracker.track(scene.shoot(3.92, {"red": (0.196, y, 0, 0)}).picture, frame)
+
+
 def test_a_blue_sleeve_is_not_taken_for_the_blue_mallet_that_its_hand_covers():
     scene, calibration = calibrated(1006)
     tracker = Tracker(calibration)

@@ -7,7 +7,7 @@ from operator import itemgetter
 import numpy as np
 
 from quadgame.drivers.camera.calibration import Calibration, Marker
-from quadgame.drivers.camera.colour import LINEAR
+from quadgame.drivers.camera.colour import LINEAR, Colour
 from quadgame.drivers.camera.disc import Sighting, find_near
 from quadgame.drivers.camera.geometry import Picture
 from quadgame.drivers.camera.grid import Grid, Pixels, light_probes, measure_light, seeds
@@ -18,6 +18,7 @@ _MEMORY_S = 0.1  # for which a body's last place says where to look
 _WHOLE = 0.75  # of a disc and its outline; with less, it is partly hidden or blurred
 _JUST_NOW_S = 0.035
 _CLEARLY = 0.5  # of its outline; with less in view, it is also looked for elsewhere
+_ALIKE = math.cos(0.2)
 _TOP_SPEED = 15.0  # m/s
 
 
@@ -26,9 +27,9 @@ def target_of(body: str, marker: Marker) -> Target:
     return Target((blue, green, red), marker.radius, marker.height, body == "puck", marker.rim)
 
 
-def _is_plain(puck: Sighting) -> bool:
-    """Whether to believe a puck that comes from nowhere. Fingers on a mallet look like half of one."""
-    return bool(puck.smear) or puck.filling > (0.3 if puck.outline > 0.7 else 0.42)
+def _is_alike(a: Colour, b: Colour) -> bool:
+    """Whether two markers have much the same hue."""
+    return bool(np.dot(a, b) > _ALIKE * math.hypot(*a) * math.hypot(*b))
 
 
 @dataclass(slots=True)
@@ -64,6 +65,8 @@ class Tracker:
                     target_of(name, marker), grid.pixels, (low - spare, high + spare), name == "puck"
                 )
                 self._bodies[name] = body
+        *mallets, puck = self._bodies.values()
+        self._twins = [mallet for mallet in mallets if _is_alike(mallet.target.colour, puck.target.colour)]
         self._probes = light_probes(grid, table)
         self._watches = {
             str(name): IntruderWatch(
@@ -128,13 +131,20 @@ class Tracker:
         elapsed, last = time - body.seen_at, body.last
         near = [each for each in found if last and math.dist(each[:2], last[:2]) < _TOP_SPEED * elapsed]
         if name == "puck" and not (near and elapsed < _JUST_NOW_S):
-            found = list(filter(_is_plain, found))
+            found = [each for each in found if self._is_plain(each, time)]
         found = [each for each in found if each in near] or found
         if len(found) > 1:
             self.lookalikes.add(name)
         if len(found) != 1:
             return None
         return found[0] if found[0].filling or self._has_flown(body, found[0], time) else None
+
+    def _is_plain(self, puck: Sighting, time: float) -> bool:
+        """Whether to believe a puck that comes from nowhere. Fingers on a mallet look like half of one."""
+        if puck.smear or puck.outline > 0.7:
+            return bool(puck.smear) or puck.filling > 0.3
+        hidden = (twin.x_range for twin in self._twins if twin.seen_at < time)
+        return puck.filling > 0.42 and not any(low < puck.x < high for low, high in hidden)
 
     @staticmethod
     def _has_flown(body: _Body, smear: Sighting, time: float) -> bool:
