@@ -6,19 +6,21 @@ the tracker was not tuned on. A false hold is counted, and resumed.
 """
 
 import argparse
-import math
 from collections import Counter
 
 import cv2
+import numpy as np
 
 from quadgame.config.loading import Overrides, load_config
 from quadgame.drivers.camera.rendered import RenderedCamera
 from quadgame.drivers.mocap.message import decode, encode
 from quadgame.games.api import Phase
 from quadgame.games.hockey.game import GAME
+from quadgame.lab.intervals import paired_ratio
 from quadgame.sim.rig import Rig
 
 FRAME_S = 1 / 60
+REPEATS = 2  # games with perfect poses for each through the camera, since they are much quicker
 SETTINGS = [
     f"rules.lag_s={0.01 + FRAME_S}",
     "rules.frame_rate_hz=60",
@@ -54,19 +56,20 @@ def main():
     parser.add_argument("--games", type=int, default=20, help="of a minute each")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    totals = {"perfect": Counter(), "camera": Counter()}
+    games = {"perfect": [], "camera": []}
     for seed in range(args.first_seed, args.first_seed + args.games):
-        for name, total in totals.items():
-            total += (counts := play(seed, 60, name == "camera"))
-            print(f"game {seed}, {name}: {dict(counts)}", flush=True)
+        games["perfect"] += [play(seed + 10_000 * repeat, 60, False) for repeat in range(REPEATS)]
+        games["camera"].append(play(seed, 60, True))
+        perfect = [counts["blue"] for counts in games["perfect"][-REPEATS:]]
+        print(f"game {seed}: {dict(games['camera'][-1])}; with perfect poses {perfect}", flush=True)
     print("| poses | goals a minute | conceded a minute | holds | faults |\n|---|---|---|---|---|")
-    for name, total in totals.items():
-        scored, conceded = total["blue"] / args.games, total["red"] / args.games
+    for name, played in games.items():
+        total = sum(played, Counter())
+        scored, conceded = total["blue"] / len(played), total["red"] / len(played)
         print(f"| {name} | {scored:.2f} | {conceded:.2f} | {total['holds']} | {total['faults']} |")
-    perfect, camera = (total["blue"] for total in totals.values())
-    error = math.sqrt(1 / perfect + 1 / camera)
+    perfect, camera = (np.array([counts["blue"] for counts in played]) for played in games.values())
     print(
-        f"The camera keeps {camera / perfect:.0%} of the goals, with a standard error of {error:.0%} of that."
+        f"The camera keeps {paired_ratio(camera, perfect.reshape(-1, REPEATS).mean(axis=1)):.0%} of the goals."
     )
 
 
