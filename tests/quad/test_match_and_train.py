@@ -105,7 +105,7 @@ def test_intervals_agree_with_scipy():
 
 
 def test_a_learning_flight_replays_exactly_and_its_log_trains_a_model(command, folder):
-    changes = ["players.blue.planner={name: lspe, learn: true}"]
+    changes = ["players.blue.planner={name: lspe, learn: true}", "mock=true"]
     with recorded(load_config("quad", Overrides({"red": "greedy"}, changes)), folder / "flight.qglog") as rig:
         rig.run(20)
     result = replayed("flight.qglog")
