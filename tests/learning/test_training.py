@@ -130,7 +130,7 @@ def test_a_missing_extra_is_named_in_one_line(command, monkeypatch):
         monkeypatch.delitem(sys.modules, f"quadgame.lab.hockey.train.{name}")
         monkeypatch.delattr(quadgame.lab.hockey.train, name)
     (line,) = command("train selfplay hockey --out a.npz", 2).splitlines()
-    assert "pip install '.[train]'" in line
+    assert "pip install" in line and "jax>=" in line
 
 
 def test_tables_drawn_for_any_table_are_valid_and_fill_the_range():

@@ -1,7 +1,6 @@
 """The keys of a `crazyflie` robot, and what the game must know about the drone."""
 
 import contextlib
-import importlib.util
 import re
 import socket
 import zlib
@@ -22,7 +21,7 @@ from quadgame.drivers.crazyflie.lead import TAKEOFF_SPEED
 from quadgame.drivers.emulation.airframe import Airframe
 from quadgame.drivers.emulation.api import Device, FaultEffect
 from quadgame.drivers.links.process import ProcessLink
-from quadgame.errors import InputError
+from quadgame.extras import require_extra
 from quadgame.games.api import Envelope
 from quadgame.games.quad.profile import DroneProfile
 from quadgame.settings import Settings
@@ -98,8 +97,7 @@ class CrazyflieSettings(RobotSettings):
         return self.model_copy(update={"uri": f"udp://{host}:{29000 + port}"})
 
     def codec(self, envelope: Envelope) -> Crazyflie:
-        if not importlib.util.find_spec("cflib"):
-            raise InputError("the driver 'crazyflie' needs cflib; run pip install 'quadgame[crazyflie]'")
+        require_extra("crazyflie", "the driver 'crazyflie'")
         return Crazyflie(self.uri, envelope.speed)
 
     def standby_codec(self, envelope: Envelope) -> Crazyflie:

@@ -45,7 +45,7 @@ def publish(job: Job, settings: MocapSettings, socket: "zmq.Socket[bytes]") -> N
         now = time.perf_counter()
         if capture:
             if now - last_frame > SILENCE_S:
-                _tell(f"{NEWS}{settings.driver} frames arrive, with {', '.join(poses) or 'no body in view'}")
+                _tell(f"{NEWS}frames arrive, with {', '.join(poses) or 'no body in view'}")
             last_frame = now
             if job.report_gaps:
                 for line in gaps.add(capture.time, poses.keys(), capture.bodies):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from quadgame.errors import InputError
+from quadgame.extras import how_to_install
 from quadgame.lab.hockey.train.episodes import Indices
 from quadgame.lab.hockey.train.training_run import TrainingRun
 from quadgame.planners.hockey.network import Floats, Layer, Network, network_of, parameter_count
@@ -19,10 +20,8 @@ os.environ.setdefault("JAX_PLATFORMS", "cpu")
 try:
     import jax
     import optax
-except ImportError as missing:
-    raise InputError(
-        f"training needs {missing.name}, so run this in quadgame's folder: pip install '.[train]'"
-    ) from None
+except ImportError:
+    raise InputError(how_to_install("train", "training")) from None
 
 jnp = jax.numpy
 Batch = tuple[Floats, Floats]  # inputs and labels, a row for each case
