@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from quadgame.config.loading import Overrides, load_config
-from quadgame.drivers.camera.rendered import RenderedCamera
+from quadgame.drivers.camera.emulator.rendered import RenderedCamera
 from quadgame.drivers.mocap.message import decode, encode
 from quadgame.games.api import Phase
 from quadgame.games.hockey.game import GAME

@@ -20,9 +20,9 @@ from collections import Counter, defaultdict
 import cv2
 import numpy as np
 
+from quadgame.drivers.camera.emulator.scene import MARKER_HEIGHTS, Scene
 from quadgame.drivers.camera.geometry import table_corners
 from quadgame.drivers.camera.learn import learn
-from quadgame.drivers.camera.scene import MARKER_HEIGHTS, Scene
 from quadgame.drivers.camera.tracker import Tracker
 from quadgame.errors import InputError
 from quadgame.games.hockey.rules import HockeyRules

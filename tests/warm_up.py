@@ -27,7 +27,7 @@ def warm_up_game(game, *assignments):
 
 
 def warm_up_camera():
-    from quadgame.drivers.camera.rendered import RenderedCamera
+    from quadgame.drivers.camera.emulator.rendered import RenderedCamera
 
     RenderedCamera(load_config("hockey").rules, ["blue"], 0)
 

@@ -11,7 +11,7 @@ import zmq
 from playwright.sync_api import expect
 
 from quadgame.drivers.camera.calibration import read_calibration
-from quadgame.drivers.camera.scene import Scene
+from quadgame.drivers.camera.emulator.scene import Scene
 from quadgame.drivers.mocap.message import decode
 from quadgame.games.hockey.rules import HockeyRules
 from tests.commands import run_here

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from quadgame.config.loading import Overrides, load_config
-from quadgame.drivers.camera.rendered import RenderedCamera
+from quadgame.drivers.camera.emulator.rendered import RenderedCamera
 from quadgame.drivers.mocap.message import decode, encode
 from quadgame.games.api import Phase
 from quadgame.games.hockey.game import GAME

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from quadgame.drivers.camera.calibration import read_calibration
+from quadgame.drivers.camera.emulator.scene import Scene
 from quadgame.drivers.camera.geometry import table_corners
 from quadgame.drivers.camera.learn import Clicks, learn
 from quadgame.drivers.camera.observer import Observer
-from quadgame.drivers.camera.scene import Scene
 from quadgame.drivers.camera.tracker import Tracker
 from quadgame.errors import InputError
 from quadgame.games.hockey.rules import HockeyRules

@@ -104,18 +104,18 @@ class RenderedSettings(MocapSettings):
         return [] if isinstance(rules, HockeyRules) else [_ONLY_HOCKEY]
 
     def emulator(self, folder: Path) -> EmulatedCamera:
-        from quadgame.drivers.camera.stage import StagePublisher
+        from quadgame.drivers.camera.emulator.stage import StagePublisher
 
         return StagePublisher(self.stage)
 
     def load_client(self) -> None:
+        from quadgame.drivers.camera.emulator.rendered import RenderedCamera
         from quadgame.drivers.camera.observer import warm_up
-        from quadgame.drivers.camera.rendered import RenderedCamera
         from quadgame.games.hockey.rules import HockeyRules
 
         warm_up(RenderedCamera(HockeyRules(), ["blue"], 0).calibration)
 
     def captures(self) -> Captures:
-        from quadgame.drivers.camera.rendered import rendered_captures
+        from quadgame.drivers.camera.emulator.rendered import rendered_captures
 
         return rendered_captures(self.stage, self.exposure_ms / 1000)

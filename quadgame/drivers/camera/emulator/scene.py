@@ -8,9 +8,18 @@ import cv2
 import numpy as np
 
 from quadgame.drivers.camera.calibration import Body
+from quadgame.drivers.camera.emulator.paint import (
+    Canvas,
+    Colour,
+    Optics,
+    Shape,
+    develop,
+    noise_bank,
+    paint,
+    project,
+)
 from quadgame.drivers.camera.geometry import Picture, table_corners
 from quadgame.drivers.camera.learn import Clicks
-from quadgame.drivers.camera.paint import Canvas, Colour, Optics, Shape, develop, noise_bank, paint, project
 from quadgame.games.hockey.rules import HockeyRules
 
 Motion = Sequence[float]  # x, y, vx, vy

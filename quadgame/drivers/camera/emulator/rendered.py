@@ -8,9 +8,9 @@ from typing import Any
 import msgpack
 import zmq
 
+from quadgame.drivers.camera.emulator.scene import Scene
 from quadgame.drivers.camera.learn import learn
 from quadgame.drivers.camera.observer import Bodies, Observer
-from quadgame.drivers.camera.scene import Scene
 from quadgame.drivers.mocap.api import Capture, Captures, complain
 from quadgame.games.hockey.rules import HockeyRules
 

@@ -1,0 +1,1 @@
+"""The camera of mock mode: rendered pictures of the emulated table."""
