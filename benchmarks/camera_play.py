@@ -68,9 +68,8 @@ def main():
         scored, conceded = total["blue"] / len(played), total["red"] / len(played)
         print(f"| {name} | {scored:.2f} | {conceded:.2f} | {total['holds']} | {total['faults']} |")
     perfect, camera = (np.array([counts["blue"] for counts in played]) for played in games.values())
-    print(
-        f"The camera keeps {paired_ratio(camera, perfect.reshape(-1, REPEATS).mean(axis=1)):.0%} of the goals."
-    )
+    kept = paired_ratio(camera, perfect.reshape(-1, REPEATS).mean(axis=1))
+    print(f"The camera keeps {kept:.0%} of the goals.")
 
 
 if __name__ == "__main__":
