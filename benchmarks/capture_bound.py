@@ -1,7 +1,7 @@
 """How soon a pursuer could capture if it knew the evader's every reply: python benchmarks/capture_bound.py
 
 For each start of `quad_flights.py`, an evolutionary search plays 8,000 whole games of `quad-pursuit` against
-the real `evader`, with no disturbances, and keeps the quickest capture. No planner has that knowledge or time.
+the real `evader`, with no disturbances, and keeps the quickest capture. No planner can do that in play.
 The search may miss a still quicker capture, so this estimates the bound and does not prove it.
 """
 
