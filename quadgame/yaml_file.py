@@ -59,7 +59,9 @@ class Document:
     def raise_problems(self) -> None:
         """Raises InputError with one line for each key that has a problem, if any has."""
         texts = {problem.key: problem.text for problem in reversed(self.problems)}
-        lines = [f"{self._place(key)}: {'.'.join(key)}: {text}" for key, text in texts.items()]
+        lines = [
+            ": ".join(filter(None, (self._place(key), ".".join(key), text))) for key, text in texts.items()
+        ]
         if lines:
             lines.sort(key=lambda line: (line.find(": "), line))
             raise InputError("\n".join([*self._odd_spaces, *lines]))

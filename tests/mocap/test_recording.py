@@ -59,6 +59,8 @@ SAME = {
     "EuRoC": "#timestamp [s],p_RS_R_x [m],p_RS_R_y [m],p_RS_R_z [m],q_RS_x [],q_RS_y [],q_RS_z [],q_RS_w [],"
     + "v_RS_R_x [m s^-1],v_RS_R_y [m s^-1],b_w_RS_S_x [rad s^-1],b_w_RS_S_y [rad s^-1]\n"
     + "\n".join(row + ",1,2,3,4" for row in ROWS),
+    "EuRoC in words": CLEAN.replace(HEADER, "t,P Rs R X,P Rs R Y,P Rs R Z,Q Rs X,Q Rs Y,Q Rs Z,Q Rs W"),
+    "quoted comment mark": CLEAN.replace("t,x", '"#timestamp [s]",x'),
     "hyphens": CLEAN.replace(HEADER, "t,body-px,body-py,body-pz,body-qx,body-qy,body-qz,body-qw"),
     "axes in brackets": CLEAN.replace(
         HEADER, "t,body (x),body (y) [m],body(z),body rot (x),body rot (y),body rot (z),body rot (w)"
@@ -268,8 +270,15 @@ def test_rostopic_output_is_timed_by_its_stamps_and_not_by_arrival(read):
     rows = [
         f"{arrived}000000,{stamp}000000,1,2" for arrived, stamp in [(1000, 990), (1020, 1000), (1021, 1010)]
     ]
-    (run,) = read("\n".join(["%time,field.header.stamp,field.point.x,field.point.y", *rows]))
-    assert run.times == pytest.approx([0, 0.01, 0.02])
+    header = "%time,field.header.stamp,field.point.x,field.point.y"
+    for spelling in (header, header.upper()):
+        (run,) = read("\n".join([spelling, *rows]))
+        assert run.times == pytest.approx([0, 0.01, 0.02])
+
+
+def test_a_blank_in_the_row_of_units_leaves_the_headings_unit(read):
+    (run,) = read("t [ms],x,y\n-,m,m\n0,1,2\n10,1,3\n")
+    assert run.times == pytest.approx([0, 0.01])
 
 
 def qualisys(key, names, headings, rows):

@@ -37,7 +37,7 @@ _GENERAL = {
 _COORDINATE = re.compile(
     r"(?:(?P<body>.+?)(?:[\s_.:/-]+[(\[]?|[(\[]))??(?:(?:field|pose|transform)[._/]+)*"
     r"(?:(?:position|pos|translation|p|t|(?P<turn>orientation|rotation|rot|quaternion|quat|q))[\s_./(\[-]*)?"
-    r"(?:RS_(?:R_)?)?(?P<axis>[xyzw])[)\]]?",  # EuRoC names its frames: p_RS_R_x, q_RS_w
+    r"(?:RS[ _](?:R[ _])?)?(?P<axis>[xyzw])[)\]]?",  # EuRoC names its frames: p_RS_R_x, q_RS_w
     re.IGNORECASE,
 )
 _NO_BODY = re.compile(
@@ -52,7 +52,8 @@ def plain(table: TextTable, columns: Columns) -> Layout:
     if layout.kind == TUM:
         return layout
     chosen = {key: _column_of(layout, key, choice) for key, choice in columns.items() if choice is not None}
-    stamps = [column for column, name in enumerate(layout.headings) if re.search(r"header[./]stamp$", name)]
+    lowered = [heading.lower() for heading in layout.headings]
+    stamps = [column for column, name in enumerate(lowered) if re.search(r"header[./]stamp$", name)]
     if stamps and "time" not in columns:  # ROS puts the arrival first; the capture time is the header's
         chosen["time"] = stamps[0]
     for column, heading in enumerate(layout.headings):
@@ -78,7 +79,7 @@ def plain(table: TextTable, columns: Columns) -> Layout:
         )
     layout.units = lengths.pop() if lengths else None
     if (clock := layout.general.get("time", layout.general.get("dt"))) is not None:
-        from_rostopic = layout.headings[clock].startswith("field.")
+        from_rostopic = lowered[clock].startswith("field.")
         word = "ns" if from_rostopic else stated[clock].lower()
         layout.time_unit = next((unit for unit, form in _TIMES.items() if re.fullmatch(form, word)), None)
     return layout
@@ -91,8 +92,8 @@ def _blank_layout(table: TextTable, columns: Columns) -> tuple[Layout, dict[int,
     data = next((row for row in widths if widths[row] == width), None)
     if (header := _header_row(table, data, columns)) is not None:
         headings = table.top[header][: width if width and table.is_comment(header) else None]
-        under = table.words_under(header)
-        units = under if any(re.fullmatch(_UNIT, word) for word in under.values()) else {}
+        under = table.words_under(header).items()
+        units = {column: word for column, word in under if re.fullmatch(_UNIT, word)}
         return Layout(table.path, "a plain table", header + 1 + bool(units), headings), units
     if data is None:
         raise InputError(f"{table.path}: found no rows of time and position; a recording needs at least two")
@@ -116,8 +117,9 @@ def _header_row(table: TextTable, data: int | None, columns: Columns) -> int | N
 
 
 def _name_and_unit(heading: str) -> tuple[str, str]:
-    match = _HEADING.fullmatch(heading[:100])
-    return (match["name"], match["unit"] or "") if match else (heading[:100], "")
+    heading = heading[:100].lstrip("#% ")  # a spreadsheet keeps the header's comment mark in its first cell
+    match = _HEADING.fullmatch(heading)
+    return (match["name"], match["unit"] or "") if match else (heading, "")
 
 
 def _meaning(heading: str) -> tuple[str | None, str] | None:
