@@ -63,6 +63,24 @@ def test_mpc_learns_the_true_bounces_and_lag():
     assert learned["physics"]["mallet_restitution"] == pytest.approx(0.56, abs=0.04)
 
 
+def test_the_tracker_knows_the_line_of_a_shot_as_soon_as_it_is_struck():
+    misses = []
+    for seed in range(40):
+        simulation = Simulation(RULES, seed)
+        simulation.serving, table = False, simulation.table
+        put_puck(table, 0.24 - 0.001 * seed, 0.01, 0.1, 0.0)
+        for frame in range(100):
+            simulation.act(RED, *(RULES.home if frame < 30 else (-0.15, 0.0)))
+            simulation.step()
+            if table["puck"][2] < -1:
+                break
+        true, tracked = (
+            y + vy * (-0.15 - x) / vx for x, y, vx, vy in (table["puck"], simulation.state(BLUE)[:4])
+        )
+        misses.append(abs(tracked - true))
+    assert np.median(misses) < 0.007
+
+
 def test_the_measured_lag_holds_through_long_moves_on_a_full_size_gantry():
     lags = []
     truth = true_lags(

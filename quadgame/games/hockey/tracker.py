@@ -1,6 +1,7 @@
 """From noisy positions to the planners' state.
 
-The puck's Kalman filter predicts with the table's physics, and its variance grows at each contact.
+The puck's Kalman filter predicts with the table's physics, and its variance grows at each contact: after a
+mallet's hit mostly along the push, so that the puck's new line is known within a few frames.
 A position that it cannot explain starts a second, candidate filter. If the next frames agree with the
 candidate, it replaces the first: the puck was struck by an untracked mallet, or put back by hand.
 """
@@ -13,6 +14,15 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games import kalman
 from quadgame.games.api import SIDES, Array
+from quadgame.games.hockey.disc_filter import (
+    ALONG,
+    FILTER,
+    correct,
+    forget_heading,
+    predict_errors,
+    restart,
+    squared_innovation,
+)
 from quadgame.games.hockey.layout import BLUE, OPPONENT, OWN, PUCK, RED, TURN, VX, VY, X, Y
 from quadgame.games.hockey.physics import PHYSICS, glide, in_goal, physics_of, seen_from, strike
 from quadgame.games.hockey.records import Disc, Record, load, new_record, norm, store
@@ -27,6 +37,8 @@ _PUCK_PROCESS_NOISE = 0.002  # m^2/s^3: tilt, air and spin
 _MALLET_PROCESS_NOISE = 4.0
 _WALL_ERROR = 0.05  # a standard deviation, as a share of a bounce's change of velocity
 _MALLET_ERROR = 0.12
+_GRIP_ERROR = 0.1  # across a mallet's push, as a share of the speed at which the two slide past each other
+_SWERVE = 20.0  # m/s^2, of a mallet between two frames
 _CLOCK_JITTER = 5e-5  # s
 _STEP = 0.0051  # s at most between contact tests
 _PUCK_COAST = 1.0  # s for which a hidden body is thought to move on
@@ -37,8 +49,6 @@ _MOVING = 0.2  # m/s, from which a puck cannot stop within a frame
 _MOUTH_SPEED = 1.0  # m/s; the goal's mouth begins a frame at this speed before the posts
 _CONFUSION_S = 1.5  # over which the share of unexplained positions is averaged
 
-_FILTER = np.dtype([("disc", "f8", 4), ("covariance", "f8", 3), ("seen_at", "f8")])
-
 TRACKER = np.dtype(
     [
         ("physics", PHYSICS),
@@ -46,9 +56,9 @@ TRACKER = np.dtype(
         ("time", "f8"),
         ("measured", "f8", (3, 2)),  # the next frame, in table coordinates; NaN where a body is hidden
         ("tracked", "i8", 2),  # by side
-        ("mallets", _FILTER, 2),
-        ("puck", _FILTER),
-        ("candidate", _FILTER),
+        ("mallets", FILTER, 2),
+        ("puck", FILTER),
+        ("candidate", FILTER),
         ("candidate_needs", "i8"),  # more frames before it takes over; 0 while there is no candidate
         ("goal_due_at", "f8"),
         ("in_mouth", "i8"),  # the puck was last seen moving between the posts of a goal
@@ -64,6 +74,7 @@ def new_tracker(rules: HockeyRules, tracked: Collection[str] = SIDES) -> Record:
     tracker["tracked"] = [side in tracked for side in SIDES]
     tracker["mallets"]["disc"][:, X] = np.multiply(TURN, rules.home[0])
     tracker["time"] = tracker["mallets"]["seen_at"] = tracker["puck"]["seen_at"] = -math.inf
+    tracker["mallets"]["heading"] = tracker["puck"]["heading"] = tracker["candidate"]["heading"] = 1.0, 0.0
     stream = tracker["stream"]
     tracker["lifted_at"] = stream["frame_at"] = stream["times"] = -math.inf
     stream["period"], stream["noise"] = 1 / rules.frame_rate_hz, max(rules.noise, LEAST_NOISE)
@@ -71,27 +82,20 @@ def new_tracker(rules: HockeyRules, tracked: Collection[str] = SIDES) -> Record:
 
 
 @kernel
-def _restart(body: Record, time: float, disc: Disc, variance: float, speed_deviation: float) -> None:
-    store(body.disc, disc)
-    kalman.reset(body.covariance, variance, speed_deviation**2)
-    body.seen_at = time
-
-
-@kernel
-def _squared_innovation(body: Record, x: float, y: float, variance: float) -> float:
-    squared = (x - body.disc[X]) ** 2 + (y - body.disc[Y]) ** 2
-    return float(squared / (body.covariance[kalman.POSITION] + variance))
-
-
-@kernel
-def _correct(body: Record, time: float, x: float, y: float, variance: float) -> None:
-    position_gain, velocity_gain = kalman.update(body.covariance, variance)
-    error_x, error_y = x - body.disc[X], y - body.disc[Y]
-    body.disc[X] += position_gain * error_x
-    body.disc[Y] += position_gain * error_y
-    body.disc[VX] += velocity_gain * error_x
-    body.disc[VY] += velocity_gain * error_y
-    body.seen_at = time
+def _note_hit(
+    tracker: Record, body: Record, mallet: Disc, before: Disc, after: Disc, dt: float
+) -> tuple[float, float]:
+    """Turns the filter along the push. Returns the velocity's standard errors along it and across it."""
+    push_x, push_y = after.vx - before.vx, after.vy - before.vy
+    push = norm(push_x, push_y)
+    forget_heading(body)
+    if push > 0:
+        body.heading[X], body.heading[Y] = push_x / push, push_y / push
+    sliding = abs((before.vy - mallet.vy) * body.heading[X] - (before.vx - mallet.vx) * body.heading[Y])
+    misplaced = math.sqrt(body.covariances[ALONG, kalman.POSITION]) + _SWERVE * dt * dt / 2
+    misplaced += max(tracker.physics.noise, tracker.stream.noise)
+    along = 0.1 + _MALLET_ERROR * push
+    return along, min(0.01 + push * misplaced / tracker.physics.contact + _GRIP_ERROR * sliding, along)
 
 
 @kernel
@@ -102,30 +106,35 @@ def _follow_mallet(tracker: Record, side: int, dt: float, variance: float) -> No
         mallet.disc[VX] = mallet.disc[VY] = 0.0
     mallet.disc[X] += mallet.disc[VX] * dt
     mallet.disc[Y] += mallet.disc[VY] * dt
-    kalman.predict(mallet.covariance, dt, _MALLET_PROCESS_NOISE * dt)
+    predict_errors(mallet, dt, _MALLET_PROCESS_NOISE * dt, _MALLET_PROCESS_NOISE * dt)
     if math.isnan(x):
         return
     if lost:
-        _restart(mallet, tracker.time, Disc(x, y, 0.0, 0.0), variance, 1.0)
+        restart(mallet, tracker.time, Disc(x, y, 0.0, 0.0), variance, 1.0)
     else:
-        _correct(mallet, tracker.time, x, y, variance)
+        correct(mallet, tracker.time, x, y, variance)
 
 
 @kernel
 def _predict_puck(tracker: Record, body: Record, dt: float) -> None:
     physics, puck, steps = tracker.physics, load(body.disc), math.ceil(dt / _STEP)
     for done in range(steps):
-        step, before, kick = dt / steps, puck, 0.0
+        step, before, along, across = dt / steps, puck, 0.0, 0.0
         for side in (BLUE, RED):
             if tracker.time - tracker.mallets[side].seen_at <= _MALLET_COAST:
                 now, ago = load(tracker.mallets[side].disc), min(dt - done * step, _MALLET_COAST)
                 mallet = Disc(now.x - now.vx * ago, now.y - now.vy * ago, now.vx, now.vy)
                 puck, hit = strike(physics, puck, mallet, step)
                 if hit:
-                    kick = 0.1 + _MALLET_ERROR * norm(puck.vx - before.vx, puck.vy - before.vy)
+                    along, across = _note_hit(tracker, body, mallet, before, puck, dt)
         struck, puck = puck, glide(physics, puck, step)
-        kick += _WALL_ERROR * norm(puck.vx - struck.vx, puck.vy - struck.vy)
-        kalman.predict(body.covariance, step, _PUCK_PROCESS_NOISE * step + kick * kick)
+        bounce, drift = (
+            _WALL_ERROR * norm(puck.vx - struck.vx, puck.vy - struck.vy),
+            _PUCK_PROCESS_NOISE * step,
+        )
+        if puck.vx * struck.vx < 0 or puck.vy * struck.vy < 0:
+            forget_heading(body)
+        predict_errors(body, step, drift + (along + bounce) ** 2, drift + (across + bounce) ** 2)
     store(body.disc, puck)
 
 
@@ -159,7 +168,7 @@ def _follow_puck(tracker: Record, dt: float, variance: float) -> None:
     if _is_frozen(tracker, x, y, speed):
         return
     variance += (_CLOCK_JITTER * speed) ** 2
-    explained = unseen < _PUCK_COAST and _squared_innovation(puck, x, y, variance) < _GATE
+    explained = unseen < _PUCK_COAST and squared_innovation(puck, x, y, variance) < _GATE
     if not explained and abs(x) > physics.half_length:
         return  # the puck must be followed into a goal; whatever just appears there is something else
     note_puck(tracker.stream, time, x, y, physics.puck_radius / 2)
@@ -169,15 +178,15 @@ def _follow_puck(tracker: Record, dt: float, variance: float) -> None:
     tracker.in_mouth = followed and abs(x) > mouth_x and abs(y) < physics.half_goal + margin / 2
     tracker.confusion += tracker.stream.period / _CONFUSION_S * ((not explained) - tracker.confusion)
     if explained:
-        _correct(puck, time, x, y, variance)
+        correct(puck, time, x, y, variance)
         tracker.candidate_needs = 0
-    elif tracker.candidate_needs and _squared_innovation(candidate, x, y, variance) < _GATE:
-        _correct(candidate, time, x, y, variance)
+    elif tracker.candidate_needs and squared_innovation(candidate, x, y, variance) < _GATE:
+        correct(candidate, time, x, y, variance)
         tracker.candidate_needs -= 1
         if not tracker.candidate_needs:
             tracker.puck = candidate
     else:
-        _restart(candidate, time, Disc(x, y, 0.0, 0.0), variance, physics.max_puck_speed / 3)
+        restart(candidate, time, Disc(x, y, 0.0, 0.0), variance, physics.max_puck_speed / 3)
         jump = norm(x - puck.disc[X], y - puck.disc[Y])
         struck = unseen < _MALLET_COAST and jump < 2 * physics.max_puck_speed * unseen
         tracker.candidate_needs = 1 if struck else 3
