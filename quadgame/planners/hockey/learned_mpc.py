@@ -85,7 +85,7 @@ def _hold(box: Record, start: Record, actions: Floats, orders: Floats) -> None:
 
 
 class LearnedMpc(Mpc):
-    rounds_per_s, later_rounds_per_s = 200, 1200  # its rounds take longer
+    rounds_per_s, later_rounds_per_s = 200, 1000  # its rounds take longer
 
     def __init__(
         self,

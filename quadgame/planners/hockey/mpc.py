@@ -38,7 +38,7 @@ class Mpc(Foreseeing):
     """
 
     rounds_per_s = 400  # before answers,
-    later_rounds_per_s = 2000  # and after them, while a shot is coming
+    later_rounds_per_s = 1600  # and after them, while a shot is coming
 
     def __init__(self, rules: HockeyRules, rng: np.random.Generator, style: Style = _STANDARD) -> None:
         self._rules, self._rng = rules, rng
