@@ -23,7 +23,7 @@ _STEPS = 25
 _RUN_UP = 0.07  # m
 _CLEARANCE = 0.012  # m, when passing the puck
 
-_SCRIPT = np.dtype(
+SCRIPT = np.dtype(
     [
         ("foresight", FORESIGHT),
         ("seed", "u8"),
@@ -186,7 +186,7 @@ class Scripted(Foreseeing):
     ) -> None:
         back, front, _ = rules.reach
         self.script = new_record(
-            _SCRIPT,
+            SCRIPT,
             foresight=new_foresight(rules),
             seed=new_seed(rng),
             guard_x=back + guard_depth * (front - back),

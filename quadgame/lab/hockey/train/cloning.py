@@ -10,7 +10,7 @@ from quadgame.games.api import SIDES
 from quadgame.games.hockey.layout import BLUE, RED, X, Y
 from quadgame.games.hockey.records import Record, load
 from quadgame.lab.hockey.train.episodes import TEST, TRAINING, Episodes, Indices, read_logs, simulate
-from quadgame.lab.hockey.train.games import Games, PlannerGroup, PolicyGroup, RandomOrders
+from quadgame.lab.hockey.train.games import Games, PlannerGroup, PolicyGroup, RandomOrders, ScriptedGroup
 from quadgame.lab.hockey.train.optimiser import Batch, Regression, pick, robust_error, squared_error
 from quadgame.lab.hockey.train.training_run import Checkpoint, TrainingRun
 from quadgame.planners.hockey.foresight import foresee, new_foresight
@@ -27,7 +27,7 @@ _SAMPLES, _STEPS, _ROUNDS = 320_000, 40_000, 5
 _RATE = 2e-3
 _MOST_EPOCHS = 50  # unless --steps says otherwise
 _GAMES = 128
-_PERSON_SHARE = 0.25  # of the games, with --any-table
+_PERSON_SHARE, _SCRIPTED_SHARE = 0.25, 0.375  # of the games, with --any-table
 _RANDOM_ORDERS_PER_S = 0.1
 _MEASURED = 10_000
 
@@ -90,13 +90,14 @@ def dagger(run: TrainingRun) -> Iterator[Checkpoint]:
     decisions = max((arguments.samples or _SAMPLES) // (rounds * _GAMES), 1)
     people = _GAMES if "red" not in run.config.planners else round(_PERSON_SHARE * _GAMES) if run.span else 0
     setups = [setup._replace(person=game < people) for game, setup in enumerate(run.setups(_GAMES))]
-    games, robots, (new_teacher, new_opponent) = (
-        Games(setups, rng, held=True),
+    games, (new_teacher, new_opponent) = Games(setups, rng, held=True), run.lineup(SIDES)
+    robots, scripted = (
         slice(people, None),
-        run.lineup(SIDES),
+        min(people + round(_SCRIPTED_SHARE * _GAMES * bool(run.span)), _GAMES),
     )
+    configured, varied = slice(scripted, None), ScriptedGroup(games, slice(people, scripted), RED, rng)
     teacher, pupil = PlannerGroup(games, everywhere, BLUE, new_teacher), PolicyGroup(games, everywhere, BLUE)
-    opponent = PlannerGroup(games, robots, RED, new_opponent)
+    opponent = PlannerGroup(games, configured, RED, new_opponent)
     explorers = RandomOrders(games, robots, RED, _RANDOM_ORDERS_PER_S, rng)
     features, shares = (np.empty((rounds, decisions, _GAMES, size), np.float32) for size in (FEATURES, 2))
     batch = pick(features.reshape(-1, FEATURES), shares.reshape(-1, 2))
@@ -108,7 +109,8 @@ def dagger(run: TrainingRun) -> Iterator[Checkpoint]:
             advice = pupil.shares(teacher.decide())
             features[number, decision], shares[number, decision] = seen.T, advice.T
             pupil.steer(advice if clone is None else clone(seen))
-            games.actions[robots, RED] = opponent.decide()
+            games.actions[configured, RED] = opponent.decide()
+            varied.steer()
             explorers.inject()
             games.step()
         cases = np.arange((number + 1) * decisions * _GAMES)

@@ -9,7 +9,7 @@ from quadgame.compiled import kernel
 from quadgame.games.api import SIDES, Array
 from quadgame.games.hockey.layout import BLUE, PUCK, RED, X, Y
 from quadgame.games.hockey.physics import PHYSICS, physics_of, within_reach
-from quadgame.games.hockey.records import Disc, Record, boxed, load, store
+from quadgame.games.hockey.records import Disc, Record, load, store
 from quadgame.games.hockey.rng import uniform
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import FULL_SPEED
@@ -19,7 +19,7 @@ from quadgame.planners.budget import Budget
 from quadgame.planners.hockey.foresight import FORESIGHT, foresee, new_foresight
 from quadgame.planners.hockey.network import Floats
 from quadgame.planners.hockey.observation import FEATURES, HOLD_S, shares_for, target_for, write_features
-from quadgame.planners.hockey.scripted import Scripted, plan_frame
+from quadgame.planners.hockey.scripted import SCRIPT, Scripted, plan_frame
 from quadgame.planners.player import Player
 
 NewPlayer = Callable[[HockeyRules], Player]
@@ -98,9 +98,7 @@ class ScriptedGroup:
     def __init__(self, games: Games, which: slice, side: int, rng: np.random.Generator) -> None:
         self._states, self._executed = games.states[which, side], games.executed[which, side]
         self._actions, self._step_s = games.actions[which, side], games.step_s[which]
-        self._scripts = np.concatenate(
-            [boxed(_any_scripted(rules, rng).script) for rules in games.rules[which]]
-        )
+        self._scripts = np.array([_any_scripted(rules, rng).script for rules in games.rules[which]], SCRIPT)
 
     def steer(self) -> None:
         """Call it before every step."""
