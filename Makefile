@@ -3,7 +3,8 @@ BIN := .venv/bin
 DEMO_SECONDS ?= 30
 # Those that take ten minutes or more are left out: hockey_soak and reload_soak.
 BENCHMARKS ?= quad_latency hockey_latency floods bridges quad_planners hockey_planners sampling networks \
-	vector_envs commands long_log quad_flights rotorpy_flight guardian camera_tracking camera_play
+	vector_envs commands long_log quad_flights capture_bound drone_limits rotorpy_flight guardian \
+	camera_tracking camera_play
 
 .PHONY: demo pictures quad-models hockey-models test lint bench ros
 
