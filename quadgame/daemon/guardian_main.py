@@ -8,7 +8,6 @@ import mmap
 import os
 import select
 import shutil
-import signal
 import socket
 import time
 from datetime import datetime
@@ -33,6 +32,7 @@ from quadgame.daemon.processes.guardian import HEARTBEAT
 from quadgame.daemon.processes.host import raise_priority
 from quadgame.drivers.mocap.subscriber import connect
 from quadgame.errors import InputError
+from quadgame.linux import kill_process, open_process
 from quadgame.plugins import find_game
 from quadgame.runtime_folder import make_own_folder
 
@@ -46,7 +46,7 @@ log = structlog.get_logger()
 def main() -> None:
     channel = Channel()
     setup, daemon_pid, inbox, shared_file = next(channel.messages)
-    daemon = os.pidfd_open(daemon_pid)
+    daemon = open_process(daemon_pid)
     if os.getppid() != daemon_pid:
         return
     written, folder = Config.model_validate(setup["config"]), Path(setup["folder"])
@@ -85,7 +85,7 @@ def _stand_by(
         # It looks twice: if the whole machine stood still, the daemon has a moment to show life.
         suspect, twice = time.monotonic() - ticked_at > frozen_s, suspect
         if suspect and twice:
-            signal.pidfd_send_signal(daemon, signal.SIGKILL)  # two writers must never share a link
+            kill_process(daemon)  # two writers must never share a link
             select.select([daemon], [], [], 0.1)
             return "the daemon froze, and was killed"
 

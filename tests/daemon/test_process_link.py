@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from quadgame.drivers.links.process import ProcessLink
+from quadgame.linux import open_process
 
 TRANSPORT = "tests.daemon.test_process_link:Echo"
 
@@ -123,7 +124,7 @@ def test_the_guardian_goes_on_with_the_process_of_a_killed_daemon_which_then_end
         pid, descriptors, *_ = socket.recv_fds(ours, 64, 4)
 
     async def guardian():
-        ended, exit_fd = asyncio.Event(), os.pidfd_open(int(pid))
+        ended, exit_fd = asyncio.Event(), open_process(int(pid))
         asyncio.get_running_loop().add_reader(exit_fd, ended.set)
         blue = Listener("blue", "radio", descriptors)
         assert blue.events.get_nowait() == "opened"

@@ -16,6 +16,7 @@ import structlog
 
 from quadgame.child_process import drop_priority
 from quadgame.daemon.event_loop import running_loop
+from quadgame.linux import open_process
 
 _DRAIN_EVERY_S = 0.1
 _PING_EVERY_S = 0.125
@@ -142,7 +143,7 @@ class Child(asyncio.BufferedProtocol):
                 return f"could not be started ({error.strerror})"
             assert process.stdout
             output = stack.enter_context(process.stdout).fileno()
-            exit_fd = os.pidfd_open(process.pid)
+            exit_fd = open_process(process.pid)
             stack.callback(os.close, exit_fd)
             self._transport, _ = await self._loop.create_unix_connection(lambda: self, sock=ours)
             stack.callback(self._transport.abort)

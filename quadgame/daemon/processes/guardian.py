@@ -15,6 +15,7 @@ import structlog
 from quadgame.child_process import python_module
 from quadgame.daemon.core.events import HandoverState
 from quadgame.daemon.processes.children import Child
+from quadgame.linux import memory_file
 
 HEARTBEAT = struct.Struct("d")  # in shared memory: the time of the last tick; infinity while nothing is armed
 # The daemon's `HandoverState` follows it in the same file, as msgpack.
@@ -29,7 +30,7 @@ class Guardian:
     def __init__(self) -> None:
         self.ready = False
         self._child: Child | None = None
-        self._shared_file = os.memfd_create("heartbeat")
+        self._shared_file = memory_file("heartbeat")
         os.ftruncate(self._shared_file, HEARTBEAT.size)
         self._heartbeat = mmap.mmap(self._shared_file, HEARTBEAT.size)
         self._held: dict[str, list[int]] = {}  # our own copies, for a successor

@@ -9,7 +9,6 @@ import json
 import os
 import pkgutil
 import select
-import signal
 import socket
 import time
 import traceback
@@ -17,6 +16,7 @@ import traceback
 from quadgame.child_process import ignore_exit_signals
 from quadgame.drivers.links.process import MAX_MESSAGE_BYTES, RETRY_S
 from quadgame.drivers.links.relay import Relay, Request
+from quadgame.linux import kill_process, open_process
 
 _BEAT_S = 0.02
 _PATIENCE_BEATS = 12  # counted and not timed, so that a pause of the whole computer is no freeze
@@ -27,7 +27,7 @@ class _Partner:
     """The other of the two processes."""
 
     def __init__(self, pid: int, heartbeats: socket.socket) -> None:
-        self._process, self._heartbeats = os.pidfd_open(pid), heartbeats
+        self._process, self._heartbeats = open_process(pid), heartbeats
         self._missed = 0
 
     def is_alive(self) -> bool:
@@ -46,7 +46,7 @@ class _Partner:
 
     def kill(self) -> None:
         with contextlib.suppress(ProcessLookupError):
-            signal.pidfd_send_signal(self._process, signal.SIGKILL)
+            kill_process(self._process)
 
     def close(self) -> None:
         os.close(self._process)

@@ -9,7 +9,6 @@ import math
 import os
 import queue
 import select
-import signal
 import subprocess
 import sys
 import threading
@@ -19,6 +18,7 @@ from pathlib import Path
 
 from quadgame.child_process import ignore_exit_signals, python_module
 from quadgame.drivers.mocap.api import SILENCE_S, Job
+from quadgame.linux import kill_process, open_process
 
 LOADED, STREAMING, WAITING = "+", ".", "?"  # the kinds of heartbeat
 NEWS = "!"  # starts a line that is shown even if it repeats
@@ -163,10 +163,10 @@ def end_groups(groups: Collection[int]) -> None:
     for entry in Path("/proc").glob("[0-9]*") if groups else ():
         with contextlib.suppress(OSError):
             if os.getpgid(int(entry.name)) in groups:
-                members.append(os.pidfd_open(int(entry.name)))
+                members.append(open_process(int(entry.name)))
     for member in members:
         with contextlib.suppress(OSError):
-            signal.pidfd_send_signal(member, signal.SIGKILL)
+            kill_process(member)
     for member in members:
         select.select([member], [], [], SILENCE_S)
         os.close(member)
