@@ -200,7 +200,7 @@ class QDrone(Codec):
             desired = *self._lead.desired(now, pose, setpoint.target, setpoint.velocity), setpoint.target[3]
         else:  # any error would push it on and on, as its pose no longer changes
             desired = *self._lead.desired(now, pose, pose, _AT_REST), pose[5]
-        self._reckoner.sent = pose, desired
+        self._reckoner.sent.append((now, pose, desired, self._lead.integrated[2]))
         measured = pose if self._settings.driver == "qdrone2" else (*pose[:3], pose[5])
         never_seen = self._tracked_at == -math.inf  # the joystick flag keeps it from steering by zeros
         flags = self._arm, self._takeoff, self._estop, never_seen, tracked

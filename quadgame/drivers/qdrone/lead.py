@@ -18,7 +18,7 @@ class Lead:
     def __init__(self, model: QDroneModel, lead_s: float, lead_z_s: float) -> None:
         self._leads = model.forward_share * lead_s, lead_s, lead_z_s
         self._rates = model.integral_rates
-        self._integrated = 0.0, 0.0, 0.0  # m: forward, left, up
+        self.integrated = 0.0, 0.0, 0.0  # m: forward, left, up
         self._last: tuple[float, ...] = ()  # the time and place of the last pose
 
     def desired(
@@ -30,11 +30,11 @@ class Lead:
         then, last_x, last_y, last_z = self._last or (now, x, y, z)
         self._last = now, x, y, z
         dt, along_x, along_y = now - then, x - last_x, y - last_y
-        forward, left, up = self._integrated
+        forward, left, up = self.integrated
         forward += level * (forward_s * (along_x * cos + along_y * sin) - forward * dt)
         left += level * (left_s * (along_y * cos - along_x * sin) - left * dt)
         up += vertical * (up_s * (z - last_z) - up * dt)
-        self._integrated = forward, left, up
+        self.integrated = forward, left, up
 
         forward = forward_s * (velocity[0] * cos + velocity[1] * sin) - forward
         left = left_s * (velocity[1] * cos - velocity[0] * sin) - left

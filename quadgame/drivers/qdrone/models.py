@@ -33,6 +33,8 @@ class QDroneModel:
     forward_share: float  # of that, for one that moves forward
     lead_z_s: float
     stiffness: float  # 1/s^2, sideways: g Kp
+    stiffness_z: float  # Kp / mass
+    yaw_gain: float  # 1/s: Kp / (1 + Kd)
     target_limits: tuple[float, float]  # the speed and acceleration at which it lets the desired x and y move
     integral_rates: tuple[float, float]  # 1/s, horizontal and vertical: Ki / Kp
     low_volts: float  # there it lands by itself, straight down
@@ -57,6 +59,8 @@ MODELS = {
         forward_share=0.75,
         lead_z_s=0.8,
         stiffness=15.4,
+        stiffness_z=31.2,
+        yaw_gain=3.0,
         target_limits=(0.5, 2.5),
         integral_rates=(0.0, 6 / 35),
         low_volts=10.5,
@@ -78,6 +82,8 @@ MODELS = {
         forward_share=1.0,
         lead_z_s=0.89,
         stiffness=4.62,
+        stiffness_z=20.9,
+        yaw_gain=5.36,
         target_limits=(2.0, 10.0),
         integral_rates=(0.01 / 0.471, 6 / 31.5),
         low_volts=14.0,
