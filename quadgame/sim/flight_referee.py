@@ -47,7 +47,7 @@ class FlightReferee:
             if not drone.airframe.grounded:
                 self._airborne[side] |= drone.airframe.position[2] > 0.01
                 if drone.failure or now - drone.commanded_at > LONGEST_SILENCE_S:
-                    self._adrift_until[side] = now + _RECOVERY_S
+                    self.note_adrift(now, side)
                 if mishap := self._misplacement(side, drone):
                     adrift = now < self._adrift_until[side]
                     (self._out_of_control if adrift else self._offences).add(f"{side} {mishap}")
@@ -56,6 +56,9 @@ class FlightReferee:
                 self._endings[side].append(drone.failure or _touchdown(drone.airframe, self._profiles[side]))
         if any(self._airborne.values()):
             self._watch_pair(now)
+
+    def note_adrift(self, now: float, side: str) -> None:
+        self._adrift_until[side] = now + _RECOVERY_S
 
     def report(self) -> dict[str, Any]:
         return {

@@ -55,8 +55,10 @@ class FrameClock:
             drift = (_ARMED_DRIFT if armed else _IDLE_DRIFT) * (now - self._arrived)
             self._least_offset = min(self._least_offset + drift, max(offset, self._offset))
         elif not (advances and armed) and self._restarted(now, frame, offset):
-            delay = self._offset - self._least_offset if armed else 0.0  # a new clock does not shorten it
-            self._least_offset, self._least_latency = offset - delay, math.inf
+            renumbered = frame.number <= self._number and 0 <= offset - self._least_offset <= _PAUSE_S
+            if not (armed and renumbered):  # otherwise the clock is the same, and still shows the delay
+                delay = self._offset - self._least_offset if armed else 0.0  # a new clock does not shorten it
+                self._least_offset, self._least_latency = offset - delay, math.inf
         else:
             if advances:
                 self.doubt = _late(offset - self._least_offset)

@@ -74,7 +74,8 @@ class Flight:
         if loss := self._loss(now, setpoint.mode):
             # It is sent no more targets: they would lift it again if it restarted on the floor.
             self.status = RobotStatus(RobotPhase.LOST, loss)
-            self._landing = OnboardLanding(now, self._height or self._onboard.estimate[2])
+            drifted_s = max(self._blind_s(now, setpoint.mode) - _BLIND_S, 0.0)
+            self._landing = OnboardLanding(now, self._height or self._onboard.estimate[2], drifted_s)
             return self._landing.packets(now)
         self.status = self._health(now, setpoint.mode)
         return self._follow(now, setpoint) + self._renew_reports(now)

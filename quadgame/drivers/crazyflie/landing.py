@@ -8,18 +8,22 @@ from quadgame.drivers.crazyflie.pace import Pace
 SILENCE_S = 0.4  # without a target; at 0.5 s the drone stops holding its position, and at 2 s it falls
 
 _END_HEIGHT = -0.25  # m: its motors stop at the end, and without poses its height is only a guess
+_DRIFT_SPEED = 0.3  # m/s
 _LEAST_S, _S_PER_M = 1.1, 1.3
 _SINK_SPEED, _HEIGHT_LAG_S = 0.7, 0.5
 _REPEAT_S, _REPEATS = 0.04, 20  # a repeat changes nothing while it lands, but would restart it afterwards
+_COPIES = 3  # of the order to land ahead of each end of the stream, since the radio may lose some
 
 
 class OnboardLanding:
     """Straight down from where the drone believes it is. A target that is sent meanwhile cancels it."""
 
-    def __init__(self, now: float, height: float) -> None:
-        seconds = _LEAST_S + _S_PER_M * max(height, 0.0)
+    def __init__(self, now: float, height: float, drifted_s: float = 0.0) -> None:
+        """`drifted_s` is how long it has flown on unseen, which makes its height a worse guess still."""
+        spare = _DRIFT_SPEED * drifted_s
+        seconds = _LEAST_S + _S_PER_M * (max(height, 0.0) + spare)
         self.ends_at = now + seconds
-        self._land = crtp.land(_END_HEIGHT, seconds)
+        self._land = crtp.land(_END_HEIGHT - spare, seconds)
         self._began_at, self._sent_at = now, -math.inf
 
     def packets(self, now: float) -> list[bytes]:
@@ -27,7 +31,7 @@ class OnboardLanding:
             return []
         # The landing takes effect when the stream ends. An end that came first would stop the motors.
         first, self._sent_at = self._sent_at < self._began_at, now
-        return [self._land] if first else [self._land, crtp.END_OF_STREAM]
+        return [self._land] * _COPIES + [crtp.END_OF_STREAM] * (not first)
 
 
 class LevelDescent:

@@ -11,6 +11,7 @@ _MOST_TURN = math.radians(55)
 _LEVEL_S = 4.0  # a lean that lasts this long is only an offset between the two
 _SAMPLES = 3  # in a row
 _OVERSHOOT_SAMPLES = 8  # for so many, a healthy drone may overshoot a change of its target's velocity
+_GENTLE_CHANGE = 0.3  # m/s; the overshoot of a smaller one is within its position error
 _SPEED_S, _GAIN = 0.11, 1.07  # over which a speed is measured, and by how much a runaway gains on the last
 
 
@@ -63,6 +64,7 @@ class RunawayCheck:
         away = error.conjugate() / max(abs(error), 1e-9)
         self._wanted.append(wanted := complex(*moving[:2]))
         self._speeds.append(min((velocity * away).real, ((velocity - wanted) * away).real))
-        least_speed = self._least_speed + max(abs(earlier - wanted) for earlier in self._wanted)
+        change = max(abs(earlier - wanted) for earlier in self._wanted)
+        least_speed = self._least_speed + (change if change > _GENTLE_CHANGE else 0.0)
         quickens = all(0 < slow * _GAIN < fast < 2 * slow for slow, fast in itertools.pairwise(self._speeds))
         return quickens and abs(error) > self._least_error and self._speeds[-1] > least_speed

@@ -14,6 +14,7 @@ TIMELY_S = 0.07  # a drone's height begins to swing on poses that are later than
 
 _EASING_S = 0.4  # the time constant with which a jump is passed on
 _LONGEST_GAP_S = 0.1  # after a longer one, a jump may be true motion
+_MOST_SHIFT = 0.1  # m
 _NEGLIGIBLE = 0.001  # m
 
 
@@ -46,4 +47,5 @@ class Feedback:
 
     def damped(self, pose: Pose, height: float) -> tuple[float, ...]:
         """Moves a late pose towards the wanted height, which lowers the gain of the drone's height loop."""
-        return *pose[:Z], height + (pose[Z] - height) * TIMELY_S / self._track.age, *pose[Z + 1 :]
+        shift = (height - pose[Z]) * (1 - TIMELY_S / self._track.age)
+        return *pose[:Z], pose[Z] + min(max(shift, -_MOST_SHIFT), _MOST_SHIFT), *pose[Z + 1 :]
