@@ -127,6 +127,10 @@ class FlightReferee(Referee):
         drone = self._rig.world.devices[command.side]
         if command.measured:
             self._measured_at[command.side] = now
+        elif (
+            drone.flying and now - self._measured_at[command.side] > BLIND_S and self._reckoned(command.side)
+        ):
+            self._rig.world.judge.note_adrift(now, command.side)
         if (
             command.pose
             and drone.flying
@@ -151,6 +155,12 @@ class FlightReferee(Referee):
             if abs(yaw - self._yaws.get(command.side, yaw)) > math.pi:
                 self.problems.add(f"{command.side}'s yaw stepped by a whole turn")
             self._yaws[command.side] = yaw
+
+    def _reckoned(self, side):
+        """Whether it is truly unseen, and of a make that is then flown by guess, in place of its failsafe."""
+        return (
+            self._rig.config.robots[side].driver not in ("zmq", "mavlink") and self._blind_s(side) > BLIND_S
+        )
 
     def _harms(self):
         report = self._rig.world.report()
