@@ -1,5 +1,6 @@
 """Lines, discs and text on matplotlib's Agg renderer. A Figure with artists would be ten times as slow."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -108,17 +109,10 @@ class Sheet:
         room: float = math.inf,
     ) -> None:
         """`at` is the middle of the line's height. Words that are wider than `room` are set smaller."""
-        font = FontProperties(family=_FONT, weight="bold" if bold else "normal", size=size)
-        wide = self._renderer.get_text_width_height_descent(words, font, False)[0]
-        shrink = min(room * self._zoom / max(wide, 1), 1)
-        font.set_size(shrink * size)
+        picture, wide = _lettering(words, color, size * self._zoom, bold, room * self._zoom)
         x, y = self._transform.transform(at)
-        x -= shrink * wide * {"left": 0, "center": 0.5, "right": 1}[align]
-        pen = self._renderer.new_gc()
-        pen.set_foreground(COLORS[color])
-        self._renderer.draw_text(
-            pen, x, self._renderer.height - y + 0.36 * shrink * size * self._zoom, words, font, 0
-        )
+        x -= wide * {"left": 0, "center": 0.5, "right": 1}[align]
+        self._renderer.draw_image(self._renderer.new_gc(), round(x), round(y - len(picture) / 2), picture)
 
     def _paint(
         self, path: Path, stroke: Color | None, width: float, fill: Color | None, dashed: bool
@@ -135,3 +129,20 @@ class Sheet:
 def _rgba(color: Color) -> tuple[float, float, float, float]:
     name, opacity = (color, 1.0) if isinstance(color, str) else color
     return to_rgba(COLORS[name], opacity)
+
+
+@functools.lru_cache(256)
+def _lettering(
+    words: str, color: str, size: float, bold: bool, room: float
+) -> tuple[NDArray[np.uint8], float]:
+    """The words as RGBA from the bottom row up, and their width in pixels. Most stay for many pictures."""
+    font = FontProperties(family=_FONT, weight="bold" if bold else "normal", size=size)
+    agg: Any = RendererAgg
+    wide = agg(1, 1, 72).get_text_width_height_descent(words, font, False)[0]
+    shrink = min(room / max(wide, 1), 1)
+    font.set_size(size := shrink * size)
+    renderer = agg(math.ceil(shrink * wide + size), 2 * math.ceil(size), 72)
+    pen = renderer.new_gc()
+    pen.set_foreground(COLORS[color])
+    renderer.draw_text(pen, 0, math.ceil(size) + 0.36 * size, words, font, 0)
+    return np.asarray(renderer.buffer_rgba())[::-1].copy(), shrink * wide
