@@ -1,75 +1,75 @@
-"""Every command as a user types it: a usual input, and one ten times the size. Then the first compilation."""
+"""Commands as a user types them, on a usual input and on one ten times the size. Then a first start.
+
+It gives CPU time with one worker, so other load changes little. Needs the extra `video`.
+"""
 
 import os
+import resource
 import subprocess
 import sys
 import time
 
 import harness
 
-QUICK = ("--workers", "1", "--blue", "scripted")
+QUADGAME = (sys.executable, "-m", "quadgame")
 
 
-def seconds_of(*arguments, **environment):
-    began = time.perf_counter()
-    command = [sys.executable, "-m", "quadgame", *map(str, arguments)]
-    subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
-    return time.perf_counter() - began
+def children_seconds():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def seconds_of(line):
+    before = children_seconds()
+    subprocess.run([*QUADGAME, *line.split()], check=True, stdout=subprocess.DEVNULL)
+    return children_seconds() - before
 
 
 def sized(size):
     """Commands whose work grows with `size`. Later ones read the log that the first writes."""
-    log = f"{size}.qglog"
+    log, new = f"{size}.qglog", f"--force --out {size}"
     return {
-        "match quad --log, 30 s": ("match", "quad", "--games", 1, "--seconds", 30 * size, "--log", log),
-        "match quad, 2 games": ("match", "quad", "--games", 2 * size),
-        "match hockey, scripted, 2 games": ("match", "hockey", "--games", 2 * size, *QUICK),
-        "train lspe, 1 iteration": ("train", "lspe", "quad", "--iterations", size, "--out", f"{size}.npz"),
-        "replay": ("replay", log),
-        "report": ("report", log, "--out", f"{size}.html"),
-        "export to CSV": ("export", log, "--out", f"{size}.csv"),
-        "export to MCAP": ("export", log, "--out", f"{size}.mcap"),
-        "compare": ("compare", log),
+        "`match quad --log`, 30 s": f"match quad --games 1 --workers 1 --seconds {30 * size} --log {log}",
+        "`match quad`, 2 games": f"match quad --workers 1 --games {2 * size}",
+        "`train lspe`, 32 games": f"train lspe quad --workers 1 --iterations 1 --games {32 * size} {new}.npz",
+        "`replay`": f"replay {log}",
+        "`report`": f"report {log} {new}.html",
+        "`export` to CSV": f"export {log} {new}.csv",
+        "`export` to MCAP": f"export {log} {new}.mcap",
+        "`export` to MP4, 1 s": f"export {log} --from 20 --to {20 + size} {new}.mp4",
+        "`compare`": f"compare {log}",
+        "`calibrate`": f"calibrate {log}",
     }
 
 
-def main():
-    with harness.scratch() as folder:
-        os.chdir(folder)
-        print("| command | usual, s | ten times the size, s |\n|---|---|---|")
-        with harness.process("-m", "quadgame", "run", "quad", "--set", "mock=true"):
-            while (
-                not harness.Daemon(None, folder / "control.sock", None)
-                .status()
-                .get("guardian", "")
-                .endswith("by")
-            ):
-                time.sleep(0.2)
-            for command in (["--help"], ["status"], ["check", "quad"], ["check", "hockey"]):
-                print(f"| `{' '.join(command)}` | {min(seconds_of(*command) for _ in range(3)):.2f} | |")
-        small = {name: seconds_of(*command) for name, command in sized(1).items()}
-        for name, command in sized(10).items():
-            print(f"| {name} | {small[name]:.1f} | {seconds_of(*command):.1f} |")
-        for game in ("quad", "hockey"):
-            began = time.perf_counter()
-            cold = (
-                "env",
-                f"XDG_CACHE_HOME={folder / game}",
-                sys.executable,
-                "-m",
-                "quadgame",
-                "run",
-                game,
-                "--mock",
-            )
-            with subprocess.Popen(
-                cold, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-            ) as daemon:
-                next(line for line in daemon.stderr if "realtime=" in line)
-                print(f"| first `run {game} --mock`, to ready | {time.perf_counter() - began:.1f} | |")
-                daemon.terminate()
-                daemon.communicate()
+def first_start(game, cache):
+    """The CPU time of all its processes, with an empty cache, until a game has begun and been stopped."""
+    before = children_seconds()
+    command = [*QUADGAME, "run", game, "--mock", "--duration", "0.1"]
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    subprocess.run(command, check=True, capture_output=True, stdin=subprocess.DEVNULL, env=environment)
+    print(f"| the first `run {game} --mock` | {children_seconds() - before:.1f} | |")
+
+
+def warm_commands(folder):
+    with harness.process(*QUADGAME[1:], "run", "quad", "--set", "mock=true"):
+        while not harness.Daemon(None, folder / "control.sock", None).status().get("ok"):
+            time.sleep(0.2)
+        for line in ("--help", "status", "estop", "reset"):
+            print(f"| `{line}` | {seconds_of(line):.2f} | |")
+    for line in ("init quad", "check quad", "check hockey"):
+        print(f"| `{line}` | {seconds_of(line):.2f} | |")
+    seconds_of("match quad --games 1 --workers 1 --seconds 1 --log warm.qglog")  # these compile
+    seconds_of("train lspe quad --workers 1 --iterations 1 --games 32 --out warm.npz")
+    seconds_of("report warm.qglog --out warm.html")
+    for (name, usual), large in zip(sized(1).items(), sized(10).values(), strict=True):
+        print(f"| {name} | {seconds_of(usual):.1f} | {seconds_of(large):.1f} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    with harness.scratch() as scratch:
+        os.chdir(scratch)
+        print("| command | usual, s | ten times the size, s |\n|---|---|---|")
+        warm_commands(scratch)
+        for each in ("quad", "hockey"):
+            first_start(each, scratch / each)

@@ -1,6 +1,7 @@
 """A one-hour 200 Hz hockey log through `view`, `report` and `export`; and a daemon with a frozen viewer.
 
 Takes about three minutes and 1.5 GB of temporary files. Needs Playwright, and `chromium` on PATH.
+An argument gives another length, in minutes.
 """
 
 import json
@@ -22,7 +23,7 @@ from quadgame.sim.rig_log import logged_rig
 
 QUADGAME = [sys.executable, "-m", "quadgame"]
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-MINUTES = 60
+MINUTES = int(sys.argv[1]) if sys.argv[1:] else 60
 # A child's peak memory counts its parent's at the fork, so a small process stands between.
 METER = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
@@ -32,7 +33,7 @@ METER = (
 
 
 def write_hour(path):
-    """One simulated minute, which ends in a fault, sixty times over."""
+    """One simulated minute, which ends in a fault, over and over."""
     config = load_config("hockey", Overrides({"blue": "scripted", "red": "scripted"}))
     with logged_rig(config, Path("minute.qglog")) as rig:
         rig.start()
