@@ -2,6 +2,7 @@
 # Runs vm_checks.py under a real systemd, in a throwaway Debian 12 machine that has no network device.
 # Needs root, x86-64, pip, and Debian's debootstrap and qemu-system-x86.
 # MIRROR names a Debian mirror (default: apt's). KEEP names a folder that keeps the system for the next run.
+# Arguments name the checks to run, beginning with check_install; the default is all.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 umask 022
@@ -31,9 +32,9 @@ mkdir "$work/source"
 cp -r quadgame pyproject.toml README.md LICENSE "$work/source"
 python3 -m pip wheel --quiet --no-deps --wheel-dir "$root/wheels" "$work/source"
 python3 -m pip download --quiet --only-binary :all: --python-version 3.11 -c constraints.txt \
-    --dest "$root/wheels" "$root"/wheels/quadgame-*
+    --dest "$root/wheels" "$(echo "$root"/wheels/quadgame-*)[crazyflie]"
 inside pip uninstall --quiet --yes quadgame
-inside pip install --quiet --no-index --find-links /wheels quadgame
+inside pip install --quiet --no-index --find-links /wheels 'quadgame[crazyflie]'
 
 # An emulated processor would compile for many minutes, so the cache is filled out here. numba wants
 # the same processor and the same file times, which the disk image cuts to whole seconds.
@@ -47,14 +48,16 @@ inside sh -ec '
     ip link set lo up
     export NUMBA_CPU_NAME=generic XDG_CACHE_HOME=/var/cache/quadgame
     cd /tmp
-    quadgame run quad --mock --duration 0.1 --blue hover --red greedy \
-        --set "watchdog={hang_s: 20, frozen_s: 20}"
+    for config in quad lab-crazyflie; do
+        quadgame run $config --mock --duration 0.1 --blue hover --red greedy \
+            --set "watchdog={hang_s: 20, frozen_s: 20}"
+    done
 ' >"$work/compile.log" 2>&1 </dev/null || { cat "$work/compile.log" >&2; exit 1; }
 
 cp systemd/vm_checks.py "$root/"
 mkdir -p "$root/etc/systemd/system/quadgame.service.d"
 printf '[Service]\nEnvironment=NUMBA_CPU_NAME=generic\n' >"$root/etc/systemd/system/quadgame.service.d/vm.conf"
-cat >"$root/etc/systemd/system/checks.service" <<'UNIT'
+cat >"$root/etc/systemd/system/checks.service" <<UNIT
 [Unit]
 Requires=multi-user.target
 After=multi-user.target
@@ -62,7 +65,7 @@ SuccessAction=poweroff-force
 FailureAction=poweroff-force
 [Service]
 Environment=PATH=/opt/quadgame/bin:/usr/sbin:/usr/bin NUMBA_CPU_NAME=generic
-ExecStart=/opt/quadgame/bin/python -u /vm_checks.py
+ExecStart=/opt/quadgame/bin/python -u /vm_checks.py $*
 StandardOutput=tty
 UNIT
 rm -f "$work/disk"

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import time
 import traceback
 from pathlib import Path
 
+from quadgame.configs import shipped_configs
 from quadgame.daemon.operator.client import Call, NoDaemonError
 
 CONFIG = Path("/etc/quadgame/config.yaml")
@@ -35,6 +37,16 @@ class Spin:
         while self.calls > 12:
             pass
         return 8
+"""
+
+RECORDING = "time,blue_x,blue_y,blue_z\n" + "".join(f"{row / 50},1,1,0\n" for row in range(50))
+
+FOLLOW_LIVE = """
+import zmq
+stream = zmq.Context().socket(zmq.SUB)
+stream.subscribe(b"")
+stream.connect("ipc:///run/quadgame/control.sock.live")
+assert stream.poll(10_000)
 """
 
 
@@ -80,7 +92,7 @@ def processes():
         words = (folder / "cmdline").read_text().split("\0")
         priorities = {os.sched_getparam(int(task.name)).sched_priority for task in folder.glob("task/*")}
         sizes = dict(line.split()[:2] for line in (folder / "smaps_rollup").read_text().splitlines())
-        module = words[words.index("-m") + 1].rpartition(".")[2]
+        module = words[words.index("-m") + 1].rpartition(".")[2] if "-m" in words else words[0]
         yield module, int(pid), priorities, int(sizes["Locked:"]) >> 10, int(sizes["Rss:"]) >> 10
 
 
@@ -99,9 +111,11 @@ def flights():
     return {side: list(endings) for side, endings in reader.summary["emulator"]["flights"].items()}
 
 
-def configure(red="hover", mock="true"):
+def configure(red="hover", mock="true", mocap=None, first=Path("/first.yaml")):
     """The first configuration, made lighter: an emulated processor is slow."""
-    text = Path("/first.yaml").read_text().replace("mock: true", f"mock: {mock}")
+    text = re.sub(r"(?m)^mock: \w+", f"mock: {mock}", first.read_text())
+    if mocap:
+        text = re.sub(r"(?m)^mocap:.*(\n .*)*", lambda _: f"mocap: {json.dumps(mocap)}", text)
     names = iter(("hover", red))
     text = re.sub(r"planner: {.*}", lambda _: f"planner: {{name: {next(names)}}}", text)
     CONFIG.write_text(text + "emulator: {rate_hz: 50}\n")
@@ -139,6 +153,7 @@ def check_start():
     assert not LOGS.exists()
     assert "idle" in shell(f"{AS_MEMBER} quadgame status")
     assert "join the daemon's group" in shell(f"{AS_NOBODY} quadgame arm", 1)
+    shell(f"{AS_MEMBER} python -c {shlex.quote(FOLLOW_LIVE)}")  # as `quadgame view` does
     assert any(json.loads(line)["event"] == "ready" for line in journal().splitlines() if line[:1] == "{")
     assert unit("StatusText").startswith("idle | blue hover")
     return shell("systemctl status quadgame")
@@ -148,9 +163,10 @@ def check_priority_and_memory():
     found = list(processes())
     # The one ordinary thread of the daemon starts its children.
     wanted = {"quadgame": {40, 0}, "guardian_main": {41}, "mock_main": {40}, "worker_main": {0}}
+    wanted["/bin/sh"] = {0}  # it ends what a worker leaves running
     assert {module: priorities for module, _, priorities, _, _ in found} == wanted, found
     for module, _, _, locked_mb, _ in found:
-        assert (locked_mb > 0) == (module != "worker_main"), found
+        assert (locked_mb > 0) == (wanted[module] != {0}), found
     return "\n".join("{}: priority {}, {} MB locked of {}".format(row[0], *row[2:]) for row in found)
 
 
@@ -248,17 +264,38 @@ def check_watchdog_signal_in_flight():
     assert flights() == LANDED
 
 
+def check_bridge_with_a_key():
+    Path("/tmp/still.csv").write_text(RECORDING)
+    command = "quadgame bridge file /tmp/still.csv --set loop=true --set units=m --key /tmp/bridge.key"
+    with subprocess.Popen(f"{AS_MEMBER} {command}".split(), stdout=subprocess.PIPE, text=True) as bridge:
+        try:
+            key = bridge.stdout.readline().split("'")[1]
+            configure(mock="false", mocap={"driver": "zmq", "server_key": key})
+            shell("systemctl restart quadgame")
+            until(lambda: "the poses are synthetic" in str(call()["refusals"]))
+        finally:
+            bridge.terminate()
+
+
+def check_sigkill_with_helper_processes():
+    """The guardian lands by a mocap bridge and through cflib's process, which systemd has told to end."""
+    configure(mocap={"driver": "vrpn"}, first=shipped_configs()["lab-crazyflie"])
+    shell("systemctl restart quadgame")
+    take_off()
+    assert {"supervisor", "reader", "process_main"} <= {module for module, *_ in processes()}
+    return survive(signal.SIGKILL)
+
+
 def main():
     if not Path("/vm_checks.py").exists():
         sys.exit("this changes the system that it runs on; start it through try-in-vm.sh")
     failed = []
-    for name, check in list(globals().items()):
-        if name.startswith("check_"):
-            try:
-                print("ok    ", name, check() or "")
-            except Exception:
-                failed.append(name)
-                print("FAILED", name, traceback.format_exc(), *journal().splitlines()[-25:], sep="\n")
+    for name in sys.argv[1:] or [name for name in globals() if name.startswith("check_")]:
+        try:
+            print("ok    ", name, globals()[name]() or "")
+        except Exception:
+            failed.append(name)
+            print("FAILED", name, traceback.format_exc(), *journal().splitlines()[-25:], sep="\n")
     print(f"failed: {failed}" if failed else "all checks passed")
 
 
