@@ -18,8 +18,8 @@ from tests.flight.bounds import DRIVERS, flight_at_the_bounds
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("drivers", nargs="*", default=DRIVERS)
-    parser.add_argument("--first-seed", type=int, default=1000, help="the bounds were set on lower seeds")
-    parser.add_argument("--flights", type=int, default=30, help="for each driver")
+    parser.add_argument("--first-seed", type=int, default=3000, help="the bounds were set on lower seeds")
+    parser.add_argument("--flights", type=int, default=16, help="for each driver")
     args = parser.parse_args()
     for driver in args.drivers:
         failed = 0

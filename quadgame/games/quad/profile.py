@@ -16,9 +16,9 @@ class DroneProfile(Profile):
     least_height: float = 0.0  # in play
     reach: float = math.inf  # from the origin, in x and in y
     speed: float = math.inf  # sideways
-    acceleration: float = 5.0  # it tilts by 27 degrees for that
+    acceleration: float = 2.5  # in harder reversals it loses so much lift that it seems to fall
     climb_speed: float = math.inf  # up or down
-    climb_acceleration: float = 3.0
+    climb_acceleration: float = 2.0
     yaw_rate: float = math.inf
     slow_speed: float = 0.5  # up to this limit of speed, a harder manoeuvre ends before it falls far behind
 
