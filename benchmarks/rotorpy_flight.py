@@ -1,7 +1,8 @@
 """A whole flight with RotorPy's six-degree-of-freedom multirotor behind each emulated QDrone.
 
 The core, shield, driver and onboard model are the usual ones, on the simulated clock. The same flight on the
-built-in airframe is shown beside it. Exits with 1 if the judge objects to either.
+built-in airframe is shown beside it. Then a drone loses its pose over the obstacle, and must be led off it.
+Exits with 1 if the judge objects to any of them.
 """
 
 import math
@@ -13,6 +14,7 @@ from rotorpy.vehicles.multirotor import Multirotor
 from scipy.spatial.transform import Rotation
 
 from quadgame.config.loading import Overrides, load_config
+from quadgame.config.schema import Config
 from quadgame.drivers.emulation.airframe import GRAVITY, Airframe, quaternion
 from quadgame.games.api import ARMED, Phase
 from quadgame.sim.rig import Rig
@@ -55,16 +57,34 @@ class RotorPyAirframe(Airframe):
         self.yaw, self.yaw_rate = self.yaw + turned, turned / dt
 
 
-def fly(name, plant):
-    """Prints a row, and returns whether the flight kept within the shield's limits."""
-    config = load_config("quad", Overrides(PLANNERS))
+def started(config, plant):
     rig = Rig(config)
     airframes = rig.world.airframes
     for side, drone in rig.world.devices.items():
         drone.airframe = airframes[side] = plant(*drone.airframe.position[:2], drone.airframe.yaw)
         drone.launch()  # so that its sensors read the new airframe
     rig.start()
-    errors, speeds = [], []
+    return rig
+
+
+def lose_pose(plant):
+    """Returns whether a QDrone that is lost over the obstacle comes down beside it."""
+    data = load_config("quad", Overrides(dict.fromkeys(PLANNERS, "hover"))).as_data()
+    data["rules"]["flight"]["starts"] = {"blue": (0.0, 0.0, 0.75, 0.0)}
+    rig = started(Config.model_validate(data), plant)
+    rig.tamper = lambda frame: [frame._replace(poses={"red": frame.poses["red"]})]
+    rig.run_until(lambda: rig.phase not in ARMED, 60)
+    report, (x, y, _) = rig.world.report(), rig.world.airframes["blue"].position
+    mishaps = report["offences"] + report["out_of_control"]
+    print(f"Lost over the obstacle, it came down {math.hypot(x, y):.2f} m away. Mishaps: {mishaps or 'none'}")
+    return not mishaps
+
+
+def fly(name, plant):
+    """Prints a row, and returns whether the flight kept within the shield's limits."""
+    config = load_config("quad", Overrides(PLANNERS))
+    rig = started(config, plant)
+    airframes, errors, speeds = rig.world.airframes, [], []
 
     def interrupted():
         for side, airframe in airframes.items():
@@ -92,4 +112,5 @@ def fly(name, plant):
 if __name__ == "__main__":
     print("| plant | endings | fault | offences | least separation | worst tracking | top speed | verdict |")
     print("|---" * 8 + "|")
-    sys.exit(not all([fly("built-in", Airframe), fly("RotorPy Hummingbird", RotorPyAirframe)]))
+    flights = [fly("built-in", Airframe), fly("RotorPy Hummingbird", RotorPyAirframe)]
+    sys.exit(not all([*flights, lose_pose(RotorPyAirframe)]))
