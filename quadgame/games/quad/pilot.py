@@ -19,16 +19,14 @@ from quadgame.games.quad.rules import QuadRules
 from quadgame.games.quad.shield import Vector, extend_sweep, free_sweep
 from quadgame.games.quad.stand import FLOOR_HEIGHT, Stand
 from quadgame.games.quad.symptoms import Symptoms
+from quadgame.games.quad.touchdown import Touchdown
 
 _LIFT_OFF_HEIGHT = 0.35  # m; a wrong name or heading shows below this
 _FLARE_HEIGHT = 0.2  # m; from here down it looks for no other spot
 _TRANSIT_TIMEOUT_S = 30.0
-_TOUCHDOWN_HEIGHT = 0.08  # m above where it stood; one that sinks no further below this is down
-_PROGRESS = 0.01  # m; a descent of less does not count as getting lower
 _FIRST_POSE_S = 0.5  # the guardian waits this long for one, and then says that there is none
 _INHERIT_S = 0.06  # or this long, if it can land the drone without one
 _UNSEEN_TIMEOUT_S = 2.0
-_DESCENT_TIMEOUT_S = 8.0  # without getting lower
 _AT_HEIGHT = 0.085  # m from its reference, besides the drone's own error
 _STEADY_SPEED, _STEADY_S = 0.1, 1.0  # m/s and s of hover that end a take-off
 _TURN_OVERSHOOT = 1.5  # times its greatest yaw rate
@@ -72,10 +70,9 @@ class Pilot:
         self._own_estimate = drone.own_estimate or self._self_flying
         self._wiring, self._freeze, self._feedback = wiring, FreezeWatch(drone), Feedback(self.track)
         self._strayed = False
-        self._approach = Approach(self.reference, drone)
+        self._approach, self._touchdown = Approach(self.reference, drone), Touchdown(drone.settle_s)
         self._symptoms = Symptoms(side, rules, drone, self.track, self.reference)
         self._stage_since = self._landing_since = self._steered_at = self._seen_at = 0.0
-        self._lowest, self._lowest_at = math.inf, 0.0
         self._steady_s = 0.0
         self._adopting = False  # the reference starts at the first pose
 
@@ -314,19 +311,16 @@ class Pilot:
 
     def _descend(self, now: float) -> None:
         self._approach.descend()
-        self._lowest_at = now
+        self._touchdown.restart(now)
         self._enter(now, Stage.DESCENDING)
 
     def _watch_descent(self, now: float, height: float) -> None:
-        if height >= _TOUCHDOWN_HEIGHT:  # it may have been rising when its landing began
-            self._lowest = max(self._lowest, _TOUCHDOWN_HEIGHT)
-        if height < self._lowest - _PROGRESS or (height < _TOUCHDOWN_HEIGHT <= self._lowest):
-            self._lowest, self._lowest_at = height, now
+        self._touchdown.see(now, height)
         if self._approach.waiting:
-            self._lowest_at = now
-        if height < _TOUCHDOWN_HEIGHT and now - self._lowest_at > self._drone.settle_s:
+            self._touchdown.restart(now)
+        if self._touchdown.down(now):
             self._enter(now, Stage.DOWN)
-        elif now - self._lowest_at > _DESCENT_TIMEOUT_S:
+        elif self._touchdown.stuck(now):
             stopped = self.robot is RobotPhase.NOT_READY  # on top of something, with its motors off
             self._enter(now, Stage.DOWN if stopped else Stage.STUCK)
 
