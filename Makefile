@@ -35,8 +35,8 @@ quad-models: .venv/installed
 # A clone changes whenever its teacher does, and selfplay starts from the shipped clone, so the order matters.
 hockey-models: .venv/installed-train
 	$(TRAIN) dynamics hockey-grbl --any-table --samples 600000 --steps 4000 --force --out dynamics-hockey.npz
-	$(TRAIN) bc hockey-grbl --any-table --set players.blue.planner.work_cap=3 --samples 260000 --steps 26000 --force --out bc-hockey.npz
-	$(TRAIN) selfplay hockey-grbl --any-table --iterations 150 --force --out selfplay-hockey.npz
+	$(TRAIN) bc hockey-grbl --any-table --set players.blue.planner.work_cap=2 --samples 900000 --steps 70000 --force --out bc-hockey.npz
+	$(TRAIN) selfplay hockey-grbl --any-table --iterations 250 --force --out selfplay-hockey.npz
 
 # The tests start hundreds of processes, so bytecode and kernels are compiled once, beforehand.
 test: .venv/installed-test
