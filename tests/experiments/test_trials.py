@@ -6,6 +6,7 @@ import pty
 import subprocess
 import sys
 import termios
+import time
 from pathlib import Path
 
 import pytest
@@ -131,6 +132,12 @@ def until(runner, accept):
     return wait_for(accepted)
 
 
+def press_alone(keyboard, key):
+    """A key that arms counts only once no other has followed it."""
+    os.write(keyboard, key)
+    time.sleep(0.8)
+
+
 def test_a_killed_series_parks_and_resumes_on_a_fresh_arm(folder):
     series = plan(folder, trials=2, seconds=2)
     play_on_rig(series, 0)
@@ -149,7 +156,7 @@ def test_a_killed_series_parks_and_resumes_on_a_fresh_arm(folder):
     with running(stdin=terminal, start_new_session=True, preexec_fn=take_terminal) as runner:
         ready_at = until(runner, lambda status: not status["refusals"])["ticks"]
         assert until(runner, lambda status: status["ticks"] > ready_at + 100)["state"] == "idle"
-        until(runner, lambda status: status["state"] != "idle" or not os.write(keyboard, b"A"))
+        until(runner, lambda status: status["state"] != "idle" or press_alone(keyboard, b"A"))
         result = json.loads(runner.communicate(timeout=PATIENCE_S)[0])
     os.close(keyboard)
     os.close(terminal)

@@ -264,14 +264,14 @@ class Pilot:
     def _steer(self, now: float, dt: float) -> bool:
         track, reference = self.track, self.reference
         wanted = self.follower.velocity(dt) if self.stage is Stage.FLYING else self._come_down(now)
-        if track.blind and self.stage is Stage.FLYING:
+        if brakes := track.blind and self.stage is Stage.FLYING:
             wanted = (0.0, 0.0, 0.0)
         # Steering against a swing that is seen late, or that it does not answer, would only feed the swing.
         swings = self.stage is not Stage.FLYING and (track.age > TIMELY_S or self._strayed)
         trusted = track.pose is not None and not swings
         drone = track.motion if trusted else reference.array.copy()
         shielded = reference.advance(wanted, self.follower.yaw_rate, dt, drone, self.other.reference.sweep)
-        shielded |= track.blind
+        shielded |= brakes
         self.follower.overridden |= shielded
         if self.robot is RobotPhase.NOT_READY:  # its motors have stopped, so the reference means nothing
             free_sweep(track.motion, reference.bounds, reference.sweep)
