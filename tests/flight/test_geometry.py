@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from quadgame.drivers.emulation.airframe import quaternion
 from quadgame.games.quad.dynamics import box_gap
 from quadgame.games.quad.estimator import Track
-from quadgame.games.quad.landing import free_floor
+from quadgame.games.quad.landing import Approach, free_floor
 from quadgame.games.quad.profile import drone_profile
 from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import QuadRules
@@ -37,6 +37,20 @@ def test_the_estimator_finds_velocity_and_attitude_and_unwraps_yaw():
     track = cruising(4)
     assert track.state == pytest.approx([0.8, 1.0, 0.1, 0.2, 0.0, -0.1, 7.0], abs=0.015)
     assert track.pose[3:] == pytest.approx((0.1, -0.2, 7.0))
+
+
+@pytest.mark.parametrize(("speed", "height"), [(0.0, 0.0), (0.6, 0.15)])
+def test_a_landing_waits_above_the_floor_while_the_drone_moves_sideways(speed, height):
+    reference = Reference(QuadRules(), drone_profile(None))
+    approach, far_away = Approach(reference, drone_profile(None)), np.full((2, 3), 9.0)
+    reference.place(1.0, 1.0, 0.25, 0.0)
+    approach.stay(0.0)
+    approach.sink(over_obstacle=False)
+    approach.descend()
+    for step in range(180):
+        approach.flare(step / 100, 0.0, speed)
+        reference.advance(approach.velocity(0.0, level=False), 0.0, 0.01, reference.array.copy(), far_away)
+    assert max(reference.values[2], 0.0) == pytest.approx(height, abs=0.01)
 
 
 def test_a_gap_is_bridged_for_a_quarter_of_a_second():

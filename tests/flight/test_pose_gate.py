@@ -134,6 +134,15 @@ def test_a_clock_that_is_set_back_a_little_does_not_make_its_frames_late():
     assert captured == pytest.approx(1.29, abs=0.002)
 
 
+def test_new_numbers_on_the_same_clock_do_not_hide_a_delay():
+    clock = steady_clock()
+    for number in range(20):
+        captured = clock.capture_time(
+            1.08 + number / 100, Frame(number, 5001 + number / 100, False, {}), True
+        )
+    assert captured == pytest.approx(1.19, abs=0.002)
+
+
 def test_a_new_clock_does_not_hide_a_delay_that_was_known():
     clock = steady_clock()
     for number in range(100, 140):

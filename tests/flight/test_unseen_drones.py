@@ -4,7 +4,8 @@ import math
 
 import pytest
 
-from tests.campaign.faults import moved
+from quadgame.games.api import Phase
+from tests.campaign.faults import moved, turned
 from tests.flight.flights import BOTH_LANDED, Flight
 
 OVER_THE_OBSTACLE = {"blue": (0.0, 0.1, 0.73, 1.0)}
@@ -25,6 +26,27 @@ def test_a_qdrone_that_is_seen_again_while_it_is_led_off_lands_under_control():
     flight = Flight(red=None, starts=OVER_THE_OBSTACLE).play()
     flight.spoil(lambda pose: None, 1.0)
     assert flight.outcome()["blue"] == ["landed"]
+
+
+def test_a_qdrone_that_is_lost_in_a_fast_climbing_turn_stops_climbing():
+    limits = {"speed": (1.0, 1.0, 0.8), "acceleration": (1.0, 1.0, 1.0), "yaw_rate": 1.5}
+    flight = Flight(red=None, rules={"blue": limits, "z_range": (0.3, 2.2), "obstacle": None}).play()
+    choose = flight.core.arena.choose
+    flight.core.arena.choose = lambda side, action: choose(side, (0.0, 0.0, 0.8, 1.5))
+    flight.run(1.0)
+    assert flight.blue.velocity[2] > 0.4 and flight.blue.yaw_rate > 0.5
+    flight.spoil(lambda pose: None)
+    assert flight.run_until(lambda: flight.world.devices["blue"].failure, 5)
+    assert -0.4 < flight.blue.velocity[2] < 0.1
+
+
+def test_a_flip_is_not_believed_once_the_game_has_ended_with_the_drone_in_the_air():
+    flight = Flight("zmq", None).play()
+    flight.suffer("link_stalled")
+    flight.spoil(lambda pose: turned(pose, (0, 0, 1, 0)))
+    assert flight.run_until(lambda: flight.phase is Phase.FAULT, 15)
+    flight.run(2.0)
+    assert flight.commands["blue"].pose is None
 
 
 def test_a_glitch_hardly_moves_a_drone_and_does_not_lower_it_onto_the_obstacle():
