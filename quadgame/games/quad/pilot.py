@@ -126,7 +126,10 @@ class Pilot:
         if self.stage is Stage.CLIMBING:
             # Even from the floor: disarmed just as it lifts off, it would climb on with no control.
             x, y, _, _, _, _, yaw = self.reference.values
-            self.reference.place(x, y, self.track.state[Z], yaw)
+            _, _, z, _, _, climb, _ = self.track.state
+            if self._drone.own_estimate:  # its autopilot ends a climb gradually
+                z += max(climb, 0.0) * self._drone.climb_response_s
+            self.reference.place(x, y, z, yaw)
             if not self._over_obstacle(x, y):  # as one may be that was armed hovering
                 self._approach.stay(now)
                 self._descend(now)
