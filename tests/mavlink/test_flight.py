@@ -56,6 +56,15 @@ def test_it_leaves_the_obstacle_before_it_lands(side, kind, cause):
     assert flight.outcome() == BOTH_LANDED and side in flight.fault and cause in flight.fault
 
 
+def test_stop_just_after_lift_off_is_no_fault():
+    flight = Flight(mavlink={"px4": ()}, rate_hz=100)
+    flight.run_until(lambda: not flight.refusals(), 15)
+    flight.order("arm")
+    assert flight.run_until(lambda: flight.world.airframes["blue"].position[2] > 0.075, 10)
+    flight.order("stop")
+    assert (flight.outcome(), flight.fault) == (BOTH_LANDED, "")
+
+
 def test_the_guardian_lands_both():
     flight = playing(planner=CHASER)
     flight.stall(0.3)
