@@ -10,11 +10,8 @@ from quadgame.games.quad.reference import Reference
 from quadgame.games.quad.rules import QuadRules
 
 _SAG_TIME_S = 3.0  # a height error that builds up more slowly is a tired battery, not a descent
-_FALLING_SPEED, _FALLING_S, _FALLING_ROOM = (
-    0.1,
-    0.5,
-    0.3,
-)  # m/s faster than its reference, s, and m above a box
+_FALLING_SPEED, _FALLING_S = 0.1, 0.5  # m/s faster than its reference, and for how long
+_FALLING_ROOM = 0.3  # m above a box
 _SAG_LIMIT = 3  # times max_sink
 _AFTER_JUMP_S = 1.5  # for this long after its pose has jumped, that explains what it does
 _SOARING_FACTOR = 1.9  # times its take-off speed. Poses that are 0.2 s late make it 1.7
