@@ -53,6 +53,21 @@ def test_the_true_pose_is_believed_as_soon_as_it_is_back():
     ]
 
 
+@pytest.mark.parametrize("repeats", [1, 20])
+def test_a_stray_pose_after_a_gap_does_not_take_the_place_of_the_true_one(repeats):
+    gate, stray = PoseGate(GAME.bodies), (1.3, 1.0, 0.05, *LEVEL[3:])
+    believed(gate, 0.0, LEVEL)
+    assert not any(believed(gate, 0.5 + step / 100, stray) for step in range(repeats))
+    assert believed(gate, 0.5 + repeats / 100, LEVEL)
+
+
+def test_a_body_that_has_gone_far_in_a_gap_is_believed_after_a_few_poses():
+    gate = PoseGate(GAME.bodies)
+    believed(gate, 0.0, LEVEL)
+    verdicts = [believed(gate, 0.5 + step / 100, (1.5 + step / 200, *LEVEL[1:])) for step in range(6)]
+    assert verdicts == [False, False, False, True, True, True]
+
+
 @settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.tuples(*[st.floats()] * 7) | st.tuples(*[st.floats()] * 3), max_size=5))
 def test_whatever_is_believed_is_finite(poses):

@@ -2,7 +2,8 @@
 
 A rigid body has its believed track and at most one rival: a run of poses that began with a jump.
 
-1. A pose that continues the believed track better than the rival is believed.
+1. A pose that continues the believed track better than the rival is believed. After a gap that could be
+   almost any pose, so one that lies far off waits until the next ones bear it out.
 2. Any other pose is believed if it lies where the body was heading a moment ago. This is the way back
    from a glitch that crept into the believed track in small steps.
 3. What is left extends the rival. So a swap or a flip stays false, however long it lasts.
@@ -22,6 +23,7 @@ _AGREED = math.cos(_TURN_SLACK / 2)  # the `_agreement` of two attitudes that di
 _MAX_ACCELERATION = 10.0  # m/s^2
 _MAX_TURN = 1.3  # rad. No gap is long enough for more, so that time never makes a flip believable
 _NEXT_FRAME_S = 0.02
+_FAR_OFF = 0.15  # m from where the body was, or was heading
 
 _MEMORY_S = 0.25  # how long a believed pose can vouch for a later one ...
 _RETURN_DISTANCE, _RETURN_TURN = 0.12, 0.5  # ... that is this near, in m and rad, to where it was heading
@@ -51,6 +53,7 @@ class _Trace:
     rises: tuple[float, float] = (0.0, 0.0)  # the last two changes of height
     rival_since: float = 0.0
     history: tuple[tuple[float, Pose], ...] = ()  # believed poses with their times, oldest first
+    far_off: tuple[float, Pose] | None = None  # the first of a run of such poses, with its time
 
     @property
     def rival_weight(self) -> float:
@@ -58,7 +61,7 @@ class _Trace:
         return self.rival_at - self.rival_since
 
     def extend(self, captured: float, pose: Pose) -> None:
-        self.seen_at, self.pose, self.rival = captured, pose, None
+        self.seen_at, self.pose, self.rival, self.far_off = captured, pose, None, None
         if not self.history or captured - self.history[-1][0] >= _HISTORY_STEP_S:
             self.history = (*self.history[1 - _HISTORY_LENGTH :], (captured, pose))
 
@@ -136,10 +139,10 @@ class PoseGate:
     def _weigh(self, body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
         """Whether to believe a pose, by the three rules above."""
         of_rival = _continues_rival(body, trace, pose, captured)
-        if not of_rival and _in_reach(body, trace, pose, captured) and not self._nearer_body(trace, pose):
-            return True
         if captured - trace.seen_at >= _OUTLIER_S and _foreseen(trace, pose, captured):
             return True
+        if not of_rival and _in_reach(body, trace, pose, captured) and not self._nearer_body(trace, pose):
+            return _off_course(trace, pose, captured) <= _FAR_OFF or _borne_out(body, trace, pose, captured)
         if of_rival:
             trace.rival, trace.rival_at = pose, captured
         elif trace.rival is None or captured - trace.rival_at >= trace.rival_weight + _OUTLIER_S:
@@ -156,11 +159,25 @@ class PoseGate:
 def _in_reach(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
     """Whether the body can have got from its last believed pose to this one."""
     gap = max(captured - trace.seen_at, 0.0)
-    expected = _ahead(trace.pose, trace.velocity(), min(gap, _MEMORY_S))
-    distance = min(math.dist(pose[:3], expected), math.dist(pose[:3], trace.pose[:3]))
     reach = body.max_speed * min(gap, _NEXT_FRAME_S) + _MAX_ACCELERATION * gap**2 / 2
-    near = distance <= _JUMP_SLACK + min(reach, body.max_speed * gap)
+    near = _off_course(trace, pose, captured) <= _JUMP_SLACK + min(reach, body.max_speed * gap)
     return near and _turn(trace.pose, pose) <= _turn_allowed(body, gap)
+
+
+def _off_course(trace: _Trace, pose: Pose, captured: float) -> float:
+    """The pose's distance from where the body was, or from where it was heading if that is nearer."""
+    expected = _ahead(trace.pose, trace.velocity(), min(max(captured - trace.seen_at, 0.0), _MEMORY_S))
+    return min(math.dist(pose[:3], expected), math.dist(pose[:3], trace.pose[:3]))
+
+
+def _borne_out(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
+    """Whether a far-off pose ends a run of such poses that is neither an outlier nor frozen."""
+    since, first = trace.far_off or (-math.inf, pose)
+    lasted = captured - since
+    if lasted > _MEMORY_S or math.dist(pose[:3], first[:3]) > _JUMP_SLACK + body.max_speed * lasted:
+        trace.far_off = captured, pose
+        return False
+    return lasted >= _OUTLIER_S and pose != first
 
 
 def _continues_rival(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:

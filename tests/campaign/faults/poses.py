@@ -1,6 +1,7 @@
 """Faults in what a frame says of the bodies."""
 
 import math
+from random import Random
 
 from quadgame.games.api import SIDES
 from tests.campaign.faults import (
@@ -50,7 +51,14 @@ def lose_pose(episode, change, evidence):
 
 
 def hidden(episode):
-    return lose_pose(episode, lambda pose: None, "hidden")
+    """In a room, the last frame of the gap may hold a stray pose, as from a reflection."""
+    rig, random = episode.rig, Random(episode.rig.now)
+    seconds, strays = episode.duration(), episode.flying and random.random() < 0.5
+    last_from = rig.now + seconds - 1 / rig.config.world_settings.rate_hz if strays else math.inf
+    offset = [random.choice([-1, 1]) * random.uniform(0.2, 0.6) for _ in range(3)]
+    rig.referee.evidence |= {"hidden", "jump"} if strays else {"hidden"}
+    sides = spoil_pose(episode, lambda pose: moved(pose, offset) if rig.now >= last_from else None, seconds)
+    return blind(episode, seconds, sides)
 
 
 def zeros(episode):
