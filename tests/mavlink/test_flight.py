@@ -10,7 +10,7 @@ from quadgame.config.loading import load_config
 from quadgame.daemon.core.safe_limits import unsafe_settings
 from quadgame.drivers.mavlink.settings import MavlinkSettings
 from quadgame.drivers.world import Fault
-from quadgame.games.api import Phase
+from quadgame.games.api import Phase, RobotPhase
 from tests.campaign.faults import yawed
 from tests.campaign.session import ROBOTS
 from tests.mavlink.flights import BOTH_LANDED, Flight
@@ -92,6 +92,13 @@ def test_a_miswired_drone_is_landed_near_its_place(miswiring, px4):
     assert "check --identify" in flight.fault
     for side, airframe in flight.world.airframes.items():
         assert airframe.grounded and math.dist(airframe.position[:2], starts[side][:2]) < 1.0
+
+
+def test_a_drone_of_another_make_keeps_its_poses_when_one_is_taken_for_miswired():
+    flight = playing(1.0, red={"driver": "crazyflie", "uri": "radio://0/80/2M"})
+    flight.core.arena.robot_changed(flight.now, "blue", RobotPhase.MISWIRED)
+    flight.order("stop")
+    assert flight.outcome()["red"] == ["landed"]
 
 
 def test_tilting_a_drone_whose_body_is_turned_keeps_it_from_arming():

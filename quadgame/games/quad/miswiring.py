@@ -37,9 +37,9 @@ class Wiring:
     def in_doubt(self, now: float) -> bool:
         return now - self._doubted_at < _VERDICT_S
 
-    def condemn(self, in_play_too: bool = False) -> None:
-        """Two like drones with crossed names may hover for a while, so a driver can find it out late."""
-        self.miswired |= self._flown if in_play_too else self.unproven
+    def condemn(self, *proven_too: str) -> None:
+        """Condemns the unproven sides, and these."""
+        self.miswired |= self.unproven | (self._flown & set(proven_too))
 
     def wrong_body_rises(self, side: str, height: float, other_side: str, other: Track) -> Alarm | None:
         """Detects crossed names where only one drone is driven: the other body rises in its place."""

@@ -91,7 +91,9 @@ class Pilot:
     def robot_changed(self, phase: RobotPhase) -> None:
         self.robot = phase
         if phase is RobotPhase.MISWIRED:
-            self._wiring.condemn(in_play_too=True)
+            # Two like drones with crossed names may hover for a while, so a driver can find it out late.
+            alike = self.other._drone.name == self._drone.name
+            self._wiring.condemn(self.side, self.other.side if alike else self.side)
         if phase is RobotPhase.NOT_READY and self.stage is Stage.DOWN:
             self.stand.forget_turns()
 
