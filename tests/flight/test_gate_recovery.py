@@ -114,6 +114,19 @@ def test_the_true_pose_is_believed_within_50_ms_of_any_short_disturbance(rate):
     assert [seed for seed in range(SEEDS) if doubted_for(seed, rate) > 0.05] == []
 
 
+@pytest.mark.parametrize("stall_s", [0.16, 0.2, 0.27, 0.4])
+@pytest.mark.parametrize("rate", [50, 100, 240])
+def test_an_old_pose_that_ends_a_long_stall_does_not_take_the_place_of_the_true_one(rate, stall_s):
+    for seed in range(20):
+        gate, blue = PoseGate(GAME.bodies), Circuit(random.Random(seed))
+        for time in frames(rate, 0, 0.3):
+            believed(gate, time, blue=blue(time))
+        first, *after = frames(rate, 0.3 + stall_s, 0.5 + stall_s)
+        believed(gate, first, blue=blue(0.3))
+        doubted = [time for time in after if not believed(gate, time, blue=blue(time))]
+        assert max(doubted, default=first) - first < 0.05, seed
+
+
 def ever_believed(seed, rate, kind):
     """The fault may begin in a gap, and frames are dropped and spoilt while it lasts."""
     chance, gate = random.Random(seed), PoseGate(GAME.bodies)

@@ -22,7 +22,7 @@ _JUMP_SLACK, _TURN_SLACK = 0.05, 0.3  # m and rad between two poses, for noise
 _AGREED = math.cos(_TURN_SLACK / 2)  # the `_agreement` of two attitudes that differ by that much
 _MAX_ACCELERATION = 10.0  # m/s^2
 _MAX_TURN = 1.3  # rad. No gap is long enough for more, so that time never makes a flip believable
-_NEXT_FRAME_S = 0.02
+_NEXT_FRAME_S, _LONG_GAP_S = 0.02, 0.1
 _FAR_OFF = 0.15  # m from where the body was, or was heading
 
 _MEMORY_S = 0.25  # how long a believed pose can vouch for a later one ...
@@ -59,6 +59,12 @@ class _Trace:
     def rival_weight(self) -> float:
         """How long the rival has lasted. It outlives a gap as long as that, so a stray pose is soon gone."""
         return self.rival_at - self.rival_since
+
+    @property
+    def sure_at(self) -> float:
+        """When it was last surely seen. A lone pose after a long gap may be an old one, stamped as new."""
+        times = [time for time, _ in self.history[-2:]]
+        return times[0] if times and times[-1] - times[0] > _LONG_GAP_S else self.seen_at
 
     def extend(self, captured: float, pose: Pose) -> None:
         self.seen_at, self.pose, self.rival, self.far_off = captured, pose, None, None
@@ -158,7 +164,7 @@ class PoseGate:
 
 def _in_reach(body: Body, trace: _Trace, pose: Pose, captured: float) -> bool:
     """Whether the body can have got from its last believed pose to this one."""
-    gap = max(captured - trace.seen_at, 0.0)
+    gap = max(captured - trace.sure_at, 0.0)
     reach = body.max_speed * min(gap, _NEXT_FRAME_S) + _MAX_ACCELERATION * gap**2 / 2
     near = _off_course(trace, pose, captured) <= _JUMP_SLACK + min(reach, body.max_speed * gap)
     return near and _turn(trace.pose, pose) <= _turn_allowed(body, gap)
