@@ -105,11 +105,16 @@ def test_a_lone_drone_that_is_sent_the_pose_of_a_parked_one_does_not_fly_away(mo
     assert flight.outcome()["blue"] == ["tracking lost"]
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_two_drones_with_crossed_names_are_not_dropped(model):
-    flight = Flight(model, "qdrone2")
+@pytest.mark.parametrize(("model", "digits"), [("qdrone1", 9), ("qdrone2", 9), ("qdrone1", 3)])
+def test_two_drones_with_crossed_names_are_not_dropped(model, digits):
+    """A QDrone 1 lifts off first. If poses are rounded, the one that it is sent then looks frozen."""
+    flight = Flight(model, "qdrone2", noise=1e-5)
+
+    def rounded(pose):
+        return tuple(round(value, digits) for value in pose)
+
     flight.tamper = lambda frame: [
-        frame._replace(poses={"blue": frame.poses["red"], "red": frame.poses["blue"]})
+        frame._replace(poses={"blue": rounded(frame.poses["red"]), "red": rounded(frame.poses["blue"])})
     ]
     flight.arm().seconds_to_fault()
     assert "name" in flight.fault

@@ -8,8 +8,6 @@ are treated alike.
 import math
 
 from quadgame.games.api import Alarm, Hazard
-from quadgame.games.quad.estimator import Track
-from quadgame.games.quad.layout import Z
 from quadgame.games.quad.stand import FLOOR_HEIGHT
 
 _VERDICT_S = 1.0  # after a drone has strayed, in which a glitch passes and miswiring does not
@@ -41,15 +39,14 @@ class Wiring:
         """Condemns the unproven sides, and these."""
         self.miswired |= self.unproven | (self._flown & set(proven_too))
 
-    def wrong_body_rises(self, side: str, height: float, other_side: str, other: Track) -> Alarm | None:
-        """Detects crossed names where only one drone is driven: the other body rises in its place."""
-        if other.state[Z] < FLOOR_HEIGHT:
-            self._stood.add(other_side)
-        if other_side in self._stood and other.state[Z] > 2 * FLOOR_HEIGHT and height < _STANDING:
+    def wrong_body_rises(self, side: str, height: float, other: str, other_height: float) -> Alarm | None:
+        """Detects crossed names while only one drone should lift off: the other body rises in its place."""
+        if other_height < FLOOR_HEIGHT:
+            self._stood.add(other)
+        by_hand = other not in self._flown  # then the height that it stood at is not known
+        if other in self._stood and other_height > FLOOR_HEIGHT * (1 + by_hand) and height < _STANDING:
             self.condemn()
-            cause = (
-                f"{other_side} rose while {side} stayed on the floor; check that their names are not "
-                f"crossed. If {other_side} is flown by hand, lift it off before `arm` or after {side}"
-            )
-            return Alarm(Hazard.START_FAILED, cause)
+            cause = f"{other} rose while {side} stayed on the floor; check that their names are not crossed"
+            advice = f". If {other} is flown by hand, lift it off before `arm` or after {side}"
+            return Alarm(Hazard.START_FAILED, cause + advice * by_hand)
         return None

@@ -241,11 +241,14 @@ class Pilot:
 
     def _watch_climb(self, now: float, height: float) -> Alarm | None:
         """Checks the take-off. With crossed names, the first drone to lift off climbs too fast."""
-        other, wiring = self.other, self._wiring
-        alone = other.stage is Stage.DOWN and self.side in wiring.unproven
-        if alone and (alarm := wiring.wrong_body_rises(self.side, self._height(), other.side, other.track)):
+        other, wiring, seconds = self.other, self._wiring, now - self._stage_since
+        first = self._drone.lift_off_s < seconds < other._drone.lift_off_s < math.inf
+        alone = (first or other.stage is Stage.DOWN) and self.side in wiring.unproven
+        if alone and (
+            alarm := wiring.wrong_body_rises(self.side, self._height(), other.side, other._height())
+        ):
             return alarm
-        failing = self._symptoms.not_climbing(now, now - self._stage_since, height)
+        failing = self._symptoms.not_climbing(now, seconds, height)
         for climber in (self, other) if other.stage is Stage.CLIMBING else ():
             if climber.side in wiring.unproven and (alarm := climber._symptoms.soaring(now, bool(failing))):
                 wiring.condemn()
