@@ -151,10 +151,10 @@ class FlightReferee(Referee):
                     self._misled = True  # no prediction can know when an unseen drone lands by itself
                 else:
                     self.problems.add(f"{command.side} was sent a false pose")
-            yaw = command.pose[5]
-            if abs(yaw - self._yaws.get(command.side, yaw)) > math.pi:
+            if abs(command.pose[5] - self._yaws.get(command.side, command.pose[5])) > math.pi:
                 self.problems.add(f"{command.side}'s yaw stepped by a whole turn")
-            self._yaws[command.side] = yaw
+        if command.pose:
+            self._yaws[command.side] = command.pose[5]
 
     def _reckoned(self, side):
         """Whether it is truly unseen, and of a make that is then flown by guess, in place of its failsafe."""
