@@ -34,6 +34,7 @@ class Terminal:
 
 
 STOCK = "settings: {1: 25, 11: 0.1, 120: 15000, 121: 15000}"
+JOG = b"$J=X-9F600\n"
 
 
 def homed_board(board=""):
@@ -124,6 +125,47 @@ def test_grbl_lags_like_the_real_firmware(homed, speed, firmware_ms):
         homed.send(b"$J=G90G21X%.2fY%.2fF%d\n" % (*place, 60 * speed), 0.005)
     behind = 2 * radius * math.asin(math.dist(place, homed.device.motion.position) / (2 * radius))
     assert 1000 * behind / speed + 5 == pytest.approx(firmware_ms, abs=10)
+
+
+@pytest.mark.parametrize(
+    ("board", "move", "event", "firmware_ms"),
+    [
+        ("", b"", "reset", {b"Grbl": 5}),
+        (STOCK, b"", "reset", {b"Grbl": 28}),
+        ("", JOG, "reset", {b"ALARM:3": 260, b"Grbl": 762}),
+        (STOCK, JOG, "reset", {b"ALARM:3": 31, b"Grbl": 558}),
+        ("", JOG, "limit", {b"ALARM:1": 258, b"[MSG:Reset": 759}),
+        ("", b"$H\n", "reset", {b"ALARM:6": 3, b"Grbl": 506}),
+        (STOCK, b"$H\n", "reset", {b"ALARM:6": 8, b"Grbl": 535}),
+        ("", b"$H\n", "door", {b"ALARM:7": 2, b"Grbl": 505}),
+        ("firmware: grblhal", JOG, "reset", {b"ALARM:3": 4, b"Grbl": 106}),
+        ("firmware: grblhal", JOG, "limit", {b"ALARM:1": 2, b"[MSG:Reset": 104}),
+        ("firmware: grblhal", b"$H\n", "door", {b"ALARM:7": 3, b"Grbl": 106}),
+    ],
+)
+def test_grbl_is_slow_to_report_an_alarm_and_to_greet(board, move, event, firmware_ms):
+    """The figures are the firmware's own: GRBL's on simavr, and grblHAL's in its Simulator."""
+    terminal, heard, times = homed_board(board), b"", {}
+    terminal.send(b"$J=X-150Y-150F60000\n", 1)
+    terminal.send(move, 0.1)
+    if event == "reset":
+        terminal.device.receive(terminal.now, b"\x18")
+    else:
+        terminal.device.suffer(terminal.now, event, True)
+    for ms in range(1, 1000):
+        heard += terminal.send(b"", 0.001)
+        times = {word: ms for word in firmware_ms if word in heard} | times
+    assert times == pytest.approx(firmware_ms, abs=8)
+
+
+@pytest.mark.parametrize(("firmware", "greets"), [("grbl", False), ("grblhal", True)])
+def test_grbl_forgets_a_reset_just_after_a_limit_alarm(firmware, greets):
+    terminal = homed_board(f"firmware: {firmware}")
+    terminal.device.suffer(terminal.now, "limit", True)
+    assert terminal.send(b"", 0.01) == b"ALARM:1\r\n"
+    answer = terminal.send(b"\x18", 1)
+    assert answer.startswith(b"[MSG:Reset to continue]") and (b"Grbl" in answer) == greets
+    assert b"Grbl" in terminal.send(b"\x18", 0.1)
 
 
 @pytest.mark.parametrize(("rate", "keeps_up"), [(60, True), (80, False)])

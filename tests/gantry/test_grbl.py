@@ -246,6 +246,16 @@ def test_estop_stops_the_steps_at_once():
     bench.play()
 
 
+@FIRMWARES
+def test_an_arm_just_after_estop_waits_for_the_greeting(board):
+    bench = grbl(board).play()
+    bench.order("estop")
+    assert bench.reaches(Phase.FAULT, 0.5)
+    assert not bench.order("reset")
+    bench.play()
+    assert bench.device.homings == 2
+
+
 def test_homing_against_an_obstacle_is_a_fault():
     bench = grbl()
     bench.suffer("jam")

@@ -19,7 +19,8 @@ from quadgame.games.api import MalletSetpoint, Mode, RobotPhase
 ASK_STATUS, RESET, HAL_STOP = b"?", b"\x18", b"\x19"
 
 BANNER_S = 2.5  # an Arduino's bootloader takes up to 2 s
-# A soft reset greets at once. If it does not, its one byte may have been lost, so it is repeated.
+# A reset's one byte may be lost, so it is repeated until the banner comes. A reset in motion stops the steps
+# at once, but GRBL greets up to 0.8 s later, and ignores the repeats meanwhile.
 RESET_AGAIN_S, RESET_REPEATS = 0.12, 2
 HOMING_S = 180.0  # GRBL is silent while it homes, and raises its own alarm if it finds no switch
 POLL_S, QUICK_POLL_S = 0.2, 0.02

@@ -25,11 +25,12 @@ class Firmware(NamedTuple):
     line_s: float  # to parse and plan one line
     steps_per_s: float  # the most that a motor gets
     status_fields: int  # the stock $10
+    alarm_s: float  # for which it is deaf and silent after it reports an alarm
 
 
 FIRMWARES = {
-    "grbl": Firmware("Grbl 1.1h ['$' for help]", 15, 128, 5, 0.0021, 30000, 1),
-    "grblhal": Firmware("GrblHAL 1.1f ['$' or '$HELP' for help]", 100, 1024, 9, 0.0002, math.inf, 511),
+    "grbl": Firmware("Grbl 1.1h ['$' for help]", 15, 128, 5, 0.0021, 30000, 1, 0.5),
+    "grblhal": Firmware("GrblHAL 1.1f ['$' or '$HELP' for help]", 100, 1024, 9, 0.0002, math.inf, 511, 0.1),
 }
 
 

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections import deque
+from collections.abc import Callable
 
 from quadgame.drivers.emulation.api import FaultEffect, Mallet
 from quadgame.drivers.gantry.emulator import GANTRY_FAULTS, EmulatedGantry
@@ -46,7 +48,7 @@ _WORD = re.compile(r"([A-Z])(-?\d+\.?\d*)")
 
 class EmulatedGrbl(EmulatedGantry):
     state: str
-    _boots_at: float
+    _agenda: deque[tuple[float, Callable[[], None]]]  # what it does next, and when; until then it is deaf
     _parsed: float
     _report_due: bool
 
@@ -85,20 +87,20 @@ class EmulatedGrbl(EmulatedGantry):
             self._power_up(now)
         elif begins and fault == "garble":
             self._garble = True
-        elif begins and fault == "limit":
-            self._alarm(1)
-            self._say("[MSG:Reset to continue]")
-            self._deaf = True
+        elif begins and fault == "limit" and not self._agenda:
+            self._alarm(1, then=self._await_reset)
 
     def advance(self, now: float, dt: float) -> None:
         self._now, data = now, self._from_host.take(now)
-        if self._boots_at < math.inf:  # the bootloader swallows what comes
-            if now >= self._boots_at:
-                self._boots_at = math.inf
-                self._greet()
-            return
         for byte in data:
-            self._interrupt(byte)
+            if not self._agenda:
+                self._interrupt(byte)
+            elif byte == 0x18 and self._hal and self._agenda[-1][1] == self._await_reset:
+                self._agenda.append((now, self._restart))  # GRBL forgets a reset that comes this early
+        while self._agenda and self._agenda[0][0] <= now:
+            self._agenda.popleft()[1]()
+        if self._agenda:
+            return
         if self.motion.moving:
             self._move(dt)
         if now < self._frozen_until:
@@ -109,7 +111,7 @@ class EmulatedGrbl(EmulatedGantry):
         if not self.motion.moving and self.state in ("Jog", "Run", "Home") and not self._stranded:
             self._arrive()
         suspended = self.state in ("Door", "Home") or self.motion.cancelling or self._stranded
-        reads = not (suspended or self._deaf or self._stuck or self._locked)
+        reads = not (suspended or self._deaf or self._stuck or self._locked or self._agenda)
         has_room = len(self.motion.blocks) < self._firmware.planner_blocks
         if not (reads and has_room and b"\n" in self._received):
             self._parsed = 0.0
@@ -134,7 +136,7 @@ class EmulatedGrbl(EmulatedGantry):
 
     def _power_up(self, now: float) -> None:
         self._now, self._parsed = now, 0.0
-        self._boots_at = now + BOOTLOADER_S
+        self._agenda = deque([(now + BOOTLOADER_S, self._greet)])
         self.motion.halt((0.0, 0.0))
         self.state = "Alarm" if self._settings[HOMING_ON] else "Idle"
         self._forget()
@@ -148,6 +150,13 @@ class EmulatedGrbl(EmulatedGantry):
         self._cancelled = self._report_due = False
         self._frozen_until = -math.inf
         self._step_share = 0.0  # of the top step rate
+
+    def _restart(self) -> None:
+        self._agenda.append((self._now + self._dwell_s, self._greet))
+
+    def _await_reset(self) -> None:
+        self._say("[MSG:Reset to continue]")
+        self._deaf = True
 
     def _greet(self) -> None:
         self._forget()
@@ -164,8 +173,9 @@ class EmulatedGrbl(EmulatedGantry):
         """Real-time commands are picked out of the stream as it arrives."""
         if byte == 0x18:
             if self.state in ("Jog", "Run", "Home"):
-                self._alarm(6 if self.state == "Home" else 3)
-            self._greet()
+                self._alarm(6 if self.state == "Home" else 3, then=self._restart)
+            else:
+                self._restart()
         elif byte == ord("?"):
             self._report_due = True
         elif byte == ord("~"):
@@ -270,8 +280,7 @@ class EmulatedGrbl(EmulatedGantry):
 
     def _arrive(self) -> None:
         if self.state == "Home" and math.dist(self._carriage, self._to_axes(self.motion.position)) > 1:
-            self._alarm(9)
-            self._greet()
+            self._alarm(9, then=self._restart)
             return
         if self.state == "Home":
             self._say("ok")
@@ -279,8 +288,7 @@ class EmulatedGrbl(EmulatedGantry):
 
     def _open_door(self) -> None:
         if self.state == "Home":
-            self._alarm(7)
-            self._greet()
+            self._alarm(7, then=self._restart)
         elif self.state == "Jog" and self._hal and int(self._settings.get(DOOR_OPTIONS, 0)) & 1:
             return  # it is set to ignore the door unless a program runs
         elif self.state != "Alarm":
@@ -292,10 +300,14 @@ class EmulatedGrbl(EmulatedGantry):
             else:
                 self.state = "Door"
 
-    def _alarm(self, code: int) -> None:
+    def _alarm(self, code: int, then: Callable[[], None]) -> None:
+        """Stops the steps at once. GRBL first holds moving motors for `$1` ms, even if that is 255."""
+        holds = self.state in ("Jog", "Run") and not self._hal
+        told_at = self._now + holds * self._settings[IDLE_DELAY] / 1000
         self.motion.halt(self.motion.position)
         self.state = "Alarm"
-        self._say(f"ALARM:{code}")
+        self._agenda.append((told_at, lambda: self._say(f"ALARM:{code}")))
+        self._agenda.append((told_at + self._firmware.alarm_s, then))
 
     def _report(self) -> None:
         mask, offset = int(self._settings[STATUS_FIELDS]), self._board.work_offset_mm
