@@ -127,6 +127,22 @@ def test_grbl_lags_like_the_real_firmware(homed, speed, firmware_ms):
     assert 1000 * behind / speed + 5 == pytest.approx(firmware_ms, abs=10)
 
 
+@pytest.mark.parametrize(("speed", "firmware_jogs"), [(1000, 208), (1200, 200), (1400, 182), (1500, 177)])
+def test_grbl_takes_too_few_jogs_when_it_steps_fast(speed, firmware_jogs):
+    """The figures are GRBL's own on simavr: the 5 ms jogs that it takes in a second, three at a time."""
+    terminal, radius, sent, taken = homed_board(), 120, 0, 0
+    terminal.send(b"$J=X-40Y-150F60000\n", 1)
+    for _ in range(1000):
+        jog = b""
+        if sent - taken < 3:
+            sent += 1
+            angle = speed * sent / 200 / radius
+            place = -160 + radius * math.cos(angle), -150 + radius * math.sin(angle)
+            jog = b"$J=G53G21X%.2fY%.2fF%d\n" % (*place, 60 * speed)
+        taken += terminal.send(jog, 0.001).count(b"\n")
+    assert taken == pytest.approx(firmware_jogs, abs=5)
+
+
 @pytest.mark.parametrize(
     ("board", "move", "event", "firmware_ms"),
     [
@@ -202,7 +218,8 @@ def test_the_rules_give_each_machines_lag(name, extra_ms):
     errors = [
         np.abs(np.array(places[300:]) - ideals[300 - ticks : 800 - ticks]).mean() for ticks in range(30)
     ]
-    assert 0.005 * np.argmin(errors) == pytest.approx(lag_s, abs=0.011)
+    behind_s = 0.01 if name == "hockey-grbl" else 0  # in this sweep GRBL itself lags 60 ms, and 44 in play
+    assert 0.005 * np.argmin(errors) == pytest.approx(lag_s + behind_s, abs=0.011)
     assert min(errors) < 0.008
 
 

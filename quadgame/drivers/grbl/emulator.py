@@ -31,7 +31,7 @@ from quadgame.drivers.mount import MM_PER_M, Mount, Point
 BOOTLOADER_S = 1.0
 JOG_S = 0.005  # at the driver's default rate
 RACE_S = 0.0005  # before the last step, in which a new jog comes too late to join the move
-STEP_LOAD = 0.7  # the share of the processor that stepping takes at its top rate; fitted to GRBL's lag
+STEP_LOAD = 0.82  # the share of the processor that motion takes at the top step rate; fitted to GRBL
 
 FAULTS = GANTRY_FAULTS | {
     "lose_byte": FaultEffect(loses_position=True),
