@@ -53,6 +53,16 @@ def test_a_landing_waits_above_the_floor_while_the_drone_moves_sideways(speed, h
     assert max(reference.values[2], 0.0) == pytest.approx(height, abs=0.01)
 
 
+@pytest.mark.parametrize(("speed", "arrived"), [(0.0, True), (0.4, False)])
+def test_a_drone_that_flies_past_its_landing_spot_has_not_arrived(speed, arrived):
+    reference = Reference(RULES, DRONE)
+    approach = Approach(reference, DRONE)
+    reference.place(1.0, 1.0, 0.7, 0.0)
+    approach.stay(0.0)
+    reference.array[3] = speed
+    assert approach.arrived() == arrived
+
+
 def test_a_gap_is_bridged_for_a_quarter_of_a_second():
     track = cruising(1)
     track.see(1.1, 1.1, None)

@@ -91,7 +91,9 @@ class Approach:
             self._chosen_at = now
 
     def arrived(self) -> bool:
-        return math.dist(self._spot, self._reference.values[:Z]) < _ARRIVED
+        """Whether it is over its spot, and not just passing it."""
+        places = self._reference.values[:Z], self._reference.stopping_point()[:Z]
+        return all(math.dist(self._spot, place) < _ARRIVED for place in places)
 
     def velocity(self, floor: float, level: bool) -> Vector:
         along_x, along_y, down = self._reference.towards(*self._spot, floor - _BELOW_FLOOR)
