@@ -94,6 +94,15 @@ def test_a_miswired_drone_is_landed_near_its_place(miswiring, px4):
         assert airframe.grounded and math.dist(airframe.position[:2], starts[side][:2]) < 1.0
 
 
+@pytest.mark.parametrize("px4", [(), (1,)])
+def test_names_that_are_crossed_with_a_crazyflie_show_as_soon_as_it_lifts_off(px4):
+    flight = Flight(red={"driver": "crazyflie", "uri": "radio://0/80/2M"}, mavlink={"px4": px4})
+    flight.tamper = lambda frame: [frame._replace(poses=MISWIRINGS["crossed"](frame.poses))]
+    flight.start()
+    assert flight.outcome()["red"] == ["onboard landing"]
+    assert "names are not crossed" in flight.fault
+
+
 def test_a_drone_of_another_make_keeps_its_poses_when_one_is_taken_for_miswired():
     flight = playing(1.0, red={"driver": "crazyflie", "uri": "radio://0/80/2M"})
     flight.core.arena.robot_changed(flight.now, "blue", RobotPhase.MISWIRED)

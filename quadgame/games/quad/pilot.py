@@ -243,6 +243,7 @@ class Pilot:
         """Checks the take-off. With crossed names, the first drone to lift off climbs too fast."""
         other, wiring, seconds = self.other, self._wiring, now - self._stage_since
         first = self._drone.lift_off_s < seconds < other._drone.lift_off_s < math.inf
+        first |= self.robot is RobotPhase.ACTIVE and other.robot is RobotPhase.STARTING
         alone = (first or other.stage is Stage.DOWN) and self.side in wiring.unproven
         if alone and (
             alarm := wiring.wrong_body_rises(self.side, self._height(), other.side, other._height())
