@@ -60,7 +60,7 @@ def test_stop_just_after_lift_off_is_no_fault():
     flight = Flight(mavlink={"px4": ()}, rate_hz=100)
     flight.run_until(lambda: not flight.refusals(), 15)
     flight.order("arm")
-    assert flight.run_until(lambda: flight.world.airframes["blue"].position[2] > 0.075, 10)
+    assert flight.run_until(lambda: flight.world.airframes["red"].position[2] > 0.075, 10)
     flight.order("stop")
     assert (flight.outcome(), flight.fault) == (BOTH_LANDED, "")
 
@@ -92,6 +92,29 @@ def test_a_miswired_drone_is_landed_near_its_place(miswiring, px4):
     assert "check --identify" in flight.fault
     for side, airframe in flight.world.airframes.items():
         assert airframe.grounded and math.dist(airframe.position[:2], starts[side][:2]) < 1.0
+
+
+@pytest.mark.parametrize("px4", [(), (1,), (2,), (1, 2)])
+def test_two_take_off_in_turn_so_crossed_names_lift_only_one_a_little(px4):
+    flight, heights = Flight(mavlink={"px4": px4}), []
+    flight.tamper = lambda frame: [frame._replace(poses=MISWIRINGS["crossed"](frame.poses))]
+    blue, red = flight.world.airframes.values()
+    flight.observers.append(lambda *_: heights.append((blue.position[2], red.position[2])))
+    flight.start()
+    assert flight.outcome() == {"blue": ["landed"], "red": []}
+    assert "names are not crossed" in flight.fault and "by hand" not in flight.fault
+    assert 0.05 < max(map(max, heights)) < 0.3
+
+
+@pytest.mark.parametrize("ending", ["stop", "death"])
+def test_a_drone_that_waits_for_its_turn_stays_disarmed_when_the_game_ends(ending):
+    flight, armed = Flight(), []
+    flight.run_until(lambda: not flight.refusals(), 15)
+    flight.order("arm")
+    flight.observers.append(lambda *_: armed.append(flight.world.devices["red"].armed))
+    assert flight.run_until(lambda: flight.world.airframes["blue"].position[2] > 0.075, 10)
+    flight.order("stop") if ending == "stop" else flight.take_over("the daemon died")
+    assert flight.outcome() == {"blue": ["landed"], "red": []} and not any(armed)
 
 
 @pytest.mark.parametrize("px4", [(), (1,)])

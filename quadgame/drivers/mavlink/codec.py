@@ -128,8 +128,10 @@ class MavlinkCodec(Codec):
         if strayed_s := self._agreement.strayed_s(now):
             self._fail(STRAYED)
             return landing or strayed_s > BLIND_S
+        if landing and self._stage is Stage.TAKING_OFF:
+            return True
         if setpoint.pose is not None:
-            return landing and (setpoint.pose[2] < FLARE_HEIGHT or self._stage is Stage.TAKING_OFF)
+            return landing and setpoint.pose[2] < FLARE_HEIGHT
         if blind_s < (_BLIND_LANDING_S if landing else BLIND_S):
             return False
         self._fail("it is not tracked, so it lands where it is")
@@ -194,7 +196,8 @@ class MavlinkCodec(Codec):
         if over and stage is Stage.ENDING and self._silence(now) <= _UNHEARD_S:
             return RobotStatus(RobotPhase.ACTIVE)  # so that the daemon stays until it has disarmed
         if over or stage is Stage.IDLE:
-            objection = self._link_problem or self._preflight.objection(now, setpoint.pose is not None)
+            objection = self._link_problem and f"its link is down: {self._link_problem}"
+            objection = objection or self._preflight.objection(now, setpoint.pose is not None)
             if stage is Stage.IDLE and not objection:
                 return RobotStatus(RobotPhase.READY)
             return _not_ready(objection or "it has not said that it is disarmed; wait")

@@ -102,6 +102,7 @@ class MavlinkSettings(RobotSettings):
             hover_drift=0.1,
             least_takeoff_height=0.3 + self.height_error,
             takeoff_speed=1.2,
+            takes_off_in_turn=True,
             landing_speed=0.3,
             settle_s=2.5,  # it takes 2 s to notice that it has landed
             failsafe_s=15.0,

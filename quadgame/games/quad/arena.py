@@ -145,6 +145,9 @@ class QuadArena:
     def settled(self, now: float) -> bool:
         if self._phase is not Phase.STARTING:
             return all(pilot.stage in (Stage.DOWN, Stage.STUCK) for pilot in self._driven)
+        for pilot in self._driven:
+            if pilot.turn_has_come():
+                pilot.take_off(now)
         if not all(pilot.in_position() for pilot in self._driven):
             return False
         if not self._turns:

@@ -46,7 +46,8 @@ class Wiring:
         by_hand = other not in self._flown  # then the height that it stood at is not known
         if other in self._stood and other_height > FLOOR_HEIGHT * (1 + by_hand) and height < _STANDING:
             self.condemn()
-            cause = f"{other} rose while {side} stayed on the floor; check that their names are not crossed"
+            remedy = "check that their names are not crossed, with `quadgame check --identify`"
+            cause = f"{other} rose while {side} stayed on the floor; {remedy}"
             advice = f". If {other} is flown by hand, lift it off before `arm` or after {side}"
             return Alarm(Hazard.START_FAILED, cause + advice * by_hand)
         return None

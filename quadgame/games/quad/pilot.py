@@ -22,6 +22,7 @@ from quadgame.games.quad.symptoms import Symptoms
 from quadgame.games.quad.touchdown import Touchdown
 
 _LIFT_OFF_HEIGHT = 0.35  # m; a wrong name or heading shows below this
+_TURN_HEIGHT = 0.15  # m; a drone that has risen so far alone has shown that its pose is its own
 _FLARE_HEIGHT = 0.2  # m; from here down it looks for no other spot
 _TRANSIT_TIMEOUT_S = 30.0
 _FIRST_POSE_S = 0.5  # the guardian waits this long for one, and then says that there is none
@@ -64,6 +65,7 @@ class Pilot:
         self.follower = ActionFollower(rules.blue, self.reference)
         self.robot = RobotPhase.NOT_READY
         self.stage = Stage.DOWN
+        self.waiting = False  # on the floor, for its turn to take off
         self.in_trouble = False  # it may not follow its reference
         self.inherited: Sequence[float] = ()  # in the guardian: the daemon's last reference
         self._flight, self._drone, self._self_flying = rules.flight, drone, not drone.needs_poses
@@ -106,7 +108,13 @@ class Pilot:
         self._freeze.take_off(now)
         if not self._self_flying:
             self._wiring.take_off(self.side)
-        self._enter(now, Stage.CLIMBING)
+        in_turn = self._drone.takes_off_in_turn and self.other._drone.takes_off_in_turn
+        self.waiting = in_turn and self.other.stage is Stage.CLIMBING and not self.waiting
+        if not self.waiting:
+            self._enter(now, Stage.CLIMBING)
+
+    def turn_has_come(self) -> bool:
+        return self.waiting and self.other._height() > _TURN_HEIGHT
 
     def in_position(self) -> bool:
         steady = (
@@ -125,6 +133,8 @@ class Pilot:
         self.follower.let_go()
         self._freeze.land(now)
         self._seen_at = self._landing_since = now
+        if self.waiting:
+            return
         if self.stage is Stage.CLIMBING:
             # Even from the floor: disarmed just as it lifts off, it would climb on with no control.
             x, y, _, _, _, _, yaw = self.reference.values

@@ -35,6 +35,7 @@ class DroneProfile(Profile):
     least_takeoff_height: float = 0.3
     takeoff_speed: float = 0.2
     lift_off_s: float = math.inf  # from `arm` until it leaves the floor, if that is always the same
+    takes_off_in_turn: bool = False  # two such drones climb too fast for crossed names to show in time
     takeoff_timeout_s: float = 20.0  # from `arm` until it is at its height
     landing_speed: float = 0.2
     touchdown_speed: float = 1.3  # a faster one is a hard landing
