@@ -204,6 +204,17 @@ def test_poses_that_grow_late_are_not_fused_so_it_lands_without_swinging():
     assert math.dist(game.blue.position[:2], start) < 0.3
 
 
+@pytest.mark.parametrize("delay", [0.11, 0.13, 0.15])
+def test_a_swing_from_a_delay_that_the_mocap_does_not_report_ends_in_a_gentle_landing(delay):
+    game, speeds = Game("emulator.starts={blue: [-0.6, 0.6, 0], red: [0.6, -0.6, 0]}"), []
+    late = delayed(game, lambda: delay)
+    change_frames(game, lambda frame: [old._replace(time=frame.time) for old in late(frame)[-1:]])
+    game.observers.append(lambda *_: speeds.append(math.hypot(*game.blue.velocity)))
+    game.arm().run_until(lambda: game.fault, 40)
+    assert game.outcome() == BOTH_LANDED and "late" in game.fault
+    assert max(speeds) < 1.0
+
+
 def test_the_link_lands_it_when_daemon_and_guardian_are_both_silent():
     game = Game(planner=RAMMER).play(2)
     while game.blue.position[2] > 0.02:

@@ -46,6 +46,7 @@ _PROFILE = DroneProfile(
     climb_response_s=0.2,
     oldest_pose_s=0.06,  # at 0.08 s the stock controller swings without end
     own_estimate=True,
+    give_way=(0.85, 0.3),  # leaves its velocity loop 0.4 of its gain, which is stable on poses 0.2 s late
     height_error=0.03,
     hover_drift=0.04,
     least_takeoff_height=0.2,

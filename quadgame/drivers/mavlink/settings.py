@@ -97,6 +97,7 @@ class MavlinkSettings(RobotSettings):
             lag_s=0.2,
             lurch_s=0.6,  # it flies on at its last velocity until its targets time out
             own_estimate=True,
+            give_way=(0.5, 0.0),
             position_error=self.position_error,
             height_error=self.height_error,
             hover_drift=0.1,

@@ -184,8 +184,10 @@ class Pilot:
             aloft = self.stage is not Stage.CLIMBING and z > self.stand.floor
             if track.age > TIMELY_S and aloft and not self._own_estimate:
                 pose = self._feedback.damped(pose, z)
-            if self._strayed and self._drone.own_estimate and self.stage is Stage.DESCENDING:
-                x, y = (x + pose[X]) / 2, (y + pose[Y]) / 2  # half the gain ends a swing from late poses
+            if self._strayed:
+                share, seconds = self._drone.give_way
+                x += share * (pose[X] - x) + seconds * (track.state[U] - u)
+                y += share * (pose[Y] - y) + seconds * (track.state[V] - v)
         if pose and shift:
             pose = (*pose[:5], pose[5] + shift)
         measured, track.unsent = track.unsent and pose is not None, False
@@ -246,8 +248,11 @@ class Pilot:
                 self._wiring.condemn()
             return alarm
         if stage is Stage.CLIMBING:
-            return self._watch_climb(now, wanted[Z])
-        return None if stage is Stage.DESCENDING else self._symptoms.sinking(now, wanted)
+            alarm = self._watch_climb(now, wanted[Z])
+        elif stage is not Stage.DESCENDING:
+            alarm = self._symptoms.sinking(now, wanted)
+        self._strayed |= alarm is not None and self._drone.own_estimate  # a swing may show in height first
+        return alarm
 
     def _watch_climb(self, now: float, height: float) -> Alarm | None:
         """Checks the take-off. With crossed names, the first drone to lift off climbs too fast."""

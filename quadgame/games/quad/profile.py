@@ -28,6 +28,9 @@ class DroneProfile(Profile):
     lurch_s: float = 0.3  # a gap in its commands may carry it this much longer at its present speed
     oldest_pose_s: float = math.inf  # an older one would upset its own filter, so it is not given as measured
     own_estimate: bool = False  # it fuses our poses with its inertial sensors, and flies on through a gap
+    # Once it has strayed, its target follows it by this share of its error of position, and by this many
+    # seconds of its error of velocity. That lowers its gains, which ends a swing from late poses.
+    give_way: tuple[float, float] = (0.0, 0.0)
     position_error: float = 0.0  # how much further it strays sideways from its target than a stiff loop does
     height_error: float = 0.015  # in a hover
     hover_drift: float = 0.02  # its vertical speed in a hover
