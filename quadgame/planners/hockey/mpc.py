@@ -28,6 +28,7 @@ from quadgame.planners.hockey.sampler import FRESH_PER_ROUND, is_shot_coming, ne
 from quadgame.planners.hockey.style import Style, style_box
 
 _STANDARD = Style()
+_LEAST_ROUNDS = 2  # a plan that is drawn in one round can become the best only in the next
 _MOST_ROUNDS = 16  # before an answer, and again after it
 
 
@@ -61,7 +62,7 @@ class Mpc(Foreseeing):
 
     def _rounds_in_a_frame(self, per_s: float) -> int:
         """The search goes on from frame to frame, so slow frames get more rounds."""
-        return min(max(round(per_s / self._rules.frame_rate_hz), 1), _MOST_ROUNDS)
+        return min(max(round(per_s / self._rules.frame_rate_hz), _LEAST_ROUNDS), _MOST_ROUNDS)
 
     def _forget(self) -> None:
         self.belief = boxed(new_belief(self._rules))
