@@ -21,13 +21,13 @@ LARGE = (
 
 @pytest.mark.parametrize("name", ["hockey", "hockey-grbl"])
 def test_a_healthy_gantry_plays_on_and_calibrate_tells_the_two_delays_apart(folder, name):
-    """GRBL has the stated lag in slow moves. It has 10 ms more in fast ones, and these are long and fast."""
+    """GRBL lags more than is stated in fast moves, and these are long and fast."""
     config = configured(name, *LARGE)
     findings, truth = calibrate_log(logged(folder, config, 8)), true_lags(config, 20)
     lag_s = 0.113 if name == "hockey-grbl" else truth.overall  # the first is GRBL's own, on simavr
     assert findings.quality["blue_lag_s"] == pytest.approx(lag_s, abs=0.003), findings.as_yaml()
     assert truth.overall == pytest.approx(lag_s, abs=0.004)
-    assert truth.slow == pytest.approx(0.104, abs=0.003)
+    assert truth.slow == pytest.approx(0.104, abs=0.005)  # some slow moves wait behind fast ones
     assert ("lag grows with its speed" in " ".join(findings.notes)) == (name == "hockey-grbl")
     assert findings.quality["sensing_delay_s"] == pytest.approx(0.04, abs=0.001)
     assert not {"speed", "acceleration"} & findings.settings["rules"].keys()

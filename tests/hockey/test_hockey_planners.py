@@ -95,7 +95,8 @@ def test_every_planner_clears_a_still_puck_in_its_reach(name, table):
     config = load_config(table)
     rules, machines = config.rules, machines_of(config, config.rules, config.rules)
     (back, front, side), blue = rules.reach, player(name, rules, cap=1)
-    for x, y in ((back, side), (back + 0.1, -0.8 * side), (front - 0.1, 0.0), (front, side + 0.02)):
+    corner = back - 0.001, side  # exactly level with the mallet, a puck would bounce sideways for ever
+    for x, y in (corner, (back + 0.1, -0.8 * side), (front - 0.1, 0.0), (front, side + 0.02)):
         simulation = Simulation(rules, 0, sides=["blue"], machines=machines)
         simulation.serving, puck = False, simulation.table["puck"]
         put_puck(simulation.table, x, y, 0.0, 0.0)

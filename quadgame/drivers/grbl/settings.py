@@ -10,7 +10,7 @@ from quadgame.drivers.gantry.driver import BITS_PER_BYTE, GantrySettings, defend
 from quadgame.drivers.grbl.codec import GrblCodec
 from quadgame.drivers.grbl.emulated_board import Board
 from quadgame.drivers.grbl.emulated_motion import SEGMENT_S
-from quadgame.drivers.grbl.emulator import FAULTS, EmulatedGrbl
+from quadgame.drivers.grbl.emulator import FAULTS, STEP_LOAD, EmulatedGrbl
 from quadgame.drivers.grbl.jogs import LONGEST_JOG_BYTES, JogStream
 from quadgame.drivers.grbl.machine import ACCELERATION, JUNCTION_DEVIATION, MAX_FEED, STEPS_PER_MM, Machine
 from quadgame.drivers.mount import MM_PER_M, Mount
@@ -18,9 +18,6 @@ from quadgame.errors import InputError
 from quadgame.games.api import Envelope, Profile
 from quadgame.games.hockey.motion import LookAhead
 from quadgame.settings import Positive
-
-# Lower than the emulator's STEP_LOAD, with which `match` would lag 14 ms more than GRBL in slow moves.
-LOOK_AHEAD_LOAD = 0.7
 
 
 class GrblSettings(GantrySettings):
@@ -51,7 +48,7 @@ class GrblSettings(GantrySettings):
             period=1 / self.rate_hz,
             sending_s=BITS_PER_BYTE * (LONGEST_JOG_BYTES - 3) / self.baud,
             parsing_s=firmware.line_s,
-            parsing_ends_at=firmware.steps_per_s / steps_per_m / LOOK_AHEAD_LOAD,
+            parsing_ends_at=firmware.steps_per_s / steps_per_m / STEP_LOAD,
             blocks=min(firmware.planner_blocks, int(self.max_queue_ms * self.rate_hz / 1000) + 1),
             buffered=firmware.receive_bytes // LONGEST_JOG_BYTES,
             segments=firmware.segments,

@@ -31,7 +31,7 @@ LOOK_AHEAD = np.dtype(
         *((name, "i8") for name in ("blocks", "buffered", "segments")),
         *((name, "f8", 2) for name in ("top_speed", "top_acceleration")),
         ("end", "f8", 2),  # of the last move
-        ("cable_free_at", "f8"),
+        ("parser_free_at", "f8"),
         ("cut_speed", "f8"),  # at the end of the last segment
         # How many moves were sent, have reached the planner, and were cut up; and segments, cut and run.
         *((name, "i8") for name in ("sent", "planned", "finished", "cut", "run")),
@@ -73,12 +73,7 @@ def send_move(machine: Record, now: float, path: Record, order: Order, catch_up:
     move.along_x, move.along_y, move.length = x, y, length
     move.feed = min(feed, _along(machine.top_speed, x, y))
     move.acceleration, move.entry = _along(machine.top_acceleration, x, y), min(move.feed, last.feed)
-    running = machine.pieces[machine.run % _RING]
-    load = (
-        max(abs(running.vx), abs(running.vy)) / machine.parsing_ends_at if machine.run < machine.cut else 0.0
-    )
-    machine.cable_free_at = max(now, machine.cable_free_at) + machine.sending_s
-    move.arrives_at = max(machine.cable_free_at, last.arrives_at) + machine.parsing_s / max(1 - load, 0.2)
+    move.arrives_at = max(now, last.arrives_at) + machine.sending_s
     turn_x, turn_y = x - last.along_x, y - last.along_y
     turn = norm(turn_x, turn_y)
     if turn > 1e-4:  # the speed on the arc that misses the corner by the deviation
@@ -115,15 +110,28 @@ def _cut(machine: Record) -> None:
         machine.finished += 1
 
 
+@kernel(forceinline=True)
+def _parse(machine: Record, until: float) -> None:
+    """Hands the planner the moves that are parsed by then, in the time that stepping leaves."""
+    running = machine.pieces[machine.run % _RING]
+    speed = max(abs(running.vx), abs(running.vy)) if machine.run < machine.cut else 0.0
+    parsing_s = machine.parsing_s / max(1 - speed / machine.parsing_ends_at, 0.2)
+    while machine.planned < machine.sent:
+        parsed_at = max(machine.moves[machine.planned % _RING].arrives_at, machine.parser_free_at) + parsing_s
+        if parsed_at > until:
+            return
+        if machine.planned == machine.finished + machine.blocks:
+            machine.parser_free_at = until - parsing_s
+            return
+        machine.planned, machine.parser_free_at = machine.planned + 1, parsed_at
+
+
 @kernel
 def run_moves(machine: Record, now: float, dt: float) -> tuple[float, float]:
     """How far the carriage goes in the `dt` from `now`."""
     x, y, left = 0.0, 0.0, dt
     while left > 0:
-        while machine.planned < min(machine.sent, machine.finished + machine.blocks):
-            if machine.moves[machine.planned % _RING].arrives_at > now + dt - left / 2:
-                break
-            machine.planned += 1
+        _parse(machine, now + dt - left / 2)
         while machine.finished < machine.planned and machine.cut - machine.run < machine.segments:
             _cut(machine)
         if machine.cut == machine.run:
