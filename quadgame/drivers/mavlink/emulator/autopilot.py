@@ -54,7 +54,7 @@ class Autopilot(EmulatedDrone):
         self.complaint = ""  # a failing check of its own, which keeps it from arming
         self._channel = Channel(system, mavlink.MAV_COMP_ID_AUTOPILOT1)
         self._mav = self._channel.mav
-        self._now = self._tick_at = 0.0
+        self._now = self._tick_at = self._in_use_at = 0.0
         self._reports: dict[int, Callable[[], None]] = {
             mavlink.MAVLINK_MSG_ID_HEARTBEAT: self._report_heartbeat,
             mavlink.MAVLINK_MSG_ID_SYS_STATUS: self._report_health,
@@ -76,7 +76,9 @@ class Autopilot(EmulatedDrone):
             self._capacity_s = max(self._capacity_s, self.charge_s, 1.0)
             per_s = (1 - _LOW_CHARGE) / self._capacity_s if self.charge_s > 0 else _LOW_CHARGE / _RESERVE_S
             self.charge = _LOW_CHARGE + per_s * self.charge_s
-        self.spent |= self.charge < _CHANGE_CHARGE and not self.armed and self._grounded_s > _CHANGE_S
+        if self.charge >= _CHANGE_CHARGE or self.armed or not self.airframe.grounded:
+            self._in_use_at = self._now
+        self.spent |= self._now - self._in_use_at > _CHANGE_S
         if faults == self._faults:
             return
         begun, self._faults = faults - self._faults, faults
