@@ -1,4 +1,4 @@
-"""An emulated JJRobots EVO: a 1 kHz loop that reads one byte and steers the two motors of an H-bot."""
+"""An emulated JJRobots EVO: a loop of about 1 kHz that reads one byte and steers an H-bot's two motors."""
 
 import math
 from collections import deque
@@ -7,7 +7,9 @@ from quadgame.drivers.evo import firmware as evo
 from quadgame.drivers.gantry.emulator import EmulatedGantry
 from quadgame.drivers.mount import Mount, Point
 
-LOOP_S = 0.001
+# It waits at least 1 ms from the start of the last loop, and reads its button for 0.1 ms between two looks at
+# the clock. The figure is the mean in play on simavr.
+LOOP_S = 1 / 940
 RECEIVE_BYTES = 64
 RAMP_SPEED = 2500  # steps/s; below it the acceleration fades towards the least
 ASSUMED_START_MM, DEFENCE_MM = (217, 40), (217, 72)
@@ -34,7 +36,7 @@ class EmulatedEvo(EmulatedGantry):
         self._received: deque[int] = deque()
         self._window: deque[int] = deque(bytes(evo.MOVE.size), evo.MOVE.size)
         self._missing = 0  # bytes of the packet being read
-        self._looped_at = 0.0
+        self._looped_at = self._turned_at = 0.0
         self.packets = self._loops = 0
         self._boot_words: deque[tuple[float, bytes]] = deque()
         self._carriage = DEFENCE_MM
@@ -50,22 +52,34 @@ class EmulatedEvo(EmulatedGantry):
     def advance(self, now: float, dt: float) -> None:
         while self._boot_words and self._boot_words[0][0] <= now:
             self._to_host.put(*self._boot_words.popleft())
-        data = self._from_host.take(now)
         if self._looped_at > now + LOOP_S:  # while it starts, it takes all bytes for the module's replies
-            return
-        for byte in data:
+            self._from_host.take(now)
+        while self._looped_at + LOOP_S <= now:
+            self._looped_at += LOOP_S
+            self._turn(self._looped_at)
+            self._loop()
+        self._turn(now)
+
+    def _loop(self) -> None:
+        for byte in self._from_host.take(self._looped_at):
             if len(self._received) < RECEIVE_BYTES:
                 self._received.append(byte)
             else:
                 self.overflows += 1
-        while self._looped_at + LOOP_S <= now + 1e-9:
-            self._looped_at += LOOP_S
-            if self._received:
-                self._read(self._received.popleft())
-            self._loops += 1
-            if self._loops % SHARE_LOOPS == 0:
-                self._share_speed()
-            self._steer()
+        if self._received:
+            self._read(self._received.popleft())
+        self._loops += 1
+        if self._loops % SHARE_LOOPS == 0:
+            self._share_speed()
+        self._steer()
+
+    def _turn(self, until: float) -> None:
+        """Timers keep the motors stepping between two loops."""
+        duration, self._turned_at = until - self._turned_at, until
+        first, second = self._speeds[0] * duration, self._speeds[1] * duration
+        self._steps[0] += first
+        self._steps[1] += second
+        self._step((first + second) / (2 * evo.STEPS_PER_MM), (first - second) / (2 * evo.STEPS_PER_MM))
 
     def _power_up(self, believed_mm: Point) -> None:
         self._received.clear()
@@ -110,14 +124,11 @@ class EmulatedEvo(EmulatedGantry):
             return
         for motor, gap in enumerate(gaps):
             speed, least = speeds[motor], evo.LEAST_ACCELERATION
-            change = least + (self._acceleration - least) * min(abs(speed) / RAMP_SPEED, 1.0)  # per loop
-            braking = speed * abs(speed) / (1900 * change)  # a little more than it needs
+            rate = 1000 * (least + (self._acceleration - least) * min(abs(speed) / RAMP_SPEED, 1.0))
+            braking = speed * abs(speed) / (1.9 * rate)  # a little more than it needs
             far = abs(gap) >= 1 and (gap - braking) * math.copysign(1, gap) > 0
             wanted = math.copysign(self._shares[motor], gap) if far else 0.0
-            speeds[motor] = _clamp(wanted, speed - change, speed + change)
-            self._steps[motor] += speeds[motor] * LOOP_S
-        scale = LOOP_S / (2 * evo.STEPS_PER_MM)
-        self._step((speeds[0] + speeds[1]) * scale, (speeds[0] - speeds[1]) * scale)
+            speeds[motor] = _clamp(wanted, speed - rate * LOOP_S, speed + rate * LOOP_S)
 
 
 def _motor_steps(x_mm: float, y_mm: float) -> list[float]:
