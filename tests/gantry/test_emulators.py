@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from quadgame.config.loading import Overrides, load_config
+from quadgame.drivers.evo.emulator import DEFENCE_MM
 from quadgame.drivers.evo.firmware import MOVE
-from quadgame.drivers.gantry.driver import MalletPath
+from quadgame.drivers.gantry.path import MalletPath
 from quadgame.drivers.mount import Mount
 from quadgame.errors import InputError
 from quadgame.games.api import Phase
-from quadgame.games.hockey.physics import drive_axis
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.lab.check.offline import check_parts
 from tests.gantry.bench import Bench
@@ -184,12 +184,28 @@ def test_grbl_forgets_a_reset_just_after_a_limit_alarm(firmware, greets):
     assert b"Grbl" in terminal.send(b"\x18", 0.1)
 
 
-@pytest.mark.parametrize(("rate", "keeps_up"), [(60, True), (80, False)])
-def test_the_evo_reads_a_byte_a_millisecond(rate, keeps_up):
+@pytest.mark.parametrize(("rate", "keeps_up"), [(60, True), (62, True), (66, False), (80, False)])
+def test_the_evo_reads_under_a_byte_a_millisecond(rate, keeps_up):
+    """On simavr its firmware keeps up with 62 packets a second, and loses bytes at 66."""
     terminal = Terminal("hockey-evo")
-    for _ in range(rate):
+    for _ in range(3 * rate):
         terminal.send(MOVE.pack(b"mm2", 200, 200, 20000, 275, 0, 0), 1 / rate)
     assert (terminal.device.overflows == 0) == keeps_up
+
+
+@pytest.mark.parametrize(
+    ("target", "firmware_ms"),
+    [((227, 72), (34, 52, 68.5)), ((360, 72), (72.5, 136.5, 201)), ((217, 350), (93, 189.5, 287))],
+)
+def test_the_evo_moves_like_the_real_firmware(target, firmware_ms):
+    """The figures are the EVO's own on simavr: from the packet to 10, 50 and 90% of the way."""
+    terminal = Terminal("hockey-evo")
+    start, length = terminal.device.position, math.dist(DEFENCE_MM, target) / 1000
+    terminal.send(MOVE.pack(b"mm2", *target, 32000, 275, 0, 0), 0.0005)
+    for share, milliseconds in zip((0.1, 0.5, 0.9), firmware_ms, strict=True):
+        while math.dist(start, terminal.device.position) < share * length and terminal.now < 1:
+            terminal.send(b"", 0.0005)
+        assert 1000 * terminal.now == pytest.approx(milliseconds, abs=2)
 
 
 @pytest.mark.parametrize(("speed", "moves"), [(0x6D6D, False), (0, True)])
@@ -208,13 +224,12 @@ def test_the_rules_give_each_machines_lag(name, extra_ms):
     lag_s = Bench(name).config.rules.lag_s + extra_ms / 1000
     bench = Bench(name, f"emulator.plant.lag_s={lag_s}")
     bench.start()
-    ideal, ideals, places = MalletPath(bench.config.rules.envelope("blue")), [], []
-    ideal.place(bench.mallet)
+    ideal, ideals, places = MalletPath(bench.config.rules.envelope("blue"), bench.now, bench.mallet), [], []
     for _ in range(800):
-        ideals.append((ideal.x, ideal.y))
+        ideals.append(ideal.at(bench.now)[:2])
         places.append(bench.mallet)
+        ideal.order(bench.now, bench.commands["blue"].target, bench.commands["blue"].velocity)
         bench.run(0.005)
-        ideal.step(bench.commands["blue"].target, bench.commands["blue"].velocity, 0.005)
     errors = [
         np.abs(np.array(places[300:]) - ideals[300 - ticks : 800 - ticks]).mean() for ticks in range(30)
     ]
@@ -276,21 +291,37 @@ def test_a_mount_maps_there_and_back(axes, point):
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.tuples(POINTS, st.floats(0, 1.4), st.integers(1, 60)), min_size=1, max_size=12))
 def test_the_path_keeps_to_the_envelope_whatever_the_targets(legs):
-    path = MalletPath(ENVELOPE)
-    path.place((-0.3, 0.0))
+    path, now = MalletPath(ENVELOPE, 0.0, (-0.3, 0.0)), 0.0
     for target, speed, steps in [*legs, (legs[0][0], 1.0, 200)]:
         for _ in range(steps):
-            before = path.velocity_x
-            path.step(target, (speed, speed), 0.005)
-            assert abs(path.velocity_x - before) <= 12 * 0.005 + 1e-9
-            assert abs(path.velocity_x) <= max(speed, abs(before))
-            assert ENVELOPE.low[0] - 2e-4 < path.x < ENVELOPE.high[0] + 2e-4
-    assert (path.x, path.y) == pytest.approx(legs[0][0], abs=1e-6)
+            path.order(now, target, (speed, speed))
+            before, point, now = path.at(now).velocity_x, path.at(now + 0.005), now + 0.005
+            assert abs(point.velocity_x - before) <= 12 * 0.005 + 1e-9
+            assert abs(point.velocity_x) <= max(speed, abs(before))
+            assert ENVELOPE.low[0] - 2e-4 < point.x < ENVELOPE.high[0] + 2e-4
+    assert point[:2] == pytest.approx(legs[0][0], abs=1e-6)
 
 
-def test_the_drivers_path_is_the_planners_mallet_half_a_step_ahead():
-    path, x, velocity, dt, rng = MalletPath(ENVELOPE), 0.0, 0.0, 0.005, np.random.default_rng(0)
-    for target, speed in rng.uniform((-0.2, 0.0), (0.2, 1.4), (20, 2)).repeat(30, axis=0):
-        path.step((target, 0.0), (speed, speed), dt)
-        x, velocity = drive_axis(x, velocity, target, speed, ENVELOPE.acceleration[0], dt)
-        assert (path.x, path.velocity_x) == pytest.approx((x + velocity * dt / 2, velocity), abs=1e-6)
+class Dither:
+    """Mostly picks a new target in every frame, so that its mallet never arrives anywhere."""
+
+    def __init__(self, rules, rng):
+        self._reach, self._rng, self._frames = rules.reach, np.random.default_rng(0), 0
+
+    def plan(self, state, budget):
+        (back, front, side), rng = self._reach, self._rng
+        if self._frames == 0:
+            self._frames = 1 if rng.random() < 0.93 else rng.integers(5, 40)
+            self._target = rng.uniform(back, front), rng.uniform(-side, side)
+        self._frames -= 1
+        return self._target
+
+
+@pytest.mark.parametrize("name", ["hockey-grbl", "hockey-evo"])
+@pytest.mark.parametrize("frame_rate", [60, 199, 360])
+def test_the_mallet_keeps_to_the_path_of_its_orders_at_any_frame_rate(name, frame_rate):
+    planner = f"players.blue.planner.name={__name__}:Dither"
+    bench = Bench(name, planner, f"rules.frame_rate_hz={frame_rate}", "rules.safety.following_error=0.02")
+    bench.start()
+    assert bench.travel(10) > 3
+    assert bench.phase is Phase.PLAYING, bench.cause

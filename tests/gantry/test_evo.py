@@ -95,7 +95,7 @@ def test_wild_turns_keep_it_in_its_reach_and_it_stands_soon_after_a_halt():
             places.append(board.position)
         for axis, (low, high) in enumerate(limits):
             assert all(low - 0.008 < place[axis] < high + 0.008 for place in places), seed
-        assert math.dist(places[660], places[-1]) < 0.001, seed  # from 0.3 s after the halt
+        assert math.dist(places[668], places[-1]) < 0.001, seed  # the core waits 0.3 s and the lag
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("unplug", "unplugged"), ("restart", "not following")])

@@ -42,7 +42,7 @@ def test_each_arm_homes_and_stop_parks():
         assert bench.device.homings == game
         bench.order("stop")
         assert bench.reaches(Phase.STOPPED)
-        assert bench.travel(0.5) < 0.008  # GRBL itself goes up to 5 mm
+        assert bench.travel(0.5) < 0.001
         assert math.dist(bench.mallet, bench.config.rules.home) < 0.002
 
 
@@ -76,7 +76,23 @@ def test_it_follows_within_its_reach_and_buffers(assignments):
     jogs = bench.sent_since(started).replace(b"?", b"").splitlines()
     assert all(re.fullmatch(rb"\$J=G53G21X[-\d.]+Y[-\d.]+F[1-9]\d*", jog) for jog in jogs)
     rate = bench.config.robots["blue"].rate_hz
-    assert 0.7 * rate < len(jogs) / 3 < 1.01 * rate
+    assert 0.6 * rate < len(jogs) / 3 < 1.01 * rate  # fast jogs are joined in pairs
+
+
+@pytest.mark.parametrize(
+    ("board", "joined"),
+    [
+        ("emulator.grbl.settings={}", True),
+        ("emulator.grbl.settings={100: 10, 101: 10}", False),
+        (HAL % "", False),
+    ],
+)
+def test_jogs_are_joined_before_they_pile_up_in_a_board_that_steps_too_fast_to_parse_them(board, joined):
+    bench = grbl(board).play()
+    started, waiting = bench.now, []
+    bench.run_until(lambda: waiting.append(bench.device._received.count(b"\n")), 3)
+    assert (bench.sent_since(started).count(b"$J") < 3 * 160) == joined
+    assert sum(waiting) < 1.35 * len(waiting)  # 1.7 if only overdue jogs are joined
 
 
 def test_replies_may_come_a_byte_at_a_time():
@@ -104,15 +120,15 @@ def test_a_machine_that_falls_behind_gets_no_more_than_a_short_queue(board):
     ("fault", "cause"),
     [
         ("unplug", "unplugged"),
-        ("restart", "GRBL restarted|not following"),
+        ("restart", "the board's power"),
         ("limit", "ALARM:1, a limit switch"),
         ("garble", "garbled line"),
         ("lose_byte", "error:.*check the cable"),
-        ("full_buffer", "buffer is full|not following"),
+        ("full_buffer", "buffer is full"),
     ],
 )
 def test_a_fault_stops_the_gantry_and_latches_until_reset_and_arm(fault, cause):
-    bench = grbl().play()
+    bench = grbl(real=True).play()
     bench.suffer(fault, for_s=1.5)
     assert bench.reaches(Phase.FAULT)
     assert re.search(cause, bench.cause)
@@ -139,7 +155,8 @@ def test_the_driver_notices_without_the_mocap(fault, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda data: b"", "left a line unanswered"),
+        (lambda data: b"", "stopped answering"),
+        (lambda data: data.replace(b"ok\r\n", b""), "left a line unanswered"),
         (lambda data: data.replace(b"ok\r\n", b"ok\r\n" * 9), "not sent"),
         (lambda data: data + b"x" * 2000, "garbled"),
         (lambda data: data.replace(b"MPos:", b"MPos"), "garbled"),

@@ -76,7 +76,7 @@ def test_a_log_gives_the_table_and_the_robots_lag_and_limits(folder):
     hidden |= {"lag_s": 0.04, "acceleration": 8.0, "noise": 0.0003, "width": 0.52, "length": 1.04}
     config = configured("hockey", "rules.safety.following_error=0.5")
     truth = configured("hockey", f"rules={json.dumps(hidden | {'speed': [0.9, 1.1], 'rally_s': 3})}")
-    findings = calibrate_log(logged(folder, config, 60, truth))
+    findings = calibrate_log(logged(folder, config, 120, truth))
     rules = pasted(config, findings).rules
     assert rules.model_dump(include=set(hidden)) == pytest.approx(hidden, rel=0.1), findings.as_yaml()
     assert (rules.length, rules.width) == pytest.approx((1.04, 0.52), abs=0.002)

@@ -24,8 +24,9 @@ from quadgame.drivers.evo.firmware import (
     TABLE_CENTRE_MM,
     TRAVEL_MM,
 )
-from quadgame.drivers.gantry.driver import GantrySettings, MalletPath, defends_low_end
+from quadgame.drivers.gantry.driver import GantrySettings, defends_low_end
 from quadgame.drivers.gantry.emulator import GANTRY_FAULTS
+from quadgame.drivers.gantry.path import MalletPath, PathPoint
 from quadgame.drivers.mount import MM_PER_M, Mount
 from quadgame.errors import InputError
 from quadgame.games.api import Envelope, Mode, RobotPhase
@@ -45,7 +46,7 @@ _RESTARTED = "the EVO is starting, and will move by itself: keep clear, and chec
 
 
 class EvoSettings(GantrySettings):
-    rate_hz: float = Field(default=60.0, ge=20, le=60)  # it reads a byte a millisecond, and a packet has 15
+    rate_hz: float = Field(default=60.0, ge=20, le=60)  # it reads 940 bytes a second, and a packet has 15
     listen_s: NonNegative = BOOT_SILENCE_S  # of silence after the port opens, before it counts as started
 
     faults: ClassVar = {
@@ -84,7 +85,7 @@ class EvoSettings(GantrySettings):
         accelerations = 1000 * step * LEAST_ACCELERATION, 1000 * step * MOST_ACCELERATION
         return HBot(
             1 / self.rate_hz,
-            (MOVE.size - 1) * LOOP_S,
+            MOVE.size * LOOP_S,
             *speeds,
             *accelerations,
             step * RAMP_SPEED,
@@ -103,7 +104,7 @@ class EvoSettings(GantrySettings):
 class EvoCodec(Codec):
     def __init__(self, envelope: Envelope, mount: Mount, period: float, listen_s: float) -> None:
         self._listen_s = listen_s
-        self._path, self._mount, self._period = MalletPath(envelope), mount, period
+        self._envelope, self._mount, self._period = envelope, mount, period
         self._limits = list(zip(envelope.low, envelope.high, strict=True))
         self._speed = 0.0  # m/s of a motor, in the last packet
         self._problem = "the EVO's port is not open yet"
@@ -142,15 +143,16 @@ class EvoCodec(Codec):
         if not self._following:
             return b""
         driven = self.status is _ACTIVE and mode is not Mode.HALT
-        elapsed, self._stepped_at = min(now - self._stepped_at, MAX_STEP_S), now
-        if elapsed > 0:
-            self._path.step(setpoint.target, setpoint.speed if driven else _BRAKE, elapsed)
+        elapsed, self._stepped_at = now - self._stepped_at, now
+        self._path.wait(max(elapsed - MAX_STEP_S, 0.0))
+        self._path.order(now, setpoint.target, setpoint.speed if driven else _BRAKE)
         if now < self._due:
             return b""
         self._due = max(self._due + self._period, now + self._period / 2)
+        point = self._path.at(now + min(elapsed, MAX_STEP_S))  # when the next command is due
         if self.status is not _ACTIVE:
-            self._following = bool(self._path.velocity_x or self._path.velocity_y)
-        return self._packet()
+            self._following = bool(point.velocity_x or point.velocity_y)
+        return self._packet(point)
 
     def _start(self, now: float, pose: tuple[float, ...] | None) -> None:
         """Begin the path where the mocap sees the mallet, since the EVO can neither home nor report."""
@@ -159,18 +161,17 @@ class EvoCodec(Codec):
         elif pose is None:
             self.status = RobotStatus(RobotPhase.STARTING)
         else:
-            self._path.place(pose)
+            self._path = MalletPath(self._envelope, now, pose)
             self._speed = 0.0
             self.status, self._following, self._stepped_at = _ACTIVE, True, now
 
-    def _packet(self) -> bytes:
+    def _packet(self, point: PathPoint) -> bytes:
         """The target is where the path could stop. The firmware's straight line then stays close to it."""
-        path = self._path
-        path_speed = abs(path.velocity_x) + abs(path.velocity_y)
+        path_speed = abs(point.velocity_x) + abs(point.velocity_y)
         self._speed, swing = max(path_speed, self._speed - SLOWING * self._period), SWING_S * path_speed
         x, y = (
             min(max(place, low + swing), high - swing) if swing else place
-            for place, (low, high) in zip(path.resting_place(), self._limits, strict=True)
+            for place, (low, high) in zip(self._path.resting_place(point), self._limits, strict=True)
         )
         x_mm, y_mm = self._mount.to_machine(x, y)
         speed = min(max(round(self._speed * MM_PER_M * STEPS_PER_MM), LEAST_SPEED), MOST_SPEED)

@@ -1,4 +1,4 @@
-"""What the serial table robots share: their settings, how they are mounted, and the path that they follow."""
+"""What the serial table robots share: their settings, and how they are mounted."""
 
 from pathlib import Path
 from typing import Self
@@ -9,37 +9,8 @@ from quadgame.drivers.api import RobotSettings
 from quadgame.drivers.links.serial_port import SerialLink
 from quadgame.drivers.mount import Direction, Point
 from quadgame.games.api import Envelope
-from quadgame.games.hockey.motion import next_velocity
 
 BITS_PER_BYTE = 10  # with the start and stop bits
-
-
-class MalletPath:
-    """Where the mallet is meant to be. Each axis chases its target within its speed and acceleration."""
-
-    def __init__(self, envelope: Envelope) -> None:
-        self._envelope = envelope
-        self.place((0.0, 0.0))
-
-    def place(self, position: tuple[float, ...]) -> None:
-        self.x, self.y = position
-        self.velocity_x = self.velocity_y = 0.0
-
-    def step(self, target: tuple[float, ...], speed: tuple[float, ...], duration: float) -> None:
-        """A speed of zero brakes."""
-        ax, ay = self._envelope.acceleration
-        self.velocity_x = next_velocity(target[0] - self.x, self.velocity_x, speed[0], ax, duration)
-        self.velocity_y = next_velocity(target[1] - self.y, self.velocity_y, speed[1], ay, duration)
-        self.x += self.velocity_x * duration
-        self.y += self.velocity_y * duration
-
-    def resting_place(self) -> Point:
-        """Where braking from now would end."""
-        acceleration = self._envelope.acceleration
-        return (
-            self.x + self.velocity_x * abs(self.velocity_x) / (2 * acceleration[0]),
-            self.y + self.velocity_y * abs(self.velocity_y) / (2 * acceleration[1]),
-        )
 
 
 class GantrySettings(RobotSettings):

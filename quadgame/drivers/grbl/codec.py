@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from quadgame.drivers.api import Codec, Command, RobotStatus
 from quadgame.drivers.grbl import replies
-from quadgame.drivers.grbl.jogs import LONGEST_JOG_BYTES, JogStream
+from quadgame.drivers.grbl.jogs import JogStream
 from quadgame.drivers.grbl.machine import Machine
 from quadgame.drivers.mount import Point
 from quadgame.games.api import MalletSetpoint, Mode, RobotPhase
@@ -31,6 +31,7 @@ MAX_IN_FLIGHT_BYTES = 160  # in a bigger receive buffer, jogs would only grow ol
 
 _WAITING = "waiting for GRBL to start"
 _NO_BANNER = "GRBL sends no greeting: check `port`, `baud` and the board's power"
+_SILENT = "GRBL has stopped answering: check the cable and the board's power"
 _UNANSWERED = "GRBL left a line unanswered, so its buffer is full or a byte was lost: check the cable"
 _UNASKED = "GRBL answered a line that was not sent: check that nothing else uses the port"
 _BLIND_QUEUE = (
@@ -53,8 +54,6 @@ class Step(Enum):
 
 
 class GrblCodec(Codec):
-    _setpoint: MalletSetpoint  # the newest
-
     def __init__(self, machine: Machine, stream: JogStream, timeout_s: float, inherited: bool) -> None:
         """`inherited` is True if the port was open already, so that the board may be homing or jogging."""
         self._inherited = inherited
@@ -80,7 +79,7 @@ class GrblCodec(Codec):
     @property
     def wake_at(self) -> float:  # type: ignore[override]
         """When the next poll is due, or the next jog if frames come more slowly than jogs."""
-        if self._step is not Step.STREAMING or self._room < LONGEST_JOG_BYTES:
+        if self._step is not Step.STREAMING:
             return self._poll_at
         return min(self._poll_at, max(self._stream.due, self._frame_overdue_at))
 
@@ -113,13 +112,16 @@ class GrblCodec(Codec):
         return answer
 
     def command(self, now: float, command: Command) -> bytes:
-        self._setpoint, self._frame_overdue_at = command.mallet, now + FRAME_OVERDUE * self._stream.period
-        if self._step is Step.STREAMING and command.mode is self._mode:
-            return self._jog(now)
-        answer = self._change_mode(now, command.mode) if command.mode is not self._mode else b""
-        if self._armed and self._step is Step.RESTING and not self._guard:
-            answer += self._prepare(now, self._setpoint)
-        self._update_status()
+        setpoint, self._frame_overdue_at = command.mallet, now + FRAME_OVERDUE * self._stream.period
+        answer = b""
+        if self._step is not Step.STREAMING or command.mode is not self._mode:
+            answer = self._change_mode(now, command.mode) if command.mode is not self._mode else b""
+            if self._armed and self._step is Step.RESTING and not self._guard:
+                answer += self._prepare(now, setpoint)
+            self._update_status()
+        if self._step is Step.STREAMING:
+            self._stream.order(now, setpoint.target, setpoint.speed)
+            answer += self._jog(now)
         return answer
 
     def poll(self, now: float) -> bytes:
@@ -144,9 +146,9 @@ class GrblCodec(Codec):
         if self._step is Step.HOMING:
             return self._fail(now, f"GRBL has not homed in {HOMING_S:g} s: check the switches and the cable")
         if now - self._reported_at > self._timeout_s + POLL_S:
-            return self._fail(now, "GRBL has stopped answering: check the cable and the board's power")
+            return self._fail(now, _SILENT)
         if self._unanswered and not self._guard and now - self._answered_at > self._timeout_s:
-            return self._fail(now, _UNANSWERED)
+            return self._fail(now, _UNANSWERED if now - self._reported_at < 2 * POLL_S else _SILENT)
         settling = self._step is Step.SETTLING and not self._guard
         pacing = self._step is Step.STREAMING and self._stream.could_pile_up(self._machine.planner_blocks)
         self._poll_at = now + (QUICK_POLL_S if settling or pacing else POLL_S)
@@ -184,12 +186,11 @@ class GrblCodec(Codec):
             self._located = True
         if setpoint.mode is not Mode.HALT:
             self._step = Step.STREAMING
-            self._stream.start(now, self._machine.mount, self._position, self._machine.feed_scale)
+            self._stream.start(now, self._machine, self._position)
         return b""
 
     def _jog(self, now: float) -> bytes:
-        lines = self._stream.jogs(now, self._setpoint.target, self._setpoint.speed, self._room)
-        return self._send(now, *lines)
+        return self._send(now, *self._stream.jogs(now, self._room))
 
     def _send(self, now: float, *lines: bytes) -> bytes:
         if not self._unanswered:

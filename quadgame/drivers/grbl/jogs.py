@@ -5,49 +5,53 @@ milliseconds of a path that bends towards the newest target.
 """
 
 import math
+from collections import deque
 
-from quadgame.drivers.gantry.driver import MalletPath
-from quadgame.drivers.mount import MM_PER_M, Mount, Point
+from quadgame.drivers.gantry.path import MalletPath, PathPoint
+from quadgame.drivers.grbl.machine import Machine
+from quadgame.drivers.mount import MM_PER_M, Point
 from quadgame.games.api import Envelope
+from quadgame.games.hockey.motion import CATCH_UP
 
 LONGEST_JOG_BYTES = len("$J=G53G21X-1234.56Y-1234.56F123456\n")
-MAX_BURST_S = 0.02  # of path that is made up after a wait; the rest is dropped
+MAX_BURST_S = 0.02  # of path that is made up after a wait; the rest is put off
 LEAST_JOG_MM = 0.05
 
 
 class JogStream:
     def __init__(self, envelope: Envelope, period: float, max_queue_s: float) -> None:
-        self._path = MalletPath(envelope)
+        self._envelope = envelope
         self.period, self._max_queue_s = period, max_queue_s
-        # The feed is a little over the path's speed, so that the machine makes up time lost in corners.
-        self._catch_up = max(envelope.acceleration) * period
+        self._catch_up = CATCH_UP * max(envelope.acceleration) * period
 
-    def start(self, now: float, mount: Mount, position: Point, feed_scale: float) -> None:
+    def start(self, now: float, machine: Machine, position: Point) -> None:
         """Begins the path at rest, at a machine position."""
-        self._path.place(mount.to_table(*position))
-        self._mount, self._feed_scale = mount, feed_scale
-        self._sent = self._mount.to_machine(self._path.x, self._path.y)
+        self._machine, self._mount, self._feed_scale = machine, machine.mount, machine.feed_scale
+        self.path = MalletPath(self._envelope, now, self._mount.to_table(*position))
+        self._sent = position
+        self._unsent: deque[PathPoint] = deque()  # one for each period that has come
+        self._sent_ahead = False  # the next period's point has gone already
         self.due = now - self.period / 2  # between two frames of the same rate, so that jitter is harmless
 
-    def jogs(self, now: float, target: tuple[float, ...], speed: tuple[float, ...], room: int) -> list[bytes]:
-        """Returns the lines that are due and fit into `room` bytes.
+    def order(self, now: float, target: tuple[float, ...], speed: tuple[float, ...]) -> None:
+        self._limit_backlog(now)
+        self.path.order(now, target, speed)
 
-        Jogs that are overdue are joined in pairs, because an AVR that steps fast parses too few lines. If
-        that is not enough, the path waits.
-        """
-        path, period = self._path, self.period
+    def jogs(self, now: float, room: int) -> list[bytes]:
+        """Returns the lines that are due and fit into `room` bytes."""
+        self._limit_backlog(now)
+        while self.due <= now:
+            if not self._sent_ahead:
+                self._unsent.append(self._next_point())
+            self.due, self._sent_ahead = self.due + self.period, False
         lines: list[bytes] = []
-        if now - self.due > MAX_BURST_S + period:
-            self.due = now - MAX_BURST_S - period / 2
-        while self.due <= now and room >= LONGEST_JOG_BYTES:
-            for _ in range(2 if self.due + period <= now else 1):
-                self.due += period
-                path.step(target, speed, period)
-            point = self._mount.to_machine(path.x, path.y)
+        while self._unsent and room >= LONGEST_JOG_BYTES:
+            end = self._next_end()
+            point = self._mount.to_machine(end.x, end.y)
             if math.dist(point, self._sent) >= LEAST_JOG_MM:
                 self._sent = point
                 # G53 asks for machine coordinates, so no stored offset can shift the move.
-                lines.append(b"$J=G53G21X%.2fY%.2fF%d\n" % (*point, self._feed(speed)))
+                lines.append(b"$J=G53G21X%.2fY%.2fF%d\n" % (*point, self._feed(end)))
                 room -= len(lines[-1])
         return lines
 
@@ -62,11 +66,38 @@ class JogStream:
     def queued(self, now: float, blocks: int) -> None:
         """Takes the number of jogs in the firmware's planner, and delays the next by any excess."""
         if (excess := blocks * self.period - self._max_queue_s) > 0:
-            self.due = now + excess
+            self._wait(max(now + excess - self.due, 0.0))
 
-    def _feed(self, limits: tuple[float, ...]) -> float:
+    def _wait(self, seconds: float) -> None:
+        self.due += seconds
+        self.path.wait(seconds)
+
+    def _limit_backlog(self, now: float) -> None:
+        backlog = len(self._unsent) + math.floor((now - self.due) / self.period)
+        if (excess := backlog - math.ceil(MAX_BURST_S / self.period)) > 0:
+            self._wait(excess * self.period)
+
+    def _next_point(self) -> PathPoint:
+        """A period after the frame at which it is due."""
+        return self.path.at(self.due + 1.5 * self.period)
+
+    def _next_end(self) -> PathPoint:
+        """Where the next jog ends. Periods that have waited are joined in pairs.
+
+        An AVR that steps fast parses too few lines, and would slow down just as the mallet strikes. So a fast
+        period is joined to the next before that is due.
+        """
+        end = self._unsent.popleft()
+        if self._unsent:
+            return self._unsent.popleft()
+        if self._machine.parses_within(self.period, (abs(end.velocity_x), abs(end.velocity_y))):
+            return end
+        self._sent_ahead = True
+        return self._next_point()
+
+    def _feed(self, end: PathPoint) -> float:
         """A jog's feed, in mm/min. Catching up never takes an axis over its speed limit."""
-        along_x, along_y = abs(self._path.velocity_x), abs(self._path.velocity_y)
+        along_x, along_y, limits = abs(end.velocity_x), abs(end.velocity_y), self.path.speed
         speed = math.hypot(along_x, along_y)
         feed = speed + self._catch_up
         if along_x * feed > limits[0] * speed:

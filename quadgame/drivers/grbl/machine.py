@@ -14,6 +14,10 @@ STEPS_PER_MM, MAX_FEED, ACCELERATION, TRAVEL = 100, 110, 120, 130  # the last th
 
 NEVER_IDLE = 255  # as $1, keeps the motors on
 AVR_STEPS_PER_S = 30000
+AVR_PARSING_S, AVR_STEP_LOAD = (
+    0.0021,
+    0.82,
+)  # a jog at rest; the processor's share that the top step rate takes
 LEAST_HEADROOM = 2.0  # of acceleration over the rules', for the machine to make up lost time
 
 MISPLACED_M = 0.015  # between the homed machine and the mocap
@@ -45,6 +49,13 @@ class Machine:
     def feed_scale(self) -> float:
         """A jog's feed for a unit of the mallet's speed. CoreXY GRBL applies it to the motors' travel."""
         return math.sqrt(2) if b"C" in self._options and not self.is_hal else 1.0
+
+    def parses_within(self, seconds: float, speeds: Point) -> bool:
+        """Whether stepping at these speeds leaves the processor enough of that time to parse a jog."""
+        if not self._on_avr:
+            return True
+        load = AVR_STEP_LOAD * max(self._step_rates(speeds)) / AVR_STEPS_PER_S
+        return seconds * (1 - load) >= AVR_PARSING_S
 
     def check(self) -> str:
         """Returns why the machine cannot play, if it cannot. Also centres a mount that has no origin."""
@@ -107,6 +118,10 @@ class Machine:
     def _per_motor(self, limits: tuple[float, ...]) -> Point:
         return self.mount.per_motor(limits, corexy=b"C" in self._options)
 
+    def _step_rates(self, speeds: tuple[float, ...]) -> Point:
+        first, second = self._per_motor(speeds)
+        return first * self._settings.get(STEPS_PER_MM, 0), second * self._settings.get(STEPS_PER_MM + 1, 0)
+
     def _travel(self, axis: int) -> Point:
         """The least and the greatest machine coordinate that the firmware accepts."""
         settings = self._settings
@@ -121,7 +136,7 @@ class Machine:
         problems = []
         speed = self._per_motor(self._envelope.speed)[axis]
         acceleration = self._per_motor(self._envelope.acceleration)[axis]
-        steps = speed * self._settings.get(STEPS_PER_MM + axis, 0)
+        steps = self._step_rates(self._envelope.speed)[axis]
         if self._on_avr and steps > AVR_STEPS_PER_S:
             problems.append(
                 f"the rules need {steps:.0f} steps a second and it makes {AVR_STEPS_PER_S}: lower the "

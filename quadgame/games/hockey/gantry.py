@@ -9,7 +9,7 @@ from quadgame.games.hockey.records import Record, boxed
 from quadgame.games.hockey.rules import HockeyRules
 from quadgame.games.hockey.shield import FULL_SPEED
 
-_SETTLING_S = 0.1  # besides two lags, for any motion to show in the poses
+_SETTLING_S = 0.1  # besides the lag, for a late gantry to arrive and for any motion to show in the poses
 _COASTING_S = 0.03  # for which the tracker alone follows a hidden mallet
 _BRAKING_S = 0.3  # besides the lag, for a halted gantry to come to rest
 
@@ -66,11 +66,12 @@ class Gantry:
 
     def at_home(self, now: float) -> bool:
         lag, tolerance = self._rules.lag_s, self._rules.safety.following_error
+        commanded = commanded_position(self._box, self.index, now - lag - _SETTLING_S)
         return (
             self.robot is RobotPhase.ACTIVE
             and now - self._since > 2 * lag + _SETTLING_S
             and math.dist(TURN[self.index] * self.estimate[:2], self._home) < tolerance
-            and math.dist(commanded_position(self._box, self.index, now - lag), self._home) < 0.001
+            and math.dist(commanded, self._home) < 0.001
         )
 
     def parked(self, now: float) -> bool:

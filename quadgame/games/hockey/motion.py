@@ -6,19 +6,33 @@ Drivers call the law as it is, and `physics` compiles it. A driver describes its
 import math
 from typing import NamedTuple
 
+LONGEST_STEP = 0.01  # s, of a path
+LONGEST_GAP = 2.0  # s; any order has been carried out by then
+# A move's feed is this share of one move's acceleration over the path's speed, so that the machine makes up
+# time lost in corners. With more it lags less, but less evenly, and strikes miss.
+CATCH_UP = 0.5
 
-def next_velocity(
-    gap: float, velocity: float, speed: float, acceleration: float, dt: float, half: float = 0.5
-) -> float:
-    """One axis's next velocity: the fastest from which whole steps of braking still end `gap` ahead.
+
+def step_axis(
+    position: float,
+    velocity: float,
+    target: float,
+    speed: float,
+    acceleration: float,
+    dt: float,
+    half: float = 0.5,
+) -> tuple[float, float]:
+    """One axis's next position and velocity: the fastest from which whole steps of braking end at the target.
 
     Kernels pass `half` as a float32, because a float64 constant would widen the whole expression.
     """
+    gap = target - position - half * velocity * dt
     distance, change = abs(gap), acceleration * dt
     braking = math.sqrt(half * half * change * change + (acceleration + acceleration) * distance)
     wanted = math.copysign(min(speed, braking - half * change, distance / dt), gap)
     low, high = velocity - change, velocity + change
-    return high if wanted > high else wanted if wanted > low else low
+    reached = high if wanted > high else wanted if wanted > low else low
+    return position + half * (velocity + reached) * dt, reached
 
 
 class LookAhead(NamedTuple):

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from quadgame.games.hockey.layout import TURN
-from quadgame.games.hockey.motion import next_velocity
+from quadgame.games.hockey.motion import step_axis
 from quadgame.games.hockey.records import HALF, ONE, TINY, ZERO, Disc, Record, clamp, inlined, norm
 from quadgame.games.hockey.rules import HockeyRules
 
@@ -18,7 +18,7 @@ Order = tuple[float, float, float, float]  # a mallet's target x and y, and its 
 
 _SPARE = 1e-6  # m, for rounding
 
-_next_velocity = inlined(next_velocity)
+_step_axis = inlined(step_axis)
 
 
 def _constants(rules: HockeyRules) -> dict[str, float]:
@@ -61,9 +61,7 @@ def physics_of(rules: HockeyRules) -> Record:
 def drive_axis(
     position: float, velocity: float, target: float, speed: float, acceleration: float, dt: float
 ) -> tuple[float, float]:
-    gap = target - position - HALF * velocity * dt
-    reached = _next_velocity(gap, velocity, speed, acceleration, dt, HALF)
-    return position + HALF * (velocity + reached) * dt, reached
+    return _step_axis(position, velocity, target, speed, acceleration, dt, HALF)
 
 
 @inlined

@@ -106,8 +106,8 @@ def _move_mallets(simulation: Record, dt: float) -> None:
     table = simulation.table
     for side in (BLUE, RED):
         if simulation.movers[side] == GANTRY:
-            order = simulation.shields[side].order
-            x, y = move_carriage(simulation.carriages[side], table.physics, order, table.time, dt)
+            shield = simulation.shields[side]
+            x, y = move_carriage(simulation.carriages[side], table.physics, shield, table.time, dt)
         elif simulation.movers[side] == HUMAN:
             x, y = move_person(simulation.people[side], table, side, dt)
         else:

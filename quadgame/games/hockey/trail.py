@@ -6,12 +6,11 @@ import numpy as np
 
 from quadgame.compiled import kernel
 from quadgame.games.hockey.layout import X, Y
+from quadgame.games.hockey.motion import LONGEST_GAP, LONGEST_STEP
 from quadgame.games.hockey.physics import Order, drive
 from quadgame.games.hockey.records import Disc, Record, clamp, load, norm, store
 
 _LENGTH = 256
-_LONGEST_STEP = 0.01  # s
-_LONGEST_GAP = 2.0  # s; any order has been carried out by then
 
 TRAIL = np.dtype([("count", "i8"), ("times", "f8", _LENGTH), ("mallets", "f8", (_LENGTH, 4))])
 
@@ -28,13 +27,20 @@ def newest(trail: Record) -> Disc:
 
 
 @kernel
+def continued(trail: Record, physics: Record, order: Order, time: float) -> Disc:
+    """Where `order` takes the trail's newest mallet by `time`."""
+    gap = min(time - trail.times[(trail.count - 1) % _LENGTH], LONGEST_GAP)
+    mallet, steps = newest(trail), math.ceil(gap / LONGEST_STEP)
+    for _ in range(steps):
+        mallet = drive(physics, mallet, order, gap / steps)
+    return mallet
+
+
+@kernel
 def extend(trail: Record, physics: Record, order: Order, time: float) -> None:
     """Continues the trail up to `time`, under `order`."""
-    gap = min(time - trail.times[(trail.count - 1) % _LENGTH], _LONGEST_GAP)
-    if gap > 0:
-        mallet, steps = newest(trail), math.ceil(gap / _LONGEST_STEP)
-        for _ in range(steps):
-            mallet = drive(physics, mallet, order, gap / steps)
+    if time > trail.times[(trail.count - 1) % _LENGTH]:
+        mallet = continued(trail, physics, order, time)
         trail.times[trail.count % _LENGTH] = time
         store(trail.mallets[trail.count % _LENGTH], mallet)
         trail.count += 1

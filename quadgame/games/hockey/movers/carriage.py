@@ -1,4 +1,4 @@
-"""A gantry as it really moves: the driver's path, the controller that follows it, and the sensing delay.
+"""A gantry as it really moves: the controller that follows the driver's path, and the sensing delay.
 
 Coordinates are the side's own. A delay acts alike anywhere in the loop, so it is put on the mallet's motion.
 """
@@ -9,25 +9,35 @@ from typing import NamedTuple
 import numpy as np
 
 from quadgame.compiled import kernel
-from quadgame.games.hockey.layout import SPEED_X, SPEED_Y, VX, X, Y
-from quadgame.games.hockey.motion import Controller, LookAhead, next_velocity
+from quadgame.games.hockey.layout import SPEED_X, SPEED_Y, VX, VY, X, Y
+from quadgame.games.hockey.motion import CATCH_UP, Controller, LookAhead
 from quadgame.games.hockey.movers.h_bot import H_BOT, new_h_bot, run_motors, send_target
-from quadgame.games.hockey.movers.look_ahead import LOOK_AHEAD, has_room, new_look_ahead, run_moves, send_move
-from quadgame.games.hockey.records import Record, inlined, new_record
+from quadgame.games.hockey.movers.look_ahead import (
+    LOOK_AHEAD,
+    has_room,
+    new_look_ahead,
+    parsing_time,
+    run_moves,
+    send_move,
+)
+from quadgame.games.hockey.physics import Order
+from quadgame.games.hockey.records import Record, new_record, store
 from quadgame.games.hockey.rules import MAX_LAG_S
+from quadgame.games.hockey.trail import continued
 
 _LOOP_DELAY_S = 0.0015  # the plan, and a USB adapter
 _MOST_BURST_S = 0.02  # of path that a driver makes up after a wait
+_UNSENT = 32  # more points than fit into that
 _HISTORY = 512  # steps
-
-_next_velocity = inlined(next_velocity)
 
 CARRIAGE = np.dtype(
     [
         ("looks_ahead", "i8"),  # which of the two controllers it has
         ("look_ahead", LOOK_AHEAD),
         ("h_bot", H_BOT),
-        ("path", "f8", 4),
+        ("unsent", "f8", (_UNSENT, 4)),  # the path's latest points, one for each period;
+        ("points", "i8"),  # how many there have been,
+        ("sent", "i8"),  # and how many have gone out in moves
         ("due", "f8"),  # the next move or target
         ("delay_s", "f8"),
         ("steps", "i8"),
@@ -43,7 +53,7 @@ class Machine(NamedTuple):
 
 def new_carriage(machine: Machine, start: tuple[float, float]) -> Record:
     controller, delay_s = machine.controller, min(machine.delay_s, MAX_LAG_S) + _LOOP_DELAY_S
-    carriage = new_record(CARRIAGE, path=(*start, 0, 0), delay_s=delay_s, places=start)
+    carriage = new_record(CARRIAGE, delay_s=delay_s, places=start)
     if isinstance(controller, LookAhead):
         carriage["looks_ahead"], carriage["look_ahead"] = True, new_look_ahead(controller, start)
     else:
@@ -52,38 +62,42 @@ def new_carriage(machine: Machine, start: tuple[float, float]) -> Record:
 
 
 @kernel
-def _extend_path(path: Record, physics: Record, order: Record, dt: float) -> None:
-    for axis in (X, Y):
-        gap, speed = order[axis] - path[axis], order[SPEED_X + axis]
-        path[VX + axis] = _next_velocity(gap, path[VX + axis], speed, physics.acceleration, dt, 0.5)
-        path[axis] += path[VX + axis] * dt
-
-
-@kernel
-def _stream_moves(carriage: Record, physics: Record, order: Record, now: float, dt: float) -> None:
-    machine, limits = carriage.look_ahead, (order[X], order[Y], order[SPEED_X], order[SPEED_Y])
-    period, soon = machine.period, now + dt / 2
-    carriage.due = max(carriage.due, now - _MOST_BURST_S)
-    while carriage.due <= soon and has_room(machine):
-        for _ in range(2 if carriage.due + period <= soon else 1):  # overdue moves are joined in pairs
-            carriage.due += period
-            _extend_path(carriage.path, physics, order, period)
-        send_move(machine, now, carriage.path, limits, physics.acceleration * period)
+def _stream_moves(
+    carriage: Record, physics: Record, trail: Record, order: Order, now: float, dt: float
+) -> None:
+    """Joins and sends the path's points as the driver's `JogStream` does. It never puts the path off."""
+    machine = carriage.look_ahead
+    period = machine.period
+    while carriage.due <= now + dt / 2:
+        carriage.due += period
+        store(carriage.unsent[carriage.points % _UNSENT], continued(trail, physics, order, carriage.due))
+        carriage.points += 1
+    carriage.sent = max(carriage.sent, carriage.points - 1 - math.ceil(_MOST_BURST_S / period))
+    while carriage.sent < carriage.points and has_room(machine):
+        periods = min(carriage.points - carriage.sent, 2)
+        end = carriage.unsent[(carriage.sent + periods - 1) % _UNSENT]
+        if periods == 1 and parsing_time(machine, end[VX], end[VY]) > period:
+            store(end, continued(trail, physics, order, carriage.due + period))
+            periods = 2
+        carriage.sent += periods
+        send_move(machine, now, end, order, CATCH_UP * physics.acceleration * period)
 
 
 @kernel
 def move_carriage(
-    carriage: Record, physics: Record, order: Record, now: float, dt: float
+    carriage: Record, physics: Record, shield: Record, now: float, dt: float
 ) -> tuple[float, float]:
-    """Where the mallet is after one more step under `order`. Every step must have the same length."""
+    """Where the mallet is after one more step under the shield's order. All steps must be of one length."""
+    order = shield.order[X], shield.order[Y], shield.order[SPEED_X], shield.order[SPEED_Y]
     if carriage.looks_ahead:
-        _stream_moves(carriage, physics, order, now, dt)
+        _stream_moves(carriage, physics, shield.trail, order, now, dt)
         x, y = run_moves(carriage.look_ahead, now, dt)
     else:
-        _extend_path(carriage.path, physics, order, dt)
         if now >= carriage.due:
             carriage.due += carriage.h_bot.period
-            send_target(carriage.h_bot, now, carriage.path, physics)
+            send_target(
+                carriage.h_bot, now, continued(shield.trail, physics, order, now + physics.frame), physics
+            )
         x, y = run_motors(carriage.h_bot, now, dt)
     places, steps = carriage.places, carriage.steps + 1
     places[steps % _HISTORY, X] = places[carriage.steps % _HISTORY, X] + x

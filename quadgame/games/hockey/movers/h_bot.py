@@ -7,11 +7,12 @@ import numpy as np
 from quadgame.compiled import kernel
 from quadgame.games.hockey.layout import VX, VY, X, Y
 from quadgame.games.hockey.motion import HBot
-from quadgame.games.hockey.records import Record, clamp, new_record
+from quadgame.games.hockey.records import Disc, Record, clamp, new_record
 
 _LOOP_S = 0.001
 _SHARING_S = 0.01  # between two divisions of the speed among the motors
 _STEP = 4e-5  # m
+_PACKETS = 4  # more than are ever on their way
 
 H_BOT = np.dtype(
     [
@@ -20,20 +21,21 @@ H_BOT = np.dtype(
         ("top_speed", "f8"),
         ("shared_at", "f8"),
         ("asked_speed", "f8"),
-        ("packet", "f8", 3),  # on its way: the goal and the speed
-        ("arrives_at", "f8"),
+        ("packets", "f8", (_PACKETS, 4)),  # on their way: the goal, the speed and the time of arrival
+        ("sent", "i8"),
+        ("read", "i8"),
     ]
 )
 
 
 def new_h_bot(controller: HBot, start: tuple[float, float]) -> Record:
     travel = start[X] + start[Y], start[X] - start[Y]
-    fields = controller._asdict() | {"top_speed": controller.least_speed, "arrives_at": math.inf}
+    fields = controller._asdict() | {"top_speed": controller.least_speed}
     return new_record(H_BOT, **fields, travel=travel, goal=travel)
 
 
 @kernel
-def send_target(machine: Record, now: float, path: Record, physics: Record) -> None:
+def send_target(machine: Record, now: float, path: Disc, physics: Record) -> None:
     """Sends the place where the path could stop. The path is in the side's own coordinates."""
     speed = abs(path[VX]) + abs(path[VY])
     machine.asked_speed = max(speed, machine.asked_speed - machine.slowing * machine.period)
@@ -41,9 +43,11 @@ def send_target(machine: Record, now: float, path: Record, physics: Record) -> N
     x, y = path[X] + path[VX] * abs(path[VX]) / braking, path[Y] + path[VY] * abs(path[VY]) / braking
     x = clamp(x, physics.reach_back + swing, physics.reach_front - swing)
     y = clamp(y, swing - physics.reach_side, physics.reach_side - swing)
-    machine.packet[0], machine.packet[1] = x + y, x - y
-    machine.packet[2] = clamp(machine.asked_speed, machine.least_speed, machine.most_speed)
-    machine.arrives_at = now + machine.sending_s
+    packet = machine.packets[machine.sent % _PACKETS]
+    packet[0], packet[1] = x + y, x - y
+    packet[2] = clamp(machine.asked_speed, machine.least_speed, machine.most_speed)
+    packet[3] = now + machine.sending_s
+    machine.sent += 1
 
 
 @kernel
@@ -63,9 +67,10 @@ def run_motors(machine: Record, now: float, dt: float) -> tuple[float, float]:
     loops, first, second = math.ceil(dt / _LOOP_S - 1e-6), machine.travel[0], machine.travel[1]
     for loop in range(loops):
         time = now + dt * loop / loops
-        if time >= machine.arrives_at:
-            machine.goal[0], machine.goal[1], machine.top_speed = machine.packet
-            machine.arrives_at = math.inf
+        packet = machine.packets[machine.read % _PACKETS]
+        if machine.read < machine.sent and time >= packet[3]:
+            machine.goal[0], machine.goal[1], machine.top_speed = packet[0], packet[1], packet[2]
+            machine.read += 1
             _share_speed(machine)
         if time >= machine.shared_at + _SHARING_S:
             machine.shared_at = time

@@ -59,6 +59,12 @@ def has_room(machine: Record) -> bool:
     return bool(machine.sent - machine.planned < machine.buffered)
 
 
+@kernel(forceinline=True)
+def parsing_time(machine: Record, vx: float, vy: float) -> float:
+    """Of one move, in the time that stepping at that velocity leaves."""
+    return float(machine.parsing_s / max(1 - max(abs(vx), abs(vy)) / machine.parsing_ends_at, 0.2))
+
+
 @kernel
 def send_move(machine: Record, now: float, path: Record, order: Order, catch_up: float) -> None:
     """Queues a move to the path's end. Its feed is `catch_up` over the path's speed, within the order's."""
@@ -112,10 +118,11 @@ def _cut(machine: Record) -> None:
 
 @kernel(forceinline=True)
 def _parse(machine: Record, until: float) -> None:
-    """Hands the planner the moves that are parsed by then, in the time that stepping leaves."""
+    """Hands the planner the moves that are parsed by then."""
     running = machine.pieces[machine.run % _RING]
-    speed = max(abs(running.vx), abs(running.vy)) if machine.run < machine.cut else 0.0
-    parsing_s = machine.parsing_s / max(1 - speed / machine.parsing_ends_at, 0.2)
+    parsing_s = (
+        parsing_time(machine, running.vx, running.vy) if machine.run < machine.cut else machine.parsing_s
+    )
     while machine.planned < machine.sent:
         parsed_at = max(machine.moves[machine.planned % _RING].arrives_at, machine.parser_free_at) + parsing_s
         if parsed_at > until:
