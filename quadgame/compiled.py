@@ -11,10 +11,18 @@ from typing import Any, TypeVar, cast, overload
 import numba
 
 from quadgame.compile_cache import cache_in
+from quadgame.compile_linking import OwnCalleesCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent.parent
+# A kernel that did not state the last two would take them from whichever caller compiled it first.
+_DEFAULTS = {
+    "error_model": "numpy",
+    "pipeline_class": OwnCalleesCompiler,
+    "fastmath": False,
+    "forceinline": False,
+}
 
 
 @overload
@@ -25,7 +33,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     """`numba.njit` with caching. Options go to numba: `@kernel(inline="always")`."""
     if function is None:
         return functools.partial(kernel, **options)
-    dispatcher = cast(Any, numba.njit(function, **{"error_model": "numpy", **options, "cache": False}))
+    dispatcher = cast(Any, numba.njit(function, **{**_DEFAULTS, **options, "cache": False}))
     if options.get("cache", True) and dispatcher is not function:  # NUMBA_DISABLE_JIT returns it as it is
         cache_in(_cache_folder(function.__module__), dispatcher)
     return dispatcher

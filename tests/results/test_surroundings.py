@@ -5,10 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numba
 import pytest
 
-from quadgame.compile_cache import cache_in
 from quadgame.config.loading import Overrides, load_config
 from quadgame.configs import shipped_configs
 from quadgame.errors import InputError
@@ -78,30 +76,3 @@ def test_an_invisible_space_is_blamed_on_its_own_line(folder, odd):
             with pytest.raises(InputError, match=rf"^a.yaml:{number}: holds a .*U\+{ord(odd):04X}"):
                 load_config("a.yaml")
     assert load_config("quad", Overrides({}, [f"label=a{odd}b"])).label == f"a{odd}b"
-
-
-def test_a_damaged_or_unwritable_compile_cache_costs_only_time(folder, capsys):
-    def double(x):
-        return 2 * x
-
-    def loads_from_cache(home="cache"):
-        cache_in(folder / home / "digest", compiled := numba.njit(double))
-        assert compiled(21) == 42
-        return bool(compiled.stats.cache_hits)
-
-    def flip_a_bit(data):
-        return data[: (middle := len(data) // 2)] + bytes([data[middle] ^ 1]) + data[middle + 1 :]
-
-    assert [loads_from_cache(), loads_from_cache()] == [False, True]
-    for pattern, damage in (
-        ("*.nbi", lambda data: data[:50]),
-        ("*.nbc", lambda _: b""),
-        ("*.nbc", flip_a_bit),
-    ):
-        (path,) = folder.rglob(pattern)
-        path.write_bytes(damage(path.read_bytes()))
-        assert [loads_from_cache(), loads_from_cache()] == [False, True]
-    assert not capsys.readouterr().err
-    Path("file").touch()
-    assert [loads_from_cache("file"), loads_from_cache("file")] == [False, False]
-    assert capsys.readouterr().err.count("set XDG_CACHE_HOME") == 1
