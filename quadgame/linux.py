@@ -1,9 +1,10 @@
-"""Linux's system calls that conda's builds of Python lack, since they are compiled for old kernels."""
+"""What only Linux offers. conda's builds of Python lack these system calls, being made for old kernels."""
 
 import ctypes
 import os
 import signal
 import sys
+from pathlib import Path
 
 _PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434  # the same on x86, Arm and RISC-V
 if sys.platform == "linux":  # a mocap bridge may run elsewhere, and needs none of these there
@@ -18,6 +19,14 @@ def open_process(pid: int) -> int:
 def kill_process(descriptor: int) -> None:
     """Sends SIGKILL through a descriptor from `open_process`."""
     _syscall(_PIDFD_SEND_SIGNAL, descriptor, signal.SIGKILL, 0, 0)
+
+
+def main_thread_has_ended(pid: int) -> bool:
+    """True as soon as a process is killed. Its descriptor also waits for threads stuck on the disk."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].startswith(b" Z")
+    except OSError:  # it is gone or hidden, and the descriptor knows which
+        return False
 
 
 def memory_file(name: str) -> int:

@@ -52,6 +52,20 @@ def test_a_replaced_guardian_lands_the_drones_of_a_killed_daemon(run_daemon, fol
     assert cut["ticks"] > ticks / 2
 
 
+def test_a_thread_that_outlasts_the_daemon_does_not_hold_up_the_landing(run_daemon, folder):
+    """A killed process lasts until the disk has finished its log's sync. Here only the main thread ends."""
+    (folder / "sitecustomize.py").write_text(
+        "import ctypes, signal\nsignal.signal(signal.SIGUSR1, lambda *_: ctypes.CDLL(None).pthread_exit(0))"
+    )
+    environment = os.environ | {"PYTHONPATH": str(folder)}
+    daemon = run_daemon(*HOVERING, "--mock", "--log", "flight.qglog", *LENIENT, env=environment)
+    daemon.until_state("starting")
+    guardian = daemon.children("guardian_main")
+    daemon.process.send_signal(signal.SIGUSR1)
+    reader, _ = outcome(folder, guardian)
+    assert reader.summary["fault"] == "the daemon died"
+
+
 def test_a_frozen_daemon_is_killed_and_estop_reaches_the_guardian(run_daemon, folder):
     daemon = run_daemon(
         *HOVERING, "--mock", "--log", "flight.qglog", *LENIENT, "--set", "watchdog.frozen_s=2"
