@@ -1,6 +1,7 @@
 """Commands as a user types them, on a usual input and on one ten times the size. Then a first start.
 
-It gives CPU time with one worker, so other load changes little. Needs the extra `video`.
+It gives CPU time with one worker, so other load changes little. Commands that play in real time count their
+emulators too. 5% is of the default training. Needs the extras `camera`, `train` and `video`.
 """
 
 import os
@@ -8,8 +9,13 @@ import resource
 import subprocess
 import sys
 import time
+from pathlib import Path
 
+import cv2
 import harness
+
+from quadgame.drivers.camera.emulator.scene import Scene
+from quadgame.games.hockey.rules import HockeyRules
 
 QUADGAME = (sys.executable, "-m", "quadgame")
 
@@ -25,9 +31,24 @@ def seconds_of(line):
     return children_seconds() - before
 
 
+def filmed_table(size):
+    """Writes a video with `size` times a webcam's pixels. Returns it with the flags that calibrate it."""
+    picture, clicks = Scene(HockeyRules(), ["blue"], 3).set_up()
+    scale = size**0.5
+    picture = cv2.resize(picture, None, fx=scale, fy=scale)
+    video = cv2.VideoWriter(f"{size}.avi", cv2.VideoWriter.fourcc(*"MJPG"), 30, picture.shape[1::-1])
+    video.write(picture)
+    video.release()
+    corners = " ".join(f"{x * scale},{y * scale}" for x, y in clicks.corners)
+    bodies = " ".join(f"--{body}={x * scale},{y * scale}" for body, (x, y) in clicks.bodies.items())
+    return f"{size}.avi --corners {corners} {bodies}"
+
+
 def sized(size):
     """Commands whose work grows with `size`. Later ones read the log that the first writes."""
     log, new = f"{size}.qglog", f"--force --out {size}"
+    trained = f"hockey-grbl --workers 1 {new}.npz"
+    Path(f"{size}.yaml").write_text(f"{{config: quad, planners: [lspe], trials: 2, seconds: {3 * size}}}")
     return {
         "`match quad --log`, 30 s": f"match quad --games 1 --workers 1 --seconds {30 * size} --log {log}",
         "`match quad`, 2 games": f"match quad --workers 1 --games {2 * size}",
@@ -39,6 +60,12 @@ def sized(size):
         "`export` to MP4, 1 s": f"export {log} --from 20 --to {20 + size} {new}.mp4",
         "`compare`": f"compare {log}",
         "`calibrate`": f"calibrate {log}",
+        "`calibrate-camera`, VGA": f"calibrate-camera lab-webcam-grbl {filmed_table(size)} {new}.camera",
+        "`demo`, 3 s": f"demo --seconds {3 * size}",
+        "`trials`, 2 of 3 s": f"trials {size}.yaml --mock",
+        "`train dynamics`, 5%": f"train dynamics {trained} --samples {50_000 * size} --steps {300 * size}",
+        "`train bc`, 5%": f"train bc {trained} --samples {16_000 * size} --steps {2000 * size}",
+        "`train selfplay`, 4 rounds": f"train selfplay {trained} --iterations {4 * size}",
     }
 
 
@@ -57,7 +84,13 @@ def warm_commands(folder):
             time.sleep(0.2)
         for line in ("--help", "status", "estop", "reset"):
             print(f"| `{line}` | {seconds_of(line):.2f} | |")
-    for line in ("init quad", "check quad", "check hockey"):
+    for line in (
+        "init quad",
+        "check quad",
+        "check hockey",
+        "check quad --live --set mock=true",
+        "install-service --root image",
+    ):
         print(f"| `{line}` | {seconds_of(line):.2f} | |")
     seconds_of("match quad --games 1 --workers 1 --seconds 1 --log warm.qglog")  # these compile
     seconds_of("train lspe quad --workers 1 --iterations 1 --games 32 --out warm.npz")
