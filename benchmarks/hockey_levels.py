@@ -8,7 +8,7 @@ from quadgame.games.hockey.layout import BLUE, RED
 from quadgame.lab.hockey.simulated_game import simulation_of
 from quadgame.lab.match.runner import SeededGame
 
-MATCHES = 12
+MATCHES = 50
 
 
 def play_match(config, number):

@@ -13,8 +13,8 @@ from quadgame.planners.hockey.scripted import Scripted
 
 # Who plays, its share of the gantry's speed, and how far off centre it may wait, in goal widths.
 _LEVELS: dict[str, tuple[type[Scripted | Mpc], float, float]] = {
-    "easy": (Scripted, 0.2, 0.7),
-    "medium": (Scripted, 0.6, 0.6),
+    "easy": (Scripted, 0.2, 1.0),
+    "medium": (Mpc, 0.4, 0.7),
     "hard": (Mpc, 1.0, 0.0),
 }
 
