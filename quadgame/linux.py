@@ -21,12 +21,12 @@ def kill_process(descriptor: int) -> None:
     _syscall(_PIDFD_SEND_SIGNAL, descriptor, signal.SIGKILL, 0, 0)
 
 
-def main_thread_has_ended(pid: int) -> bool:
-    """True as soon as a process is killed. Its descriptor also waits for threads stuck on the disk."""
+def process_state(pid: int) -> str:
+    """The letter that `ps` shows for its main thread, or "?" if the process is gone or hidden."""
     try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].startswith(b" Z")
-    except OSError:  # it is gone or hidden, and the descriptor knows which
-        return False
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0].decode()
+    except (OSError, IndexError):
+        return "?"
 
 
 def memory_file(name: str) -> int:

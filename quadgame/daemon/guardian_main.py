@@ -32,7 +32,7 @@ from quadgame.daemon.processes.guardian import HEARTBEAT
 from quadgame.daemon.processes.host import raise_priority
 from quadgame.drivers.mocap.subscriber import connect
 from quadgame.errors import InputError
-from quadgame.linux import kill_process, main_thread_has_ended, open_process
+from quadgame.linux import kill_process, open_process, process_state
 from quadgame.plugins import find_game
 from quadgame.runtime_folder import make_own_folder
 
@@ -74,7 +74,8 @@ def _stand_by(
     inbox.setblocking(False)
     cause, suspect = "the daemon died", False
     while True:
-        dead = select.select([daemon], [], [], _LOOK_EVERY_S)[0] or main_thread_has_ended(os.getppid())
+        # A killed daemon is a zombie at once, but its descriptor also waits for threads stuck on the disk.
+        dead = select.select([daemon], [], [], _LOOK_EVERY_S)[0] or process_state(os.getppid()) == "Z"
         _receive_descriptors(inbox, held)
         with contextlib.suppress(OSError):
             if channel.socket.recv(1 << 12, socket.MSG_DONTWAIT):  # the daemon's pings

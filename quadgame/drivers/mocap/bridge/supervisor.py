@@ -18,7 +18,7 @@ from pathlib import Path
 
 from quadgame.child_process import ignore_exit_signals, python_module
 from quadgame.drivers.mocap.api import SILENCE_S, Job
-from quadgame.linux import kill_process, open_process
+from quadgame.linux import kill_process, open_process, process_state
 
 LOADED, STREAMING, WAITING = "+", ".", "?"  # the kinds of heartbeat
 NEWS = "!"  # starts a line that is shown even if it repeats
@@ -66,10 +66,7 @@ class Reader:
         """
         if time.monotonic() - self._heard_at < 2 * BEAT_S:
             return False
-        with contextlib.suppress(OSError, IndexError):
-            state = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()[0]
-            return state in ("TtD" if self._timeout_s == TIMEOUT_S[STREAMING] else "Tt")
-        return False
+        return process_state(self.process.pid) in ("TtD" if self._timeout_s == TIMEOUT_S[STREAMING] else "Tt")
 
     def close(self) -> None:
         with self.process:
